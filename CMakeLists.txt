@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.22)
+project(memtrace VERSION 0.1.0 LANGUAGES C)
+
+include(cmake/options.cmake)
+include(CTest)
+
+add_subdirectory(trace)
+add_subdirectory(report)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,3 @@
+add_library(mt_trace STATIC codec.c error.c merge.c reader.c records.c)
+target_link_libraries(mt_trace PUBLIC mt_options)
+target_include_directories(mt_trace PUBLIC ${XXHASH_INCLUDE_DIRS})
