@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(memtrace VERSION 0.1.0 LANGUAGES C)
 
 include(cmake/options.cmake)
+include(cmake/cuda.cmake)
 include(CTest)
 
 add_subdirectory(trace)
