@@ -7,6 +7,7 @@ include(CTest)
 
 add_subdirectory(trace)
 add_subdirectory(report)
+add_subdirectory(tools)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

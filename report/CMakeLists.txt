@@ -1,4 +1,4 @@
 # Adding a rule or a renderer is adding its file.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(mt_report STATIC ${sources})
-target_link_libraries(mt_report PUBLIC mt_trace PkgConfig::JANSSON m)
+target_link_libraries(mt_report PUBLIC mt_trace PkgConfig::JANSSON m pthread)

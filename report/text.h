@@ -1,0 +1,46 @@
+/* Text for people: figures with their units, and names from a trace made harmless. Any thread. */
+#ifndef MEMTRACE_REPORT_TEXT_H
+#define MEMTRACE_REPORT_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Returned by value, so `printf("%s", mt_bytes_text(n).text)` needs no buffer. The text lives to
+ * the end of the full expression. */
+typedef struct {
+    char text[32];
+} mt_figure;
+
+/* Three significant digits at most. A figure that is not finite gives "-". */
+mt_figure mt_bytes_text(uint64_t bytes);         /* 512 B, 24 MiB, 1.5 GiB */
+mt_figure mt_duration_text(double ns);           /* 2.41 s, 0.64 s, 2.1 ms, 15 us, 300 ns */
+mt_figure mt_rate_text(double bytes, double ns); /* 13.9 GB/s, 410 MB/s */
+mt_figure mt_count_text(uint64_t count);         /* 100,000 */
+
+/* "" for one, else "s". */
+const char *mt_plural(uint64_t count);
+
+/* A copy in which each byte that is not UTF-8 has become U+FFFD. The caller frees it. */
+char *mt_valid_utf8(const char *text);
+
+/* Writes one line's worth of untrusted text. Control characters, line breaks, bidirectional
+ * overrides and bytes that are not UTF-8 appear as \x1b or \u202e. */
+void mt_put_safe(FILE *out, const char *text);
+
+/* The same into a string, which the caller frees. Text wider than `max_columns` loses its middle
+ * to "..."; 0 means any width. */
+char *mt_safe_text(const char *text, size_t max_columns);
+
+/* The terminal columns that mt_put_safe fills. */
+size_t mt_text_columns(const char *text);
+
+/* Writes untrusted prose safely, broken at spaces, and a final newline. The cursor is at `column`;
+ * later lines start at `indent`. */
+void mt_put_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t max_columns);
+
+/* Writes one text field of a CSV row, as mt_put_safe would, quoted where needed. Text that a
+ * spreadsheet would run as a formula gets a leading apostrophe. */
+void mt_put_csv(FILE *out, const char *text);
+
+#endif

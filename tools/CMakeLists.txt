@@ -1,0 +1,11 @@
+# Adding a subcommand is adding its cmd_NAME.c.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+  if(source MATCHES "/cmd_([a-z]+)\\.c$")
+    string(APPEND command_rows "X(${CMAKE_MATCH_1}) ")
+  endif()
+endforeach()
+configure_file(commands.c.in commands.c @ONLY)
+
+add_executable(memtrace ${sources} ${CMAKE_CURRENT_BINARY_DIR}/commands.c)
+target_link_libraries(memtrace PRIVATE mt_report)
