@@ -3,6 +3,7 @@
 #
 #   MEMTRACE_HAVE_CUDA     true if the toolkit and CUPTI's headers were found
 #   mt_cuda_headers        the headers of the runtime, the driver and CUPTI; links nothing
+#   MEMTRACE_HAVE_KERNELS  true if CUDA programs are built; cuda_program.cmake says how
 option(MEMTRACE_CUDA "Build the tracer and the kernels if a CUDA toolkit is found" ON)
 option(MEMTRACE_KERNELS "Build the reference kernels and the examples, which need nvcc" ON)
 
@@ -29,4 +30,21 @@ else()
   add_library(mt_cuda_headers INTERFACE)
   target_include_directories(mt_cuda_headers SYSTEM INTERFACE
     ${CUDAToolkit_INCLUDE_DIRS} ${MEMTRACE_CUPTI_INCLUDE_DIR})
+endif()
+
+if(MEMTRACE_HAVE_CUDA AND MEMTRACE_KERNELS)
+  set(MEMTRACE_HAVE_KERNELS TRUE)
+  if(NOT CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # One pass of the device compiler gives machine code for Hopper and PTX for everything from
+    # Turing on. CMake's own list cannot say that: it compiles once for each entry.
+    set(CMAKE_CUDA_ARCHITECTURES OFF CACHE STRING "GPU architectures; OFF is sm_90 plus PTX")
+  endif()
+  enable_language(CUDA)
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    string(APPEND CMAKE_CUDA_FLAGS " -arch=compute_75 -code=sm_90,compute_75")
+  endif()
+  include(${CMAKE_CURRENT_LIST_DIR}/cuda_program.cmake)
 endif()

@@ -1,0 +1,8 @@
+mt_cuda_example(driver-api CUDA::cuda_driver programs/driver_api.c)
+mt_cuda_example(graph CUDA::cudart_static programs/graph.cu)
+add_library(mt_copy_variants OBJECT programs/copy_variants.cu)
+mt_cuda_sources(mt_copy_variants)
+mt_cuda_example(copy-variants CUDA::cudart_static $<TARGET_OBJECTS:mt_copy_variants>)
+mt_cuda_example(copy-variants-shared CUDA::cudart $<TARGET_OBJECTS:mt_copy_variants>)
+mt_cuda_example(threads "CUDA::cudart;pthread" programs/threads.cu)
+mt_cuda_example(endless CUDA::cudart programs/endless.c)
