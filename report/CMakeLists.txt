@@ -2,3 +2,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(mt_report STATIC ${sources})
 target_link_libraries(mt_report PUBLIC mt_trace PkgConfig::JANSSON m pthread)
+target_link_libraries(mt_report PUBLIC mt_trace PkgConfig::JANSSON m)
+include(${PROJECT_SOURCE_DIR}/cmake/bundled_references.cmake)

@@ -64,6 +64,10 @@ typedef enum {
     MT_CURVES(MT_DECLARE_CURVE) MT_CURVE_COUNT
 } mt_curve;
 
+enum {
+    MT_REFERENCE_SCHEMA = 1
+};
+
 typedef struct mt_reference mt_reference;
 
 typedef struct {
@@ -71,6 +75,8 @@ typedef struct {
     const char *cpu;
     int64_t driver_version;
     bool shared_memory;
+    bool bundled; /* shipped with memtrace: the same GPU model, but in another machine */
+    bool busy;    /* other work used the GPU while it was measured */
     /* The link under load, and the most that both card and slot offer. 0 if not known. */
     int link_generation, link_width;
     int max_link_generation, max_link_width;
@@ -84,6 +90,19 @@ void mt_reference_free(mt_reference *reference);
 
 const mt_reference_machine *mt_reference_describe(const mt_reference *reference);
 
+/* As the file spells it: "h2d.pinned.async". */
+const char *mt_curve_name(mt_curve curve);
+
+typedef struct {
+    uint64_t bytes;
+    double ns;        /* the median */
+    double spread_ns; /* the interquartile range */
+} mt_reference_point;
+
+/* The measured points in order of size; borrowed. */
+const mt_reference_point *mt_reference_points(const mt_reference *reference, mt_curve curve,
+                                              size_t *count);
+
 /* The document as loaded; borrowed. */
 json_t *mt_reference_json(const mt_reference *reference);
 
@@ -91,7 +110,9 @@ json_t *mt_reference_json(const mt_reference *reference);
  * above. NAN if the curve was not measured. */
 double mt_reference_ns(const mt_reference *reference, mt_curve curve, uint64_t bytes);
 
-/* The same, measured with memtrace attached in full mode. The difference is the tracer's cost. */
+/* The same with memtrace attached in full mode: mt_reference_ns plus the tracer's cost, which is
+ * never negative. For copies and launches that cost is measured on small sizes and holds per call
+ * at all sizes; for managed memory it grows with the size. NAN if it was not measured. */
 double mt_reference_traced_ns(const mt_reference *reference, mt_curve curve, uint64_t bytes);
 
 #endif
