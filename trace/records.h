@@ -288,6 +288,10 @@ typedef struct {
     const char *texts[MT_MAX_TEXTS];
 } mt_definition;
 
+/* A first Python frame with this function, and no file, says that the calling thread had no Python
+ * stack: the frames after it are where the main thread was at the time. */
+#define MT_BORROWED_FRAMES "<main thread>"
+
 /* Facts of the process. Values are text; numbers are decimal. */
 #define MT_FACT_PROGRAM "program"
 #define MT_FACT_COMMAND "command"
