@@ -53,8 +53,10 @@ typedef struct mt_sites mt_sites;
 mt_sites *mt_sites_new(const char *const *skip, size_t skip_count);
 void mt_sites_free(mt_sites *sites);
 
-/* Never NULL. Slow the first time for a stack, so callers on a hot path keep the result. */
-const mt_site *mt_sites_of_call(mt_sites *sites, const mt_trace *trace, uint64_t stack);
+/* Never NULL. Slow the first time for a stack, so callers on a hot path keep the result. `api`
+ * is the call's, or 0; it shows where a stripped binary's own copy of the runtime ends. */
+const mt_site *mt_sites_of_call(mt_sites *sites, const mt_trace *trace, uint64_t stack,
+                                uint64_t api);
 /* For a stack whose address is the instruction itself, not the one after a call. */
 const mt_site *mt_sites_of_instruction(mt_sites *sites, const mt_trace *trace, uint64_t stack);
 

@@ -51,6 +51,18 @@ mt_run *mt_open_traces(const char *const *paths, size_t path_count, mt_error *er
     return run;
 }
 
+mt_sites *mt_open_sites(const mt_arguments *arguments)
+{
+    MT_ARRAY(const char *) patterns = {0};
+    for (size_t i = 0; i < arguments->given.count; i++) {
+        if (strcmp(arguments->given.items[i].option->name, "skip") == 0)
+            *MT_PUSH(&patterns) = arguments->given.items[i].text;
+    }
+    mt_sites *sites = mt_sites_new(patterns.items, patterns.count);
+    free(patterns.items);
+    return sites;
+}
+
 static const char *output_path(const mt_arguments *arguments)
 {
     const char *path = mt_option_text(arguments, "output");

@@ -1,0 +1,253 @@
+#include "report/sites.h"
+
+#include "report/symbols/choice.h"
+#include "report/symbols/demangle.h"
+#include "report/text.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct mt_sites {
+    mt_resolver *resolver;
+    MT_ARRAY(char *) skip;
+    mt_map by_place; /* owns the sites */
+    mt_map by_stack;
+    mt_map names;
+    mt_map texts;
+    mt_map warned_modules;
+    MT_ARRAY(char *) warnings;
+};
+
+mt_sites *mt_sites_new(const char *const *skip, size_t skip_count)
+{
+    mt_sites *sites = mt_allocate(sizeof *sites);
+    sites->resolver = mt_resolver_new();
+    for (size_t i = 0; i < skip_count; i++)
+        *MT_PUSH(&sites->skip) = mt_format("%s", skip[i]);
+    return sites;
+}
+
+static void free_site(void *value)
+{
+    mt_site *site = value;
+    free((void *)site->label);
+    free((void *)site->stack);
+    free(site);
+}
+
+void mt_sites_free(mt_sites *sites)
+{
+    if (!sites)
+        return;
+    mt_map_clear(&sites->by_place, free_site);
+    mt_map_clear(&sites->by_stack, NULL);
+    mt_map_clear(&sites->names, free);
+    mt_map_clear(&sites->texts, free);
+    mt_map_clear(&sites->warned_modules, NULL);
+    for (size_t i = 0; i < sites->skip.count; i++)
+        free(sites->skip.items[i]);
+    for (size_t i = 0; i < sites->warnings.count; i++)
+        free(sites->warnings.items[i]);
+    free(sites->skip.items);
+    free(sites->warnings.items);
+    mt_resolver_free(sites->resolver);
+    free(sites);
+}
+
+static const char *converted(mt_map *known, const char *text, char *(*convert)(const char *))
+{
+    uint64_t key = mt_text_key(text, 0);
+    char *result = mt_map_get(known, key);
+    if (!result) {
+        result = convert(text);
+        mt_map_put(known, key, result);
+    }
+    return result;
+}
+
+const char *mt_sites_name(mt_sites *sites, const mt_trace *trace, uint64_t string)
+{
+    return converted(&sites->names, mt_trace_string(trace, string), mt_demangle);
+}
+
+const char *mt_sites_warning(const mt_sites *sites, size_t index)
+{
+    return index < sites->warnings.count ? sites->warnings.items[index] : NULL;
+}
+
+static bool is_skipped(const mt_sites *sites, const mt_frame *frame)
+{
+    const char *names[] = {frame->function, frame->file, basename(frame->file), frame->module,
+                           basename(frame->module)};
+    for (size_t i = 0; i < sites->skip.count; i++) {
+        for (size_t j = 0; j < MT_COUNT_OF(names); j++) {
+            if (*names[j] && fnmatch(sites->skip.items[i], names[j], 0) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static void add_frame(const mt_sites *sites, mt_frame_list *frames, mt_frame frame,
+                      const mt_location *location)
+{
+    mt_owner owner = location && location->module->owner.kind != MT_OWNER_USER
+                         ? location->module->owner
+                         : mt_frame_owner(&frame);
+    if (owner.kind > MT_OWNER_FRAMEWORK && is_skipped(sites, &frame))
+        owner.kind = MT_OWNER_FRAMEWORK;
+    *MT_PUSH(frames) = (mt_owned_frame){frame, owner, location};
+}
+
+static void add_native_frames(mt_sites *sites, const mt_trace *trace, mt_stack stack,
+                              bool after_call, mt_frame_list *frames)
+{
+    for (size_t i = 0; i < stack.native_count; i++) {
+        uint64_t offset = stack.native[2 * i + 1];
+        const mt_location *location = mt_resolve(sites->resolver, trace, stack.native[2 * i],
+                                                 after_call || i > 0 ? offset - 1 : offset);
+        for (size_t depth = 0; depth < location->scopes.count; depth++) {
+            const mt_scope *scope = &location->scopes.items[depth];
+            mt_frame frame = {scope->file, scope->line, scope->function, location->module->path,
+                              offset,      false};
+            add_frame(sites, frames, frame, location);
+        }
+    }
+}
+
+/* Returns whether the frames are another thread's. */
+static bool add_python_frames(mt_sites *sites, const mt_trace *trace, mt_stack stack,
+                              mt_frame_list *frames)
+{
+    bool borrowed = false;
+    for (size_t i = 0; i < stack.python_count; i++) {
+        const uint64_t *numbers = stack.python + 3 * i;
+        mt_frame frame = {
+            .file = converted(&sites->texts, mt_trace_string(trace, numbers[0]), mt_valid_utf8),
+            .function = converted(&sites->texts, mt_trace_string(trace, numbers[1]), mt_valid_utf8),
+            .line = numbers[2],
+            .module = "",
+            .python = true};
+        if (strcmp(frame.function, MT_BORROWED_FRAMES) == 0)
+            borrowed = true;
+        else
+            add_frame(sites, frames, frame, NULL);
+    }
+    return borrowed;
+}
+
+static char *make_label(const mt_owned_frame *at, bool borrowed)
+{
+    const mt_frame *frame = &at->frame;
+    if (frame->line || !at->location)
+        return mt_format("%s:%" PRIu64 "%s%s%s", basename(frame->file), frame->line,
+                         *frame->function ? " " : "", frame->function,
+                         borrowed ? " (main thread was here)" : "");
+    if (*frame->function && at->location->function_start)
+        return mt_format("%s+0x%" PRIx64, frame->function,
+                         frame->offset - at->location->function_start);
+    return mt_format("%s+0x%" PRIx64, basename(frame->module), frame->offset);
+}
+
+static void warn_of_no_line(mt_sites *sites, const mt_location *location)
+{
+    const mt_module *module = location->module;
+    if (module->owner.kind != MT_OWNER_USER || *module->path == '\0' ||
+        mt_map_get(&sites->warned_modules, module->key))
+        return;
+    mt_map_put(&sites->warned_modules, module->key, sites);
+    *MT_PUSH(&sites->warnings) =
+        !location->resolved && module->problem
+            ? mt_format("%s", module->problem)
+            : mt_format("%s has no line data for some calls. For file and line, build it with -g "
+                        "(nvcc's -lineinfo covers device code only) and do not strip it.",
+                        basename(module->path));
+}
+
+static mt_site *add_site(mt_sites *sites, uint64_t place)
+{
+    mt_site *site = mt_allocate(sizeof *site);
+    *site = (mt_site){.index = sites->by_place.count,
+                      .frame = {.file = "", .function = "", .module = ""},
+                      .source = ""};
+    mt_map_put(&sites->by_place, place, site);
+    return site;
+}
+
+static mt_site *site_without_stack(mt_sites *sites)
+{
+    mt_site *site = mt_map_get(&sites->by_place, 0);
+    if (!site) {
+        site = add_site(sites, 0);
+        site->label = mt_format("(no stack)");
+    }
+    return site;
+}
+
+static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, mt_frame_list *frames,
+                               const char *api, bool borrowed)
+{
+    mt_choice choice = mt_choose_site(frames, api);
+    const mt_owned_frame *chosen = &frames->items[choice.index];
+    const mt_frame *frame = &chosen->frame;
+    borrowed = borrowed && frame->python;
+    uint64_t place =
+        frame->line || !chosen->location
+            ? mt_key(mt_text_key(frame->file, frame->line), borrowed)
+            : mt_key(mt_key(chosen->location->module->key, frame->offset), choice.stub_offset);
+    mt_site *site = mt_map_get(&sites->by_place, place);
+    if (site) {
+        if (site->framework == MT_VIA_CUDA)
+            site->framework = choice.framework;
+        return site;
+    }
+
+    mt_frame *stack = mt_allocate(frames->count * sizeof *stack);
+    for (size_t i = 0; i < frames->count; i++)
+        stack[i] = frames->items[i].frame;
+    const mt_excerpt *excerpt =
+        mt_resolve_excerpt(sites->resolver, trace, frame->file, frame->line);
+    site = add_site(sites, place);
+    site->frame = *frame;
+    site->label = make_label(chosen, borrowed);
+    site->framework = choice.framework;
+    site->stack = stack;
+    site->stack_count = frames->count;
+    site->source = excerpt->text;
+    site->source_first_line = excerpt->first_line;
+    if (frame->line == 0 && chosen->location)
+        warn_of_no_line(sites, chosen->location);
+    return site;
+}
+
+static const mt_site *site_of(mt_sites *sites, const mt_trace *trace, uint64_t stack_id,
+                              uint64_t api, bool after_call)
+{
+    uint64_t key = mt_key(mt_key(mt_trace_key(trace), stack_id), after_call);
+    mt_site *site = mt_map_get(&sites->by_stack, key);
+    if (site)
+        return site;
+    mt_stack stack = mt_trace_stack(trace, stack_id);
+    mt_frame_list frames = {0};
+    add_native_frames(sites, trace, stack, after_call, &frames);
+    bool borrowed = add_python_frames(sites, trace, stack, &frames);
+    site = frames.count
+               ? site_of_frames(sites, trace, &frames, mt_trace_string(trace, api), borrowed)
+               : site_without_stack(sites);
+    free(frames.items);
+    mt_map_put(&sites->by_stack, key, site);
+    return site;
+}
+
+const mt_site *mt_sites_of_call(mt_sites *sites, const mt_trace *trace, uint64_t stack,
+                                uint64_t api)
+{
+    return site_of(sites, trace, stack, api, true);
+}
+
+const mt_site *mt_sites_of_instruction(mt_sites *sites, const mt_trace *trace, uint64_t stack)
+{
+    return site_of(sites, trace, stack, 0, false);
+}
