@@ -29,13 +29,23 @@ typedef struct {
     uint64_t wall_ns;      /* CLOCK_REALTIME at start_ns */
     uint64_t alive_ns;     /* the last time the process was known to run */
     uint64_t end_ns;       /* the clean-end mark; 0 while running and after a kill */
-    uint64_t chunk_count;  /* chunks begun; a file that holds fewer was cut */
+    uint64_t chunk_count;  /* places for chunks in use; a file that holds fewer was cut */
     uint64_t lost_records; /* records that could not be written, or that CUPTI dropped */
+    uint64_t limit_bytes;  /* the size from which chunks are reused; 0 if they never are */
+    uint64_t sequence;     /* of the chunk begun last */
+    uint64_t checkpoint;   /* 0, or its generation above its number of chunks (trace/removal.h) */
 } mt_file_header;
+
+enum {
+    MT_CHECKPOINT_COUNT_BITS = 24
+};
 
 typedef enum {
     MT_CHUNK_EVENTS = 1,
     MT_CHUNK_DEFINITIONS = 2,
+    MT_CHUNK_SUMMARY = 3, /* a checkpoint's events */
+    MT_CHUNK_REMOVAL = 4, /* a checkpoint's notes */
+    MT_CHUNK_FREE = 5,    /* waits to be reused */
 } mt_chunk_kind;
 
 /* A chunk has one writer at a time. It stores `magic` last when it begins the chunk, and
@@ -43,7 +53,7 @@ typedef enum {
 typedef struct {
     uint32_t magic;
     uint32_t kind;       /* mt_chunk_kind */
-    uint64_t sequence;   /* rises with each chunk begun */
+    uint64_t sequence;   /* rises with each chunk begun; in a checkpoint, its generation */
     uint64_t first_ns;   /* the earliest start of its events */
     uint64_t last_ns;    /* the latest end of its events */
     uint64_t checksum;   /* XXH3 of the records, once `sealed` */

@@ -17,6 +17,7 @@ typedef struct {
     size_t size_bytes;
     size_t count;
     size_t next;
+    bool summary;
     const mt_event **order;
 } run;
 
@@ -36,6 +37,7 @@ struct mt_merge {
     size_t open_bytes;
     uint64_t read_bytes;
     const char *failure;
+    mt_seam seam;
     mt_codec codec;
     uint8_t records[MT_CHUNK_CAPACITY_BYTES];
 };
@@ -77,7 +79,7 @@ static run *allocate_run(mt_merge *merge, mt_bytes in)
         return NULL;
     }
     merge->open_bytes += size_bytes;
-    *decoded = (run){size_bytes, count, 0, (const mt_event **)(decoded + 1)};
+    *decoded = (run){size_bytes, count, 0, false, (const mt_event **)(decoded + 1)};
     return decoded;
 }
 
@@ -89,8 +91,12 @@ static void free_run(mt_merge *merge, run *decoded)
 }
 
 /* Keeps the events before a malformed record, and says whether there was none. */
-static bool decode_run(mt_merge *merge, mt_bytes in, uint64_t first_ns, run *decoded)
+static bool decode_run(mt_merge *merge, mt_bytes in, const mt_chunk_header *chunk, run *decoded)
 {
+    const mt_removal *removal = &merge->trace->removal;
+    decoded->summary = chunk->kind == MT_CHUNK_SUMMARY;
+    uint64_t folded_bytes =
+        decoded->summary ? 0 : mt_removal_folded_bytes(removal, chunk->sequence);
     char *at = (char *)(decoded->order + decoded->count);
     bool sorted = true;
     bool whole = true;
@@ -98,10 +104,12 @@ static bool decode_run(mt_merge *merge, mt_bytes in, uint64_t first_ns, run *dec
     memset(&merge->codec, 0, sizeof merge->codec);
     while (whole && in.at < in.end) {
         mt_event *event = (mt_event *)(void *)at;
+        bool folded = (uint64_t)(in.at - merge->records) < folded_bytes;
         mt_decode_result result = mt_decode_event(&merge->codec, &in, event);
-        if (result == MT_SKIPPED)
+        if (result == MT_SKIPPED ||
+            (result == MT_DECODED && folded && mt_removal_spans(removal, event->start_ns)))
             continue;
-        whole = result == MT_DECODED && event->start_ns >= first_ns &&
+        whole = result == MT_DECODED && event->start_ns >= chunk->first_ns &&
                 event->start_ns <= MT_MAX_NS && event->duration_ns <= MT_MAX_NS - event->start_ns;
         if (!whole)
             break;
@@ -159,14 +167,17 @@ static void open_chunk(mt_merge *merge)
     mt_chunk_entry *chunk = &merge->trace->chunks[merge->next_chunk++];
     merge->read_bytes += chunk->header.used_bytes;
     if (!mt_chunk_read(merge->fd, chunk, merge->records)) {
-        mark_damaged(merge, chunk);
+        if (mt_chunk_was_reused(merge->fd, chunk))
+            merge->failure = MT_OVERTAKEN;
+        else
+            mark_damaged(merge, chunk);
         return;
     }
     mt_bytes in = {merge->records, merge->records + chunk->header.used_bytes};
     run *decoded = allocate_run(merge, in);
     if (!decoded)
         return;
-    if (!decode_run(merge, in, chunk->header.first_ns, decoded) && !merge->trace->cut)
+    if (!decode_run(merge, in, &chunk->header, decoded) && !merge->trace->cut)
         mark_damaged(merge, chunk);
     if (decoded->count)
         push(merge, head_of(decoded, merge->next_chunk));
@@ -191,7 +202,7 @@ mt_merge *mt_merge_open(mt_trace *trace, mt_error *error)
     return merge;
 }
 
-const mt_event *mt_merge_next(mt_merge *merge)
+static const mt_event *next_in_file(mt_merge *merge, bool *from_summary)
 {
     const mt_trace *trace = merge->trace;
     if (merge->finished) {
@@ -207,6 +218,7 @@ const mt_event *mt_merge_next(mt_merge *merge)
 
     run *decoded = merge->heap[0].run;
     const mt_event *event = decoded->order[decoded->next++];
+    *from_summary = decoded->summary;
     if (decoded->next < decoded->count) {
         replace_top(merge, head_of(decoded, merge->heap[0].rank));
     } else {
@@ -214,6 +226,20 @@ const mt_event *mt_merge_next(mt_merge *merge)
         replace_top(merge, merge->heap[--merge->heap_count]);
     }
     return event;
+}
+
+const mt_event *mt_merge_next(mt_merge *merge)
+{
+    const mt_removal *removal = &merge->trace->removal;
+    for (;;) {
+        bool from_summary = false;
+        const mt_event *event = next_in_file(merge, &from_summary);
+        if (!event || !removal->to_ns || from_summary)
+            return event;
+        event = mt_seam_filter(&merge->seam, removal, event);
+        if (event)
+            return event;
+    }
 }
 
 uint64_t mt_merge_progress_bytes(const mt_merge *merge)

@@ -9,6 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    /* Reading is faster than writing, so a reader that starts this far ahead of the reuse of
+     * chunks stays ahead. It covers the start and two removals. */
+    HELD_BYTES = 96 << 20,
+    /* Each attempt is short, and fails only if a removal falls into it. */
+    OPEN_ATTEMPTS = 50,
+};
+
 static off_t chunk_offset(uint64_t index)
 {
     return (off_t)((index + 1) * MT_CHUNK_BYTES);
@@ -61,13 +69,25 @@ bool mt_trace_read_header(const char *path, mt_file_header *header, mt_error *er
     return fd >= 0;
 }
 
+bool mt_chunk_was_reused(int fd, const mt_chunk_entry *chunk)
+{
+    mt_chunk_header now;
+    return pread(fd, &now, sizeof now, chunk_offset(chunk->index)) == (ssize_t)sizeof now &&
+           (now.kind != chunk->header.kind || now.sequence != chunk->header.sequence);
+}
+
 bool mt_chunk_read(int fd, const mt_chunk_entry *chunk, uint8_t records[MT_CHUNK_CAPACITY_BYTES])
 {
     const mt_chunk_header *header = &chunk->header;
+    if (chunk->held) {
+        memcpy(records, chunk->held, header->used_bytes);
+        return true;
+    }
     off_t offset = chunk_offset(chunk->index) + (off_t)sizeof *header;
     if (pread(fd, records, header->used_bytes, offset) != (ssize_t)header->used_bytes)
         return false;
-    return !header->sealed || mt_checksum(records, header->used_bytes) == header->checksum;
+    return header->sealed ? mt_checksum(records, header->used_bytes) == header->checksum
+                          : !mt_chunk_was_reused(fd, chunk);
 }
 
 static bool has_id(uint64_t type)
@@ -172,6 +192,43 @@ static int compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Chunks that were begun after the header was read are left out, so that what a running process
+ * has written is seen without holes. Other checkpoints are superseded or unfinished. */
+static bool is_current(const mt_file_header *file, const mt_chunk_header *chunk)
+{
+    if (chunk->kind == MT_CHUNK_SUMMARY || chunk->kind == MT_CHUNK_REMOVAL)
+        return file->checkpoint && chunk->sequence == file->checkpoint >> MT_CHECKPOINT_COUNT_BITS;
+    return chunk->kind == MT_CHUNK_EVENTS &&
+           (file->end_ns || !file->limit_bytes || chunk->sequence <= file->sequence);
+}
+
+static void load_removal(mt_trace *trace, int fd, const mt_chunk_entry *chunk, uint8_t *records)
+{
+    if (!mt_chunk_read(fd, chunk, records) ||
+        !mt_removal_load(&trace->removal, (mt_bytes){records, records + chunk->header.used_bytes}))
+        trace->damaged_chunks++;
+}
+
+/* Drops the chunks that a checkpoint has replaced and its writer has not yet freed. */
+static void count_events(mt_trace *trace)
+{
+    size_t kept = 0;
+    mt_removal_sort(&trace->removal);
+    for (size_t i = 0; i < trace->chunk_count; i++) {
+        const mt_chunk_header *header = &trace->chunks[i].header;
+        if (header->kind == MT_CHUNK_EVENTS &&
+            mt_removal_spans(&trace->removal, header->first_ns) &&
+            mt_removal_spans(&trace->removal, header->last_ns) &&
+            mt_removal_folded_bytes(&trace->removal, header->sequence) >= header->used_bytes)
+            continue;
+        trace->event_bytes += header->used_bytes;
+        if (header->last_ns > trace->last_ns)
+            trace->last_ns = header->last_ns;
+        trace->chunks[kept++] = trace->chunks[i];
+    }
+    trace->chunk_count = kept;
+}
+
 static bool load_chunks(mt_trace *trace, int fd)
 {
     off_t file_bytes = lseek(fd, 0, SEEK_END);
@@ -180,24 +237,57 @@ static bool load_chunks(mt_trace *trace, int fd)
     trace->chunks = calloc(count + 1, sizeof *trace->chunks);
     uint8_t *records = malloc(MT_CHUNK_CAPACITY_BYTES);
     bool ok = trace->chunks && records;
+    uint64_t checkpoint_chunks = 0;
     for (uint64_t index = 0; ok && index < count; index++) {
         mt_chunk_entry chunk = {.index = index};
         if (!index_chunk(trace, fd, file_bytes, &chunk))
             continue;
         if (chunk.header.kind == MT_CHUNK_DEFINITIONS) {
             ok = load_definitions(trace, fd, &chunk, records);
-        } else if (chunk.header.kind == MT_CHUNK_EVENTS) {
-            trace->chunks[trace->chunk_count++] = chunk;
-            trace->event_bytes += chunk.header.used_bytes;
-            if (chunk.header.last_ns > trace->last_ns)
-                trace->last_ns = chunk.header.last_ns;
+        } else if (is_current(&trace->header, &chunk.header)) {
+            checkpoint_chunks += chunk.header.kind != MT_CHUNK_EVENTS;
+            if (chunk.header.kind == MT_CHUNK_REMOVAL)
+                load_removal(trace, fd, &chunk, records);
+            else
+                trace->chunks[trace->chunk_count++] = chunk;
         }
     }
+    if (checkpoint_chunks != trace->header.checkpoint % (1U << MT_CHECKPOINT_COUNT_BITS) &&
+        !trace->cut && !trace->damaged_chunks)
+        trace->damaged_chunks++;
+    count_events(trace);
     free(records);
     return ok;
 }
 
-mt_trace *mt_trace_open(const char *path, mt_error *error)
+/* Reads the oldest chunks now if the trace's process may be about to reuse them. False if it
+ * already has, or if it published a checkpoint while the chunks were being listed. */
+static bool get_ahead_of_writer(mt_trace *trace, int fd)
+{
+    const mt_file_header *header = &trace->header;
+    if (header->end_ns || !header->limit_bytes)
+        return true;
+    mt_file_header now;
+    if (pread(fd, &now, sizeof now, 0) == (ssize_t)sizeof now &&
+        now.checkpoint != header->checkpoint)
+        return false;
+    if (header->chunk_count < header->limit_bytes / MT_CHUNK_BYTES / 2)
+        return true;
+    for (size_t i = 0; i < trace->chunk_count && i < HELD_BYTES / MT_CHUNK_BYTES; i++) {
+        mt_chunk_entry *chunk = &trace->chunks[i];
+        uint8_t *records = malloc(MT_CHUNK_CAPACITY_BYTES);
+        if (records && mt_chunk_read(fd, chunk, records)) {
+            chunk->held = records;
+            continue;
+        }
+        free(records);
+        if (mt_chunk_was_reused(fd, chunk))
+            return false;
+    }
+    return true;
+}
+
+static mt_trace *open_once(const char *path, bool *overtaken, mt_error *error)
 {
     mt_file_header header;
     int fd = open_checked(path, &header, error);
@@ -212,19 +302,35 @@ mt_trace *mt_trace_open(const char *path, mt_error *error)
             trace->last_ns = header.start_ns;
     }
     bool ok = trace && trace->path && load_chunks(trace, fd);
+    if (ok) {
+        qsort(trace->chunks, trace->chunk_count, sizeof *trace->chunks, compare_chunks);
+        *overtaken = !get_ahead_of_writer(trace, fd);
+    }
     close(fd);
     if (!ok) {
         mt_fail(error, "%s: out of memory", path);
         mt_trace_close(trace);
         return NULL;
     }
-    qsort(trace->chunks, trace->chunk_count, sizeof *trace->chunks, compare_chunks);
     for (int type = 0; type < MT_DEFINE_COUNT; type++) {
         mt_definition_list *list = &trace->definitions[type];
         if (has_id(type) && list->count)
             qsort(list->items, list->count, sizeof *list->items, compare_ids);
     }
     return trace;
+}
+
+mt_trace *mt_trace_open(const char *path, mt_error *error)
+{
+    for (int attempt = 0; attempt < OPEN_ATTEMPTS; attempt++) {
+        bool overtaken = false;
+        mt_trace *trace = open_once(path, &overtaken, error);
+        if (!overtaken)
+            return trace;
+        mt_trace_close(trace);
+    }
+    mt_fail(error, "%s: cannot read the trace: %s", path, MT_OVERTAKEN);
+    return NULL;
 }
 
 void mt_trace_close(mt_trace *trace)
@@ -237,6 +343,9 @@ void mt_trace_close(mt_trace *trace)
             free((void *)list->items[i].numbers);
         free(list->items);
     }
+    for (size_t i = 0; i < trace->chunk_count; i++)
+        free(trace->chunks[i].held);
+    mt_removal_free(&trace->removal);
     free(trace->chunks);
     free(trace->path);
     free(trace);

@@ -8,12 +8,13 @@
 
 #include "trace/error.h"
 #include "trace/format.h"
-#include "trace/records.h"
+#include "trace/removal.h"
 
 typedef struct {
     uint64_t index; /* its place in the file: it starts at (index + 1) * MT_CHUNK_BYTES */
     mt_chunk_header header;
     bool damaged;
+    uint8_t *held; /* its records, read early because the writer may soon reuse the chunk */
 } mt_chunk_entry;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     uint64_t last_ns;        /* the end of the run, or the last sign of life */
     bool cut;                /* the file ends before the last chunk that was begun */
     uint64_t damaged_chunks; /* left out; reading the events may find more */
+    mt_removal removal;      /* what the size limit removed */
     /* Strings, modules and stacks are in order of id; the others in the order written. */
     mt_definition_list definitions[MT_DEFINE_COUNT];
 } mt_trace;
@@ -65,5 +67,12 @@ int64_t mt_trace_fact_number(const mt_trace *trace, int device, const char *key,
 /* Reads the records that the chunk had when the trace was opened. False if they fail their
  * checksum or are gone. */
 bool mt_chunk_read(int fd, const mt_chunk_entry *chunk, uint8_t records[MT_CHUNK_CAPACITY_BYTES]);
+
+/* After a failed read: true if the trace's process has since given the chunk to newer events. */
+bool mt_chunk_was_reused(int fd, const mt_chunk_entry *chunk);
+
+#define MT_OVERTAKEN                                                                               \
+    "its process replaced old records faster than they were read; try again, or give the "         \
+    "process a larger MEMTRACE_MAX_SIZE"
 
 #endif

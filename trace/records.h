@@ -66,7 +66,7 @@ typedef enum {
     MT_FLAG_POLL = 1 << 7,     /* a run of queries of one stream or event, up to the ready one */
     MT_FLAG_FILE_BACKED = 1 << 8, /* the host pages that faulted belong to a file */
     MT_FLAG_DRIVER = 1 << 9,      /* a driver API call: `result` is a CUresult */
-    MT_FLAG_CARRIED = 1 << 10,    /* an allocation kept from detail that the size limit removed */
+    MT_FLAG_CARRIED = 1 << 10,    /* kept from removed detail for its effect; a total counts it */
 } mt_call_flag;
 
 /* Values of mt_call.stream that are not handles. They equal CUDA's own constants. */

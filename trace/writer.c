@@ -2,6 +2,7 @@
 
 #include "trace/codec.h"
 #include "trace/extents.h"
+#include "trace/retention.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -32,7 +33,7 @@ struct mt_writer {
 
     pthread_mutex_t file_lock; /* taken last; guards what follows */
     mt_extents file;
-    uint64_t sequence;
+    mt_retention *retention;
     mt_lane *lanes;
     mt_lane *idle_lanes;
 
@@ -77,13 +78,12 @@ static mt_chunk_header *begin_chunk(mt_writer *writer, mt_chunk_kind kind)
         return NULL;
     pthread_mutex_lock(&writer->file_lock);
     mt_chunk_header *chunk =
-        is_stopped(writer) ? NULL : mt_extents_take(&writer->file, &writer->stop_reason);
+        is_stopped(writer) ? NULL : mt_retention_take(writer->retention, &writer->stop_reason);
     if (chunk) {
-        chunk->kind = kind;
-        chunk->sequence = ++writer->sequence;
+        chunk->sequence = writer->header->sequence + 1;
+        __atomic_store_n(&chunk->kind, kind, __ATOMIC_RELEASE);
         __atomic_store_n(&chunk->magic, MT_CHUNK_MAGIC, __ATOMIC_RELEASE);
-        __atomic_store_n(&writer->header->chunk_count, writer->file.taken_blocks - 1,
-                         __ATOMIC_RELEASE);
+        __atomic_store_n(&writer->header->sequence, chunk->sequence, __ATOMIC_RELEASE);
     } else {
         __atomic_store_n(&writer->stopped, true, __ATOMIC_RELEASE);
     }
@@ -114,12 +114,15 @@ static bool count_loss(mt_writer *writer)
 mt_writer *mt_writer_create(const char *path, const mt_writer_options *options, mt_error *error)
 {
     mt_writer *writer = calloc(1, sizeof *writer);
-    if (!writer) {
+    mt_retention *retention = writer ? mt_retention_new(&writer->file) : NULL;
+    if (!retention) {
+        free(writer);
         mt_fail(error, "cannot create %s: out of memory", path);
         return NULL;
     }
     pthread_mutex_init(&writer->file_lock, NULL);
     pthread_mutex_init(&writer->shared_lock, NULL);
+    writer->retention = retention;
     writer->shared_lane.writer = writer;
     bool created = mt_extents_create(&writer->file, path, options->limit_bytes, error);
     writer->header = created ? mt_extents_take(&writer->file, error) : NULL;
@@ -138,6 +141,7 @@ mt_writer *mt_writer_create(const char *path, const mt_writer_options *options, 
                                        .start_ns = options->start_ns,
                                        .wall_ns = options->wall_ns,
                                        .alive_ns = options->start_ns};
+    mt_retention_begin(retention, writer->header);
     memcpy(writer->header->magic, MT_MAGIC, sizeof writer->header->magic);
     return writer;
 }
@@ -319,6 +323,7 @@ void mt_writer_finish(mt_writer *writer, uint64_t end_ns)
         seal_chunk(&lane->chunk);
     seal_chunk(&writer->shared_lane.chunk);
     seal_chunk(&writer->definitions);
+    mt_retention_stop(writer->retention);
     mt_extents_trim(&writer->file);
     mt_writer_mark_alive(writer, end_ns);
     __atomic_store_n(&writer->header->end_ns, end_ns, __ATOMIC_RELEASE);
@@ -330,6 +335,7 @@ void mt_writer_close(mt_writer *writer)
 {
     if (!writer)
         return;
+    mt_retention_free(writer->retention);
     for (mt_lane *lane = writer->lanes, *next = NULL; lane; lane = next) {
         next = lane->next;
         unmap_block(lane->chunk);
