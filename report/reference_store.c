@@ -65,12 +65,26 @@ mt_reference *mt_reference_cached(const mt_reference_machine *machine)
     return reference;
 }
 
+void mt_reference_write(FILE *out, const mt_reference *reference)
+{
+    json_dumpf(mt_reference_json(reference), out, JSON_COMPACT | JSON_REAL_PRECISION(SAVED_DIGITS));
+    fputc('\n', out);
+}
+
+static bool write_file(const mt_reference *reference, const char *path)
+{
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return false;
+    mt_reference_write(out, reference);
+    const bool written = !ferror(out);
+    return fclose(out) == 0 && written;
+}
+
 bool mt_reference_save(const mt_reference *reference, const char *path, mt_error *error)
 {
     char *temporary = mt_format("%s.%ld.tmp", path, (long)getpid());
-    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(SAVED_DIGITS);
-    const bool saved = json_dump_file(mt_reference_json(reference), temporary, flags) == 0 &&
-                       rename(temporary, path) == 0;
+    const bool saved = write_file(reference, temporary) && rename(temporary, path) == 0;
     if (!saved) {
         mt_fail(error, "%s: cannot write the reference: %s", path, strerror(errno));
         unlink(temporary);

@@ -6,6 +6,8 @@
 #include "report/reference.h"
 #include "trace/reader.h"
 
+#include <stdio.h>
+
 /* The first of: the file `override_path` (may be NULL), the reference packed in the trace, this
  * machine's cached one for the trace's configuration, and a bundled one for the same GPU model.
  * A bundled reference yields to the cache even if it was packed. `*origin` is a constant phrase
@@ -27,6 +29,9 @@ char *mt_reference_cache_path(const mt_reference_machine *machine);
 
 /* NULL if the cache has no usable reference for the configuration. */
 mt_reference *mt_reference_cached(const mt_reference_machine *machine);
+
+/* The caller checks the stream for errors. */
+void mt_reference_write(FILE *out, const mt_reference *reference);
 
 /* Replaces `path` in one step, so that a reader never sees half a file. */
 bool mt_reference_save(const mt_reference *reference, const char *path, mt_error *error);

@@ -1,0 +1,98 @@
+#include "kernels/reference/sweep.h"
+
+enum {
+    /* A sample is this long, so that the one synchronisation in it adds about 1%. */
+    SAMPLE_NS = 700000,
+    MAX_REPEATS = 4096,
+    MIN_SAMPLES = 3,
+    /* After MIN_SAMPLES, a point stops at this many samples or after this long. */
+    USUAL_SAMPLES = 5,
+    USUAL_POINT_NS = 12000000,
+    /* The tracer's cost is a small difference of two points, so both get more. */
+    COMPARED_SAMPLES = 11,
+    COMPARED_POINT_NS = 30000000,
+};
+
+/* Finds how many repeats fill a sample, which also warms the caches and the driver up. */
+static unsigned choose_repeats(const mt_trial *trial)
+{
+    const uint64_t limit = trial->row->max_repeats ? trial->row->max_repeats : MAX_REPEATS;
+    uint64_t repeats = 1;
+    /* The first round may pay for a set-up, and the second for a synchronisation of its own. */
+    for (int round = 0; round < 3; round++) {
+        const uint64_t start_ns = mt_clock_ns();
+        trial->row->measure(trial, (unsigned)repeats);
+        const uint64_t elapsed_ns = mt_clock_ns() - start_ns + 1;
+        repeats = repeats * SAMPLE_NS / elapsed_ns + 1;
+        repeats = repeats < limit ? repeats : limit;
+        if (elapsed_ns > USUAL_POINT_NS / MIN_SAMPLES && trial->bytes >= 16 * MIB)
+            break;
+    }
+    return (unsigned)repeats;
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    const double a = *(const double *)first;
+    const double b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+static double quantile(const double *sorted, size_t count, double share)
+{
+    const double place = share * (double)(count - 1);
+    const size_t below = (size_t)place;
+    const size_t above = below + 1 < count ? below + 1 : below;
+    return sorted[below] + (place - (double)below) * (sorted[above] - sorted[below]);
+}
+
+static void measure_point(const mt_trial *trial)
+{
+    const mt_case *row = trial->row;
+    if (row->to != MT_NOWHERE)
+        mt_spoil(trial->buffers, row->to, mt_span_bytes(trial), mt_stride_bytes(trial));
+    const unsigned repeats = choose_repeats(trial);
+
+    const bool compared = row->traced_bytes > 0 && trial->bytes <= row->traced_bytes;
+    const size_t max_samples = compared ? COMPARED_SAMPLES : USUAL_SAMPLES;
+    const uint64_t end_ns = mt_clock_ns() + (compared ? COMPARED_POINT_NS : USUAL_POINT_NS);
+    double samples_ns[COMPARED_SAMPLES];
+    size_t count = 0;
+    while (count < MIN_SAMPLES || (count < max_samples && mt_clock_ns() < end_ns))
+        samples_ns[count++] = row->measure(trial, repeats) / repeats;
+
+    if (row->to != MT_NOWHERE)
+        mt_verify(trial->buffers, row->to, mt_span_bytes(trial), mt_stride_bytes(trial));
+    mt_verify_reads(trial->buffers);
+    qsort(samples_ns, count, sizeof *samples_ns, compare_times);
+    printf("point %zu %.3f %.3f\n", trial->bytes, quantile(samples_ns, count, 0.5),
+           quantile(samples_ns, count, 0.75) - quantile(samples_ns, count, 0.25));
+}
+
+static bool is_half(mt_place place)
+{
+    return place == MT_PAGEABLE_UPPER || place == MT_PINNED_UPPER || place == MT_DEVICE_UPPER ||
+           place == MT_PEER;
+}
+
+static size_t largest_bytes(const mt_case *row, const mt_buffers *buffers, bool traced)
+{
+    size_t bytes = buffers->capacity_bytes / (is_half(row->from) || is_half(row->to) ? 2 : 1);
+    if (row->max_bytes && row->max_bytes < bytes)
+        bytes = row->max_bytes;
+    return traced && row->traced_bytes < bytes ? row->traced_bytes : bytes;
+}
+
+void mt_sweep(const mt_case *row, const mt_buffers *buffers, bool traced, uint64_t deadline_ns)
+{
+    const size_t max_bytes = largest_bytes(row, buffers, traced);
+    for (const size_t *size = row->sizes; *size <= max_bytes; size++) {
+        const uint64_t start_ns = mt_clock_ns();
+        measure_point(
+            &(mt_trial){row, buffers, buffers->at[row->from], buffers->at[row->to], *size});
+        /* Sizes grow fourfold at most where the time depends on them. */
+        const uint64_t now_ns = mt_clock_ns();
+        if (now_ns + 4 * (now_ns - start_ns) > deadline_ns)
+            break;
+    }
+}
