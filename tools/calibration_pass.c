@@ -32,12 +32,13 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* The user's settings for tracing would change what is measured. Only the way to CUPTI stays. */
+/* The user's settings for tracing would change what is measured. Only library paths stay. */
 static void drop_tracing_settings(void)
 {
     for (size_t i = 0; environ[i];) {
         char *name = mt_format("%.*s", (int)strcspn(environ[i], "="), environ[i]);
-        const bool drop = starts_with(name, "MEMTRACE_") && !strstr(name, "CUPTI");
+        const bool drop = starts_with(name, "MEMTRACE_") && strcmp(name, "MEMTRACE_CUPTI") != 0 &&
+                          strcmp(name, "MEMTRACE_LIBUNWIND") != 0;
         if (!drop || !getenv(name) || unsetenv(name) != 0)
             i++;
         free(name);
