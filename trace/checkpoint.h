@@ -23,16 +23,16 @@ typedef struct {
  * `header` is the writer's mapping. NULL on failure, with errno set. */
 mt_checkpointer *mt_checkpointer_new(int fd, mt_file_header *header, size_t slot_count,
                                      const mt_chunk_pool *pool);
-void mt_checkpointer_free(mt_checkpointer *checkpointer);
+void mt_checkpointer_free(mt_checkpointer *self);
 
 /* Reads the headers of new chunks, and returns how many chunks could be removed. */
-size_t mt_checkpointer_survey(mt_checkpointer *checkpointer);
+size_t mt_checkpointer_survey(mt_checkpointer *self);
 
 /* Removes about `chunk_count` chunks, at most what the last survey allowed. After a failure, which
  * leaves the file as it was, only mt_checkpointer_free may follow. */
-bool mt_checkpointer_remove(mt_checkpointer *checkpointer, size_t chunk_count, mt_error *error);
+bool mt_checkpointer_remove(mt_checkpointer *self, size_t chunk_count, mt_error *error);
 
 /* How many chunks the current checkpoint takes. */
-size_t mt_checkpointer_size(const mt_checkpointer *checkpointer);
+size_t mt_checkpointer_size(const mt_checkpointer *self);
 
 #endif

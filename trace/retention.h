@@ -19,14 +19,14 @@ typedef struct mt_retention mt_retention;
 /* NULL if out of memory. The file and its header outlive the result. */
 mt_retention *mt_retention_new(mt_extents *file);
 /* Call it once the file exists, before the first take. */
-void mt_retention_begin(mt_retention *retention, mt_file_header *header);
+void mt_retention_begin(mt_retention *self, mt_file_header *header);
 
 /* A mapped chunk with no records, counted in the header; the caller begins it and unmaps it. Waits
  * only if the program has outrun the thread, since a lost call would spoil the totals. */
-mt_chunk_header *mt_retention_take(mt_retention *retention, mt_error *error);
+mt_chunk_header *mt_retention_take(mt_retention *self, mt_error *error);
 
 /* Ends the thread, dropping a checkpoint that is half made. No take may follow. */
-void mt_retention_stop(mt_retention *retention);
-void mt_retention_free(mt_retention *retention);
+void mt_retention_stop(mt_retention *self);
+void mt_retention_free(mt_retention *self);
 
 #endif

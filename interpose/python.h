@@ -1,0 +1,39 @@
+/* The Python stack behind a CUDA call, read from the interpreter's own structures. Capturing takes
+ * no lock, allocates nothing and works with the GIL held or released. Any thread; a captured stack
+ * is described by the same thread, before it goes back to Python. errno may change. */
+#ifndef MEMTRACE_INTERPOSE_PYTHON_H
+#define MEMTRACE_INTERPOSE_PYTHON_H
+
+#include "interpose/python_code.h"
+
+enum {
+    /* The innermost ones are kept. Frameworks put up to some dozens below the user's line. */
+    MT_PYTHON_MAX_FRAMES = 100,
+};
+
+typedef struct {
+    mt_python_code code;
+    int32_t unit; /* which instruction */
+} mt_python_frame;
+
+typedef struct {
+    size_t count;
+    mt_peek_mode mode;
+    bool borrowed; /* the main thread's frames, since the caller has none */
+    mt_python_frame frames[MT_PYTHON_MAX_FRAMES];
+} mt_python_stack;
+
+/* Looks for the interpreter, under the loader's lock. Returns at once if it was found before, so
+ * call it again whenever the program may have loaded more libraries. */
+void mt_python_start(void);
+
+/* Returns a hash of the frames, or 0 if there are none. Only the process's first thread may read
+ * its own frames directly: the interpreter frees those of other threads under them at exit. */
+uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread);
+
+/* Fills in file, function and line for each frame, as MT_DEFINE_STACK wants them, and returns how
+ * many frames that made. `intern` gives the id of a text. */
+size_t mt_python_describe(const mt_python_stack *stack, uint64_t (*intern)(const char *text),
+                          uint64_t numbers[3 * MT_PYTHON_MAX_FRAMES]);
+
+#endif
