@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#undef mt_fail
+
 bool mt_fail(mt_error *error, const char *format, ...)
 {
     va_list arguments;

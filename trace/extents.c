@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -118,6 +119,8 @@ static bool map_extent(mt_extents *file, int fd)
     if (at == MAP_FAILED)
         return false;
     madvise(at, blocks * MT_CHUNK_BYTES, MADV_DONTFORK);
+    /* The mapping keeps the lock after the descriptor is closed. It holds off `memtrace pack`. */
+    flock(fd, LOCK_SH | LOCK_NB);
     file->spare = at;
     file->spare_blocks = blocks;
     return true;

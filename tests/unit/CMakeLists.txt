@@ -7,3 +7,7 @@ foreach(source ${tests})
   target_compile_definitions(${name} PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   add_test(NAME unit.${name} COMMAND ${name})
 endforeach()
+
+# It looks up its own lines, in any build type.
+target_compile_options(sites_test PRIVATE -g)
+target_link_options(sites_test PRIVATE -Wl,--build-id)

@@ -1,0 +1,12 @@
+/* Adds definitions to a trace whose process has ended. Any thread. */
+#ifndef MEMTRACE_TRACE_APPEND_H
+#define MEMTRACE_TRACE_APPEND_H
+
+#include "trace/reader.h"
+
+/* Each definition must fit in a chunk. On failure the file is as it was. `trace` itself does not
+ * change: open the file again to see the additions. */
+bool mt_trace_append(const mt_trace *trace, const mt_definition *definitions, size_t count,
+                     mt_error *error);
+
+#endif
