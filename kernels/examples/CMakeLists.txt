@@ -8,6 +8,8 @@ target_link_options(example-upload-stripped PRIVATE -s)
 mt_cuda_example(upload-per-thread CUDA::cudart upload.cu)
 target_compile_options(example-upload-per-thread PRIVATE --default-stream=per-thread)
 
+mt_cuda_example(loops CUDA::cudart_static loops.cu)
+
 # Adding an example is adding its file: pairs/ has a slow and a fixed form, clean/ nothing to fix.
 add_library(mt_example OBJECT example.c)
 mt_cuda_sources(mt_example)

@@ -6,3 +6,14 @@ mt_cuda_example(copy-variants CUDA::cudart_static $<TARGET_OBJECTS:mt_copy_varia
 mt_cuda_example(copy-variants-shared CUDA::cudart $<TARGET_OBJECTS:mt_copy_variants>)
 mt_cuda_example(threads "CUDA::cudart;pthread" programs/threads.cu)
 mt_cuda_example(endless CUDA::cudart programs/endless.c)
+
+# Both skip on a machine with no GPU. The pairs are only run: judging their times is a benchmark.
+find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME gpu.checks COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check.py
+    both checks --build ${PROJECT_BINARY_DIR})
+  add_test(NAME gpu.examples COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tools/pairs
+    measure pairs --build ${PROJECT_BINARY_DIR} --scales base --runs 1)
+  set_tests_properties(gpu.checks gpu.examples PROPERTIES
+    SKIP_RETURN_CODE 77 RUN_SERIAL ON LABELS gpu)
+endif()

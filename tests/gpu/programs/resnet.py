@@ -1,7 +1,9 @@
-"""Trains ResNet-18 on random images: resnet.py [STEPS [WORKERS [pinned]]].
+"""Trains ResNet-18 on random images: resnet.py [STEPS [WORKERS [pinned | on-request]]].
 
-Prints the time of the steps after the first few, which load cuDNN and choose its algorithms.
+Prints the time of STEPS steps, after a few that load cuDNN and choose its algorithms. With
+`on-request` it prints "ready", and then trains STEPS steps for each line of its input.
 """
+import itertools
 import sys
 import time
 
@@ -12,29 +14,42 @@ WARM_UP_STEPS = 3
 BATCH = 64
 
 
-def main(steps: int, workers: int, pinned: bool) -> None:
-    data = torch.utils.data.TensorDataset(
-        torch.rand(BATCH, 3, 224, 224), torch.randint(1000, (BATCH,)))
-    loader = torch.utils.data.DataLoader(
-        data, batch_sampler=[range(BATCH)] * (WARM_UP_STEPS + steps), num_workers=workers,
-        pin_memory=pinned)
+def batches(workers, pinned):
+    data = torch.rand(BATCH, 3, 224, 224), torch.randint(1000, (BATCH,))
+    if workers == 0:
+        return itertools.repeat([part.pin_memory() if pinned else part for part in data])
+    return iter(torch.utils.data.DataLoader(
+        torch.utils.data.TensorDataset(*data), batch_sampler=itertools.repeat(list(range(BATCH))),
+        num_workers=workers, pin_memory=pinned))
+
+
+def main(steps, workers, option):
+    pinned = option == "pinned"
+    loader = batches(workers, pinned)
     model = torchvision.models.resnet18().cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    start = 0.0
-    for step, (images, labels) in enumerate(loader):
-        if step == WARM_UP_STEPS:
-            torch.cuda.synchronize()
-            start = time.perf_counter()
-        images = images.to("cuda", non_blocking=pinned)  # site: pageable
-        labels = labels.to("cuda", non_blocking=pinned)
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(images), labels).backward()
-        optimizer.step()
-    torch.cuda.synchronize()
-    print(f"resnet {(time.perf_counter() - start) * 1e3:.3f} ms")
+
+    def train(count):
+        start = time.perf_counter()
+        for images, labels in itertools.islice(loader, count):
+            images = images.to("cuda", non_blocking=pinned)  # site: pageable
+            labels = labels.to("cuda", non_blocking=pinned)
+            optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(model(images), labels).backward()
+            optimizer.step()
+        torch.cuda.synchronize()
+        return (time.perf_counter() - start) * 1e3
+
+    train(WARM_UP_STEPS)
+    requests = ["train"]
+    if option == "on-request":
+        print("ready", flush=True)
+        requests = sys.stdin
+    for _ in requests:
+        print(f"resnet {train(steps):.3f} ms", flush=True)
 
 
 if __name__ == "__main__":
     main(steps=int(sys.argv[1]) if len(sys.argv) > 1 else 40,
          workers=int(sys.argv[2]) if len(sys.argv) > 2 else 4,
-         pinned=sys.argv[3:] == ["pinned"])
+         option=sys.argv[3] if len(sys.argv) > 3 else "")
