@@ -24,6 +24,13 @@ char *mt_format(const char *format, ...) __attribute__((format(printf, 1, 2), re
     ((array)->items = mt_grow((array)->items, (array)->count, &(array)->capacity,                  \
                               sizeof(__typeof__(*(array)->items))),                                \
      &(array)->items[(array)->count++])
+/* The element at `index`, after adding zeroed ones up to it. */
+#define MT_AT(array, index)                                                                        \
+    (__extension__({                                                                               \
+        while ((array)->count <= (index))                                                          \
+            (void)MT_PUSH(array);                                                                  \
+        &(array)->items[index];                                                                    \
+    }))
 void *mt_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
     __attribute__((returns_nonnull));
 

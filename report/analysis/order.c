@@ -1,0 +1,183 @@
+#include "report/analysis/order.h"
+
+#include <stdlib.h>
+
+/* The GPU's and the host's clocks have been seen 9 us apart. */
+#define CLOCK_SKEW_NS 20000.0
+
+typedef struct {
+    mt_mark end;
+    bool non_blocking;
+} stream_state;
+
+typedef enum {
+    ENGINE_NONE,
+    ENGINE_UP,
+    ENGINE_DOWN,
+    ENGINE_COMPUTE,
+    ENGINE_COUNT
+} engine;
+
+typedef struct {
+    stream_state legacy;
+    mt_mark blocking_streams;
+    mt_mark all_streams;
+    mt_mark engines[ENGINE_COUNT];
+} device_state;
+
+struct mt_order {
+    uint64_t start_ns;
+    size_t lane_count;
+    MT_ARRAY(device_state) devices;
+    mt_map streams;
+    mt_map events;
+};
+
+void mt_mark_merge(mt_mark *mark, const mt_mark *other, size_t lane_count)
+{
+    if (other->observed_ns > mark->observed_ns) {
+        mark->observed_ns = other->observed_ns;
+        mark->kernel = other->kernel;
+        mark->kernel_ns = other->kernel_ns;
+    }
+    for (size_t i = 0; i < lane_count; i++)
+        mark->lanes_ns[i] = MT_MAX(mark->lanes_ns[i], other->lanes_ns[i]);
+}
+
+static void clear(const mt_order *order, mt_mark *mark)
+{
+    mark->observed_ns = mark->kernel_ns = 0;
+    mark->kernel = 0;
+    for (size_t i = 0; i < order->lane_count; i++)
+        mark->lanes_ns[i] = 0;
+}
+
+static stream_state *stream_of(mt_order *order, device_state *device, const mt_call *call)
+{
+    if (call->stream <= MT_STREAM_LEGACY)
+        return &device->legacy;
+    uint64_t key =
+        call->stream == MT_STREAM_PER_THREAD ? mt_key(call->thread, call->device) : call->stream;
+    return mt_map_obtain(&order->streams, key, sizeof(stream_state));
+}
+
+static engine engine_of(const mt_call *call)
+{
+    if (call->call_class == MT_CALL_LAUNCH)
+        return ENGINE_COMPUTE;
+    if (call->call_class != MT_CALL_COPY || !mt_crosses_link(call->direction))
+        return ENGINE_NONE;
+    return call->direction == MT_DIR_H2D ? ENGINE_UP : ENGINE_DOWN;
+}
+
+/* The trace has the last word: work that was still running at `by_ns` was not waited for. That
+ * covers kernels that share the GPU, and streams whose flags were not seen. */
+static void await(const mt_order *order, mt_mark *awaited, const mt_mark *work, double by_ns)
+{
+    if (work && work->observed_ns <= by_ns)
+        mt_mark_merge(awaited, work, order->lane_count);
+}
+
+static void await_stream(mt_order *order, mt_mark *awaited, const mt_call *call, double by_ns)
+{
+    device_state *device = MT_AT(&order->devices, call->device);
+    const stream_state *stream = stream_of(order, device, call);
+    await(order, awaited, &stream->end, by_ns);
+    if (stream == &device->legacy)
+        await(order, awaited, &device->blocking_streams, by_ns);
+    else if (!stream->non_blocking)
+        await(order, awaited, &device->legacy.end, by_ns);
+}
+
+bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited)
+{
+    const mt_call *call = &step->event.call;
+    clear(order, awaited);
+    if (!mt_call_ran(call))
+        return false;
+    device_state *device = MT_AT(&order->devices, call->device);
+    double returned_ns = (double)MT_END_NS(call) - (double)order->start_ns + CLOCK_SKEW_NS;
+    switch (call->call_class) {
+    case MT_CALL_COPY:
+    case MT_CALL_MEMSET:
+    case MT_CALL_LAUNCH:
+    case MT_CALL_GRAPH_LAUNCH: {
+        double by_ns = step->timed ? (double)step->gpu_start_ns - (double)order->start_ns : 1e30;
+        /* The next operation of a stream can start a moment before this one's recorded end. */
+        await_stream(order, awaited, call, by_ns + CLOCK_SKEW_NS / 10);
+        if (engine_of(call) != ENGINE_NONE)
+            await(order, awaited, &device->engines[engine_of(call)], by_ns);
+        return true;
+    }
+    case MT_CALL_SYNC_STREAM:
+        await_stream(order, awaited, call, returned_ns);
+        return true;
+    case MT_CALL_SYNC_EVENT:
+        await(order, awaited, mt_map_get(&order->events, call->handle), returned_ns);
+        return true;
+    case MT_CALL_FREE:
+        if (call->flags & MT_FLAG_ASYNC)
+            return false;
+        /* The other frees synchronise the device. */
+        __attribute__((fallthrough));
+    case MT_CALL_SYNC_DEVICE:
+    case MT_CALL_RESET:
+        await(order, awaited, &device->all_streams, returned_ns);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void extend_stream(mt_order *order, const mt_call *call, const mt_mark *end)
+{
+    device_state *device = MT_AT(&order->devices, call->device);
+    stream_state *stream = stream_of(order, device, call);
+    mt_mark_merge(&stream->end, end, order->lane_count);
+    mt_mark_merge(&device->all_streams, end, order->lane_count);
+    if (stream != &device->legacy && !stream->non_blocking)
+        mt_mark_merge(&device->blocking_streams, end, order->lane_count);
+    if (engine_of(call) != ENGINE_NONE)
+        mt_mark_merge(&device->engines[engine_of(call)], end, order->lane_count);
+}
+
+void mt_order_advance(mt_order *order, const mt_step *step, const mt_mark *op_end)
+{
+    const mt_call *call = &step->event.call;
+    if (op_end) {
+        extend_stream(order, call, op_end);
+    } else if (mt_step_is_call(step, MT_CALL_EVENT_RECORD)) {
+        mt_mark *event = mt_map_obtain(&order->events, call->handle, sizeof *event);
+        clear(order, event);
+        await_stream(order, event, call, 1e30);
+    } else if (mt_step_is_call(step, MT_CALL_STREAM_WAIT)) {
+        const mt_mark *event = mt_map_get(&order->events, call->handle);
+        if (event)
+            extend_stream(order, call, event);
+    } else if (mt_step_is_call(step, MT_CALL_STREAM_CREATE) &&
+               call->stream > MT_STREAM_PER_THREAD) {
+        *stream_of(order, NULL, call) = (stream_state){.non_blocking = call->argument & 1};
+    }
+}
+
+void mt_order_merge_all(const mt_order *order, mt_mark *mark)
+{
+    for (size_t i = 0; i < order->devices.count; i++)
+        mt_mark_merge(mark, &order->devices.items[i].all_streams, order->lane_count);
+}
+
+mt_order *mt_order_new(uint64_t start_ns, size_t lane_count)
+{
+    mt_order *order = mt_allocate(sizeof *order);
+    order->start_ns = start_ns;
+    order->lane_count = lane_count;
+    return order;
+}
+
+void mt_order_free(mt_order *order)
+{
+    free(order->devices.items);
+    mt_map_clear(&order->streams, free);
+    mt_map_clear(&order->events, free);
+    free(order);
+}

@@ -1,0 +1,317 @@
+#include "report/analysis/timing.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Of an operation's latency and its turnaround, the trace shows only the one that held it up. The
+ * other takes its usual value, which matters only if a fix makes it the one that counts. */
+#define USUAL_LATENCY_NS 4000.0
+#define USUAL_TURNAROUND_NS 1500.0
+
+enum {
+    /* The size at which the tracer's cost per call is read off the reference. */
+    OVERHEAD_BYTES = 4096,
+    /* With this many operations queued, a slow call is taken to be waiting for room in the queue,
+     * which holds about a thousand. */
+    DEEP_QUEUE_CALLS = 500,
+};
+
+/* The tracer's cost per call, and the untraced time, below which taking it out cannot go. */
+typedef struct {
+    double cost_ns;
+    double floor_ns;
+} overhead;
+
+typedef struct {
+    overhead blocking, async, issue;
+} overheads;
+
+typedef struct {
+    bool seen;
+    uint64_t last_end_ns;
+    uint64_t profiler_ns; /* since then */
+    uint64_t queued_calls;
+    double usual_issue_ns;
+} thread_state;
+
+struct mt_meter {
+    const mt_process *process;
+    overheads copies[2][2]; /* by download, pinned */
+    overheads launches;
+    bool sees_callbacks;
+    bool has_context[MT_MAX_DEVICES];
+    bool unseen_work[MT_MAX_DEVICES]; /* the GPU may be busy with work that has no times */
+    MT_ARRAY(thread_state) threads;
+};
+
+/* The ASYNC and ISSUE curves follow this one. */
+static mt_curve blocking_curve(bool download, bool pinned)
+{
+    if (download)
+        return pinned ? MT_CURVE_D2H_PINNED_BLOCKING : MT_CURVE_D2H_PAGEABLE_BLOCKING;
+    return pinned ? MT_CURVE_H2D_PINNED_BLOCKING : MT_CURVE_H2D_PAGEABLE_BLOCKING;
+}
+
+mt_copy_time mt_copy_time_of(const mt_reference *reference, uint64_t direction, uint64_t host_kind,
+                             uint64_t bytes)
+{
+    if (!reference || !mt_crosses_link(direction) ||
+        (host_kind != MT_KIND_PINNED && host_kind != MT_KIND_PAGEABLE))
+        return (mt_copy_time){NAN, NAN, NAN};
+    mt_curve curve = blocking_curve(direction == MT_DIR_D2H, host_kind == MT_KIND_PINNED);
+    return (mt_copy_time){mt_reference_ns(reference, curve, bytes),
+                          mt_reference_ns(reference, curve + 1, bytes),
+                          mt_reference_ns(reference, curve + 2, bytes)};
+}
+
+static overhead overhead_of(const mt_reference *reference, mt_curve curve, uint64_t bytes)
+{
+    double untraced_ns = mt_reference_ns(reference, curve, bytes);
+    double cost_ns = mt_reference_traced_ns(reference, curve, bytes) - untraced_ns;
+    return cost_ns > 0 ? (overhead){cost_ns, untraced_ns} : (overhead){0};
+}
+
+mt_meter *mt_meter_new(const mt_process *process)
+{
+    mt_meter *meter = mt_allocate(sizeof *meter);
+    const mt_reference *reference = process->reference;
+    meter->process = process;
+    meter->sees_callbacks = true;
+    for (int i = 0; reference && i < 4; i++) {
+        mt_curve curve = blocking_curve(i / 2, i % 2);
+        meter->copies[i / 2][i % 2] =
+            (overheads){overhead_of(reference, curve, OVERHEAD_BYTES),
+                        overhead_of(reference, curve + 1, OVERHEAD_BYTES),
+                        overhead_of(reference, curve + 2, OVERHEAD_BYTES)};
+    }
+    if (reference)
+        meter->launches.async = meter->launches.issue = overhead_of(reference, MT_CURVE_LAUNCH, 0);
+    return meter;
+}
+
+void mt_meter_free(mt_meter *meter)
+{
+    free(meter->threads.items);
+    free(meter);
+}
+
+void mt_meter_note(mt_meter *meter, const mt_step *step)
+{
+    const mt_event *event = &step->event;
+    if (event->type == MT_EVENT_PHASE && !step->call && event->phase.kind == MT_PHASE_PROFILER) {
+        MT_AT(&meter->threads, step->thread)->profiler_ns += event->duration_ns;
+    } else if (event->type == MT_EVENT_COVERAGE) {
+        meter->sees_callbacks = event->coverage.sees & MT_SEES_CALLBACKS;
+    }
+}
+
+/* By CUDA's rules. Whether a large pageable upload blocked shows in the trace. */
+static bool may_block(const mt_call *call)
+{
+    if (call->call_class != MT_CALL_COPY || call->direction == MT_DIR_D2D ||
+        call->direction == MT_DIR_P2P)
+        return false;
+    if (mt_host_kind(call) == MT_KIND_PAGEABLE)
+        return call->direction != MT_DIR_H2D || call->bytes > MT_SMALL_COPY_BYTES;
+    return !(call->flags & MT_FLAG_ASYNC);
+}
+
+static void measure_issue(thread_state *thread, mt_step *step, bool behind_work)
+{
+    mt_timing *timing = &step->timing;
+    thread->queued_calls = behind_work ? thread->queued_calls + 1 : 0;
+    double queue_ns = (double)step->phase_ns[MT_PHASE_QUEUE_FULL];
+    if (thread->queued_calls < DEEP_QUEUE_CALLS && queue_ns == 0)
+        thread->usual_issue_ns += (timing->own_ns - thread->usual_issue_ns) / 16;
+    else
+        queue_ns = MT_MAX(queue_ns, timing->own_ns - 2 * thread->usual_issue_ns);
+    step->wait_ns = MT_MIN(MT_MAX(queue_ns, 0), timing->own_ns);
+    timing->own_ns -= step->wait_ns;
+}
+
+static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double awaited_ns)
+{
+    const mt_call *call = &step->event.call;
+    mt_timing *timing = &step->timing;
+    double origin_ns = (double)meter->process->trace->header.start_ns;
+    double start_ns = (double)step->gpu_start_ns - origin_ns;
+    double returned_ns = issued_ns + timing->own_ns;
+    timing->has_op = true;
+    timing->gpu_ns = (double)(step->gpu_end_ns - step->gpu_start_ns);
+    timing->latency_ns = start_ns - issued_ns;
+    timing->turnaround_ns = start_ns - awaited_ns;
+    if (awaited_ns > issued_ns)
+        timing->latency_ns =
+            MT_MIN(timing->latency_ns, MT_MAX(timing->turnaround_ns, USUAL_LATENCY_NS));
+    else
+        timing->turnaround_ns = MT_MIN(timing->turnaround_ns, USUAL_TURNAROUND_NS);
+
+    bool staged_upload = call->direction == MT_DIR_H2D && call->src_kind == MT_KIND_PAGEABLE;
+    timing->blocks = may_block(call) && (!staged_upload || returned_ns >= start_ns);
+    thread_state *thread = &meter->threads.items[step->thread];
+    if (timing->blocks) {
+        timing->return_ns = returned_ns - (start_ns + timing->gpu_ns);
+        step->wait_ns = MT_MAX(start_ns - issued_ns - timing->latency_ns, 0);
+        timing->own_ns = 0;
+        thread->queued_calls = 0;
+    } else {
+        measure_issue(thread, step, awaited_ns > returned_ns);
+    }
+}
+
+/* With no GPU times, a blocking copy behind other work cannot be told from its wait. It is given
+ * no more than the reference's time, and nothing if there is no reference. */
+static void measure_untimed(mt_meter *meter, mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    mt_timing *timing = &step->timing;
+    bool *unseen_work = &meter->unseen_work[call->device];
+    bool blocks = may_block(call);
+    if (blocks && *unseen_work) {
+        double copy_ns = mt_copy_time_of(meter->process->reference, call->direction,
+                                         mt_host_kind(call), call->bytes)
+                             .blocking_ns;
+        step->wait_ns = MT_MAX(timing->own_ns - (isnan(copy_ns) ? 0 : copy_ns), 0);
+        timing->own_ns -= step->wait_ns;
+        timing->before_ns += step->wait_ns;
+    }
+    *unseen_work = call->call_class != MT_CALL_COPY ? true : !blocks && *unseen_work;
+    timing->waits = false;
+}
+
+static void measure_wait(mt_meter *meter, mt_step *step, double issued_ns, double awaited_ns)
+{
+    const mt_call *call = &step->event.call;
+    mt_timing *timing = &step->timing;
+    bool *unseen_work = &meter->unseen_work[call->device];
+    step->wait_ns = MT_MAX(awaited_ns - issued_ns, 0);
+    timing->own_ns -= step->wait_ns;
+    if (*unseen_work && call->call_class == MT_CALL_FREE) {
+        /* How much of the free was its wait cannot be known. */
+        timing->before_ns += timing->own_ns;
+        timing->own_ns = 0;
+    }
+    *unseen_work = false;
+}
+
+static double take(double *from_ns, double wanted_ns)
+{
+    double taken_ns = MT_MAX(MT_MIN(wanted_ns, *from_ns), 0);
+    *from_ns -= taken_ns;
+    return taken_ns;
+}
+
+/* Part of the tracer's cost falls inside the call's own times, and the rest just outside them. */
+static void remove_overhead(const mt_meter *meter, mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    mt_timing *timing = &step->timing;
+    const overheads *costs = &meter->launches;
+    if (call->call_class == MT_CALL_COPY)
+        costs =
+            &meter->copies[call->direction == MT_DIR_D2H][mt_host_kind(call) != MT_KIND_PAGEABLE];
+
+    const overhead *host = timing->blocks ? &costs->blocking : &costs->issue;
+    double inside_ns = timing->blocks ? mt_timing_busy_ns(timing) : timing->own_ns;
+    double wanted_ns = MT_MIN(host->cost_ns, inside_ns - host->floor_ns);
+    double taken_ns = take(&timing->latency_ns, wanted_ns);
+    if (timing->blocks)
+        taken_ns += take(&timing->return_ns, wanted_ns - taken_ns);
+    else
+        taken_ns = take(&timing->own_ns, wanted_ns);
+    take(&timing->before_ns, host->cost_ns - taken_ns);
+
+    if (!timing->blocks) {
+        wanted_ns = MT_MIN(costs->async.cost_ns,
+                           timing->turnaround_ns + timing->gpu_ns - costs->async.floor_ns);
+        take(&timing->gpu_ns, wanted_ns - take(&timing->turnaround_ns, wanted_ns));
+    }
+}
+
+static uint64_t setup_ns_of(mt_meter *meter, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    /* Wrappers alone cannot see the context being created inside a device's first call. */
+    bool hides_context = !meter->sees_callbacks && !meter->has_context[call->device];
+    meter->has_context[call->device] = true;
+    if (hides_context || call->call_class == MT_CALL_MODULE_LOAD ||
+        call->call_class == MT_CALL_CONTEXT_INIT)
+        return call->duration_ns - step->phase_ns[MT_PHASE_PROFILER];
+    return step->phase_ns[MT_PHASE_MODULE_LOAD] + step->phase_ns[MT_PHASE_CONTEXT_INIT];
+}
+
+void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
+{
+    const mt_call *call = &step->event.call;
+    uint64_t origin_ns = meter->process->trace->header.start_ns;
+    thread_state *thread = MT_AT(&meter->threads, step->thread);
+    double pause_ns =
+        (double)call->start_ns - (double)(thread->seen ? thread->last_end_ns : origin_ns);
+    mt_timing *timing = &step->timing;
+    timing->before_ns = pause_ns - MT_MIN((double)thread->profiler_ns, MT_MAX(pause_ns, 0));
+    timing->load_ns = (double)setup_ns_of(meter, step);
+    timing->own_ns =
+        (double)(call->duration_ns - step->phase_ns[MT_PHASE_PROFILER]) - timing->load_ns;
+    thread->seen = true;
+    thread->last_end_ns = MT_END_NS(call);
+    thread->profiler_ns = 0;
+    if (!awaited)
+        return;
+
+    timing->waits = true;
+    double issued_ns = (double)MT_END_NS(call) - (double)origin_ns - timing->own_ns;
+    bool queues_work = call->call_class == MT_CALL_COPY || call->call_class == MT_CALL_MEMSET ||
+                       call->call_class == MT_CALL_LAUNCH ||
+                       call->call_class == MT_CALL_GRAPH_LAUNCH;
+    if (!queues_work) {
+        measure_wait(meter, step, issued_ns, awaited->observed_ns);
+    } else if (step->timed) {
+        measure_op(meter, step, issued_ns, awaited->observed_ns);
+        timing->waits = timing->blocks;
+        remove_overhead(meter, step);
+    } else {
+        measure_untimed(meter, step);
+    }
+    step->wait_kernel = step->wait_ns > 0 && awaited->observed_ns > issued_ns ? awaited->kernel : 0;
+}
+
+double mt_timing_busy_ns(const mt_timing *timing)
+{
+    if (!timing->has_op)
+        return MT_MAX(timing->own_ns, 0);
+    if (timing->blocks)
+        return timing->latency_ns + timing->gpu_ns + MT_MAX(timing->return_ns, 0);
+    return MT_MAX(timing->own_ns, timing->turnaround_ns + timing->gpu_ns);
+}
+
+void mt_timing_drop(mt_timing *timing)
+{
+    *timing = (mt_timing){
+        .before_ns = timing->before_ns, .load_ns = timing->load_ns, .waits = timing->waits};
+}
+
+void mt_timing_set_copy(mt_timing *timing, mt_copy_time time, bool blocks)
+{
+    /* The reference cannot tell the way there from the way back. */
+    double trip_ns = MT_MAX(time.blocking_ns - time.async_ns, 0) / 2;
+    timing->has_op = true;
+    timing->blocks = timing->waits = blocks;
+    timing->own_ns = time.issue_ns;
+    timing->latency_ns = timing->return_ns = trip_ns;
+    timing->turnaround_ns = blocks ? trip_ns : 0;
+    timing->gpu_ns = MT_MIN(time.async_ns, time.blocking_ns);
+}
+
+void mt_timing_add_host(mt_timing *timing, double host_ns)
+{
+    timing->before_ns = MT_MAX(timing->before_ns + host_ns, MT_MIN(timing->before_ns, 0));
+}
+
+void mt_timing_scale(mt_timing *timing, double factor)
+{
+    timing->own_ns *= factor;
+    timing->latency_ns *= factor;
+    timing->turnaround_ns *= factor;
+    timing->gpu_ns *= factor;
+    timing->return_ns *= factor;
+}

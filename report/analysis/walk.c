@@ -1,0 +1,149 @@
+#include "report/analysis/walk.h"
+
+#include "report/analysis/timeline.h"
+#include "report/load/join.h"
+
+typedef struct {
+    mt_process *process;
+    const mt_visitor *visitors;
+    size_t visitor_count;
+    mt_gaps *gaps;
+} walk;
+
+static void visit_transfer(const walk *pass, const mt_step *step, const mt_transfer *transfer)
+{
+    for (size_t i = 0; step->selected && i < pass->visitor_count; i++) {
+        if (pass->visitors[i].transfer)
+            pass->visitors[i].transfer(pass->visitors[i].context, transfer);
+    }
+}
+
+static void visit_item(const walk *pass, const mt_step *step, mt_transfer *transfer,
+                       const mt_part *item)
+{
+    transfer->bytes = item->bytes;
+    transfer->src = item->src;
+    transfer->dst = item->dst;
+    if (item->direction) {
+        transfer->direction = item->direction;
+        transfer->src_kind = item->src_kind;
+        transfer->dst_kind = item->dst_kind;
+    }
+    visit_transfer(pass, step, transfer);
+    transfer->repeats_op = true;
+    transfer->gap = (mt_gap){.exists = transfer->timing != MT_NOT_TIMED};
+}
+
+static void describe_call(mt_transfer *transfer, const mt_call *call)
+{
+    transfer->bytes = call->bytes;
+    transfer->direction = call->direction;
+    transfer->src_kind = call->src_kind;
+    transfer->dst_kind = call->dst_kind;
+    transfer->src = call->src;
+    transfer->dst = call->dst;
+}
+
+static void find_gap(const walk *pass, mt_transfer *transfer)
+{
+    if (transfer->timing != MT_NOT_TIMED)
+        mt_gaps_transfer(pass->gaps, transfer->call, transfer->device, transfer->start_ns,
+                         MT_END_NS(transfer), &transfer->gap);
+}
+
+/* The copies of a call that no operation stands for. */
+static void transfers_of_call(const walk *pass, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    bool is_batch = call->flags & MT_FLAG_BATCH;
+    if (!mt_step_is_call(step, MT_CALL_COPY) || call->bytes == 0 || (step->timed && !is_batch))
+        return;
+    bool on_host = step->host_timed && !step->timed;
+    mt_transfer transfer = {.call = step,
+                            .place = step->place,
+                            .timing = on_host ? MT_TIMED_ON_HOST : MT_NOT_TIMED,
+                            .start_ns = call->start_ns,
+                            .duration_ns = on_host ? call->duration_ns : 0,
+                            .device = call->device};
+    describe_call(&transfer, call);
+    find_gap(pass, &transfer);
+    if (!is_batch)
+        visit_transfer(pass, step, &transfer);
+    for (const mt_step *part = is_batch ? step->parts : NULL; part; part = part->next) {
+        if (!part->moved_by && part->event.part.bytes)
+            visit_item(pass, step, &transfer, &part->event.part);
+    }
+}
+
+static void transfers_of_op(const walk *pass, const mt_step *step)
+{
+    const mt_op *op = &step->event.op;
+    const mt_step *call = step->call;
+    bool timed = mt_step_is_timed_op(step);
+    mt_transfer transfer = {.call = call,
+                            .place = call ? call->place : mt_process_place(pass->process, 0, 0),
+                            .timing = timed ? MT_TIMED_ON_GPU : MT_NOT_TIMED,
+                            .start_ns = op->start_ns,
+                            .duration_ns = timed ? op->duration_ns : 0,
+                            .bytes = op->bytes,
+                            .direction = op->direction,
+                            .src_kind = op->src_kind,
+                            .dst_kind = op->dst_kind,
+                            .device = op->device,
+                            .has_stream = true,
+                            .stream = op->stream};
+    bool of_copy_call = call && mt_step_is_call(call, MT_CALL_COPY);
+    bool of_batch = of_copy_call && (call->event.call.flags & MT_FLAG_BATCH);
+    if (of_copy_call && !of_batch) {
+        /* However many operations the driver made of it, a call is one copy. */
+        const mt_step *first = call->ops;
+        while (first && !mt_step_is_timed_op(first))
+            first = first->next;
+        if (first != step)
+            return;
+        describe_call(&transfer, &call->event.call);
+        transfer.duration_ns = call->gpu_end_ns - op->start_ns;
+    } else if (op->kind != MT_OP_COPY) {
+        return;
+    }
+    find_gap(pass, &transfer);
+    if (!of_batch && !step->counted)
+        visit_transfer(pass, step, &transfer);
+    for (const mt_step *part = step->moved; part; part = part->next_moved)
+        visit_item(pass, step, &transfer, &part->event.part);
+}
+
+bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
+                     mt_error *error)
+{
+    mt_join *join = mt_join_open(process, error);
+    if (!join)
+        return false;
+    walk pass = {process, visitors, visitor_count, mt_gaps_new()};
+    mt_timeline *timeline = mt_timeline_new(process, 0);
+    for (size_t i = 0; i < visitor_count; i++) {
+        if (visitors[i].begin)
+            visitors[i].begin(visitors[i].context, process);
+    }
+    for (mt_step *step = NULL; (step = mt_join_next(join));) {
+        mt_timeline_measure(timeline, step);
+        mt_gaps_step(pass.gaps, step);
+        for (size_t i = 0; i < visitor_count; i++) {
+            if (visitors[i].step)
+                visitors[i].step(visitors[i].context, step);
+        }
+        if (step->event.type == MT_EVENT_CALL) {
+            mt_timeline_replay(timeline, step, NULL);
+            transfers_of_call(&pass, step);
+        } else if (step->event.type == MT_EVENT_OP) {
+            transfers_of_op(&pass, step);
+        }
+    }
+    for (size_t i = 0; i < visitor_count; i++) {
+        if (visitors[i].end)
+            visitors[i].end(visitors[i].context, process);
+    }
+    mt_timeline_free(timeline);
+    mt_gaps_free(pass.gaps);
+    return mt_join_close(join, error);
+}

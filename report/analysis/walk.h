@@ -1,0 +1,63 @@
+/* One pass over a run: each process in turn, its steps in order of time with the calls measured,
+ * and a row for each copy with the gap before it. Tables, exports and the report are visitors. */
+#ifndef MEMTRACE_REPORT_ANALYSIS_WALK_H
+#define MEMTRACE_REPORT_ANALYSIS_WALK_H
+
+#include "report/analysis/gaps.h"
+#include "report/run.h"
+
+typedef enum {
+    MT_TIMED_ON_GPU,
+    MT_TIMED_ON_HOST, /* the times are the call's */
+    MT_NOT_TIMED,     /* start_ns is the call's, and there is no duration */
+} mt_transfer_timing;
+
+/* One copy. Valid during the visit only. */
+typedef struct {
+    const mt_step *call; /* the copy or graph launch; NULL if it is not in the trace */
+    const mt_place *place;
+    mt_transfer_timing timing;
+    uint64_t start_ns; /* on the trace's clock */
+    uint64_t duration_ns;
+    /* Items of a batch may share one operation. Each has its times; count them only once. */
+    bool repeats_op;
+    uint64_t bytes;
+    uint64_t direction;
+    uint64_t src_kind;
+    uint64_t dst_kind;
+    uint64_t src; /* 0 if not known */
+    uint64_t dst;
+    uint64_t device;
+    bool has_stream;
+    uint64_t stream; /* CUPTI's id */
+    mt_gap gap;
+} mt_transfer;
+
+/* Any function may be NULL. `step` gets every step, and has to heed `selected` itself; `transfer`
+ * gets the selected copies, each after the step that it starts with. */
+typedef struct {
+    void *context;
+    void (*begin)(void *context, mt_process *process);
+    void (*step)(void *context, const mt_step *step);
+    void (*transfer)(void *context, const mt_transfer *transfer);
+    void (*end)(void *context, mt_process *process);
+} mt_visitor;
+
+typedef struct {
+    const mt_run *run;
+    mt_sites *sites;
+    mt_filter filter;
+    const char *reference_path; /* NULL: the one that goes with each trace */
+    /* Called now and then with how often the run has been read: 0.5 halfway through one pass, and
+     * 2 at the end if visitors read each trace a second time. May be NULL. */
+    void (*progress)(double passes);
+} mt_walk_options;
+
+bool mt_walk(const mt_walk_options *options, const mt_visitor *visitors, size_t visitor_count,
+             mt_error *error);
+
+/* For mt_walk. The process is ready for use. */
+bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
+                     mt_error *error);
+
+#endif

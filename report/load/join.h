@@ -1,0 +1,18 @@
+/* Joins a trace's events into steps, in order of start time. It reads a bounded distance ahead, so
+ * that a call comes with operations that started long after it. One thread at a time. */
+#ifndef MEMTRACE_REPORT_LOAD_JOIN_H
+#define MEMTRACE_REPORT_LOAD_JOIN_H
+
+#include "report/load/step.h"
+
+typedef struct mt_join mt_join;
+
+mt_join *mt_join_open(mt_process *process, mt_error *error);
+
+/* NULL at the end, and on failure. */
+mt_step *mt_join_next(mt_join *join);
+
+/* False if the steps stopped early. */
+bool mt_join_close(mt_join *join, mt_error *error);
+
+#endif

@@ -1,0 +1,53 @@
+/* One traced process while it is analysed: its trace, what the user asked to see, and the places
+ * that its stacks resolve to. One thread at a time. It borrows everything but its places. */
+#ifndef MEMTRACE_REPORT_LOAD_PROCESS_H
+#define MEMTRACE_REPORT_LOAD_PROCESS_H
+
+#include "report/containers.h"
+#include "report/reference.h"
+#include "report/sites.h"
+
+/* A zeroed filter selects everything. Times count from the start of the run. */
+typedef struct {
+    bool by_device, by_stream, by_rank;
+    uint64_t device, stream, rank;
+    uint64_t from_ns;
+    uint64_t to_ns; /* 0: to the end */
+} mt_filter;
+
+/* A site within one process. Analyses keep their state for it in arrays, at `index`. */
+typedef struct {
+    const mt_site *site;
+    size_t index;
+} mt_place;
+
+typedef struct {
+    mt_trace *trace;
+    mt_sites *sites;
+    const mt_reference *reference; /* NULL if there is none */
+    const char *reference_origin;
+    mt_filter filter;
+    size_t group;       /* processes whose lives overlap share one, counting up from 0 */
+    int64_t origin_ns;  /* the start of the run, on this trace's clock */
+    bool shared_memory; /* the GPU uses the CPU's memory, so no link lies between them */
+
+    /* Called now and then with the share of the trace that a pass has read. May be NULL. */
+    void (*progress)(void *context, double share);
+    void *progress_context;
+
+    mt_map places_by_stack;
+    mt_map places_by_site;
+} mt_process;
+
+const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t api);
+
+/* Frees the places. */
+void mt_process_release(mt_process *process);
+
+/* A time of the trace as reports give it: since the start of the run. */
+static inline int64_t mt_process_time_ns(const mt_process *process, uint64_t trace_ns)
+{
+    return (int64_t)trace_ns - process->origin_ns;
+}
+
+#endif

@@ -1,0 +1,127 @@
+/* A step is an event together with what belongs to it: a call with its GPU operations, parts and
+ * phases, and each of those with its call. report/load/join.h makes steps and owns them. A step and
+ * its relatives are valid until the next step is asked for. */
+#ifndef MEMTRACE_REPORT_LOAD_STEP_H
+#define MEMTRACE_REPORT_LOAD_STEP_H
+
+#include "report/load/process.h"
+
+/* Devices in a step are below this, and its enum fields are within their enums. */
+enum {
+    MT_MAX_DEVICES = 256
+};
+
+/* How a call takes time, in terms that a fix can change and the estimator can replay. The thread
+ * spends before_ns and load_ns, then makes the call:
+ *
+ *   with an operation:  it starts latency_ns later, or turnaround_ns after the GPU work it depends
+ *                       on, whichever is later, and runs for gpu_ns. The call returns return_ns
+ *                       after its end if it blocks, and otherwise after own_ns.
+ *   without:            the call waits for earlier GPU work if `waits`, then takes own_ns. */
+typedef struct {
+    double before_ns; /* the program's own code since the thread's last call */
+    double load_ns;   /* module loading and context creation inside the call */
+    double own_ns;
+    double latency_ns;
+    double turnaround_ns;
+    double gpu_ns;
+    double return_ns; /* negative for a pageable upload, which returns once it is staged */
+    bool has_op;
+    bool blocks;
+    bool waits;
+} mt_timing;
+
+typedef struct mt_step mt_step;
+
+struct mt_step {
+    mt_step *call; /* of an operation, part or phase; NULL if it has none in the trace */
+    mt_step *next; /* among its call's operations or parts */
+    size_t thread; /* of a call or phase: a small number, counting up from 0 */
+    bool selected; /* passes the user's filter */
+    /* No GPU times are being collected, nor sampled: host times stand in for them. */
+    bool host_timed;
+
+    /* Calls only. */
+    uint64_t ordinal; /* counts the process's calls from 0; the same in every pass */
+    const mt_place *place;
+    const mt_place *owner; /* for a free, the place that allocated; else `place` */
+    mt_step *ops;          /* in order of start */
+    mt_step *parts;
+    bool timed; /* it has an operation with times, which together span the next two */
+    uint64_t gpu_start_ns;
+    uint64_t gpu_end_ns;
+    uint64_t phase_ns[MT_PHASE_COUNT];
+    uint64_t hash; /* of a copy's content; 0 if not known */
+
+    /* Calls only, filled by report/analysis/timeline.h. */
+    mt_timing timing;     /* as it would be untraced */
+    double wait_ns;       /* how long the call waited for earlier GPU work */
+    uint64_t wait_kernel; /* string: the kernel that it waited for; 0 if it was none */
+
+    /* Parts of a batch: the operation that moved it, if any. */
+    mt_step *moved_by;
+    /* Copy operations: the parts of a batch that it moved, linked by `next_moved`. */
+    mt_step *moved;
+    mt_step *next_moved;
+    bool counted; /* an operation that came so late that its call already stood for it */
+
+    /* The joiner's own. */
+    mt_step *queued_next;
+    mt_step *family_next;
+    mt_step *last_op;
+    mt_step *last_part;
+    uint64_t covered_bytes;
+    uint64_t phase_until_ns;
+    uint64_t phase_kind;
+    size_t unreleased;
+    bool resolved;
+    bool finished;
+
+    /* For a free, `bytes` and `dst_kind` are those of the allocation, if it was seen. */
+    mt_event event;
+};
+
+/* The call succeeded and was not merely captured into a graph. */
+static inline bool mt_call_ran(const mt_call *call)
+{
+    return call->result == 0 && !(call->flags & (MT_FLAG_CAPTURED | MT_FLAG_CARRIED));
+}
+
+static inline bool mt_step_is_call(const mt_step *step, mt_call_class call_class)
+{
+    return step->event.type == MT_EVENT_CALL && step->event.call.call_class == call_class &&
+           mt_call_ran(&step->event.call);
+}
+
+static inline bool mt_step_is_timed_op(const mt_step *step)
+{
+    return step->event.type == MT_EVENT_OP && !(step->event.op.flags & MT_OP_UNTIMED);
+}
+
+/* A copy between host and device, either way. */
+static inline bool mt_crosses_link(uint64_t direction)
+{
+    return direction == MT_DIR_H2D || direction == MT_DIR_D2H;
+}
+
+static inline uint64_t mt_host_kind(const mt_call *copy)
+{
+    return copy->direction == MT_DIR_D2H ? copy->dst_kind : copy->src_kind;
+}
+
+static inline uint64_t mt_host_address(const mt_call *copy)
+{
+    return copy->direction == MT_DIR_D2H ? copy->dst : copy->src;
+}
+
+static inline uint64_t mt_device_address(const mt_call *copy)
+{
+    return copy->direction == MT_DIR_D2H ? copy->src : copy->dst;
+}
+
+static inline bool mt_is_allocation_class(uint64_t call_class)
+{
+    return call_class >= MT_CALL_ALLOC && call_class <= MT_CALL_POOL_TRIM;
+}
+
+#endif

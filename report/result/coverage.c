@@ -1,0 +1,223 @@
+/* What the traces could not see, or lost. Not seeing is not the same as finding nothing. */
+#include "report/result/result.h"
+#include "report/result/values.h"
+#include "report/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* A running process marks its trace about ten times a second. */
+#define SILENCE_NS 3e9
+
+typedef struct {
+    json_t *found; /* alerts and notes */
+    mt_process *process;
+    uint64_t sees;
+    uint64_t since_ns;
+    uint64_t ever_seen;
+    bool samples;
+
+    bool incomplete;
+    bool missed_calls;
+    bool any_host_times;
+    bool any_sampled;
+    uint64_t lost_records;
+    uint64_t untimed_copies;
+    uint64_t failed_calls;
+    uint64_t ended_early;
+    uint64_t still_running;
+    uint64_t process_count;
+    double sampled_ns;
+    double watched_ns;
+} coverage;
+
+static void begin(void *context, mt_process *process)
+{
+    coverage *state = context;
+    if (!state->found)
+        state->found = json_pack("{s:[], s:[]}", "alerts", "notes");
+    const char *mode = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_MODE);
+    state->process = process;
+    state->sees = state->ever_seen = 0;
+    state->samples = mode && strcmp(mode, "light") == 0;
+    state->process_count++;
+    const char *no_stacks = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_NO_STACKS);
+    if (no_stacks)
+        mt_result_note(state->found, mt_format("Call stacks are missing: %s.", no_stacks));
+}
+
+static void count_time(coverage *state, uint64_t to_ns)
+{
+    double span_ns = to_ns > state->since_ns ? (double)(to_ns - state->since_ns) : 0;
+    state->watched_ns += state->sees ? span_ns : 0;
+    state->sampled_ns += state->sees & MT_SEES_GPU ? span_ns : 0;
+    state->since_ns = to_ns;
+}
+
+static const char *what_is_missed(uint64_t wanted)
+{
+    if (wanted & MT_SEES_WRAPPERS)
+        return "nothing was recorded";
+    if (wanted & MT_SEES_CALLBACKS)
+        return "calls through a static cudart or the driver API were not seen, and times are the "
+               "host's";
+    return "there are no GPU times; times are the host's";
+}
+
+static void take_change(coverage *state, const mt_coverage *change)
+{
+    const mt_process *process = state->process;
+    const char *reason = mt_trace_string(process->trace, change->reason);
+    mt_figure at = mt_duration_text((double)mt_process_time_ns(process, change->start_ns));
+    bool misses_work = change->wanted & (MT_SEES_WRAPPERS | MT_SEES_CALLBACKS | MT_SEES_GPU);
+    count_time(state, change->start_ns);
+    state->sees = change->sees;
+    state->ever_seen |= change->sees;
+    if (change->cause == MT_COVERAGE_YIELDED ||
+        (change->cause == MT_COVERAGE_FAILURE && misses_work)) {
+        state->missed_calls = true;
+        /* Ranks fail alike but not at the same instant, and one alert for all is enough. */
+        if (json_array_size(json_object_get(state->found, "alerts")) == 0 ||
+            state->process_count == 1)
+            mt_result_alert(state->found, mt_format("From %s on, %s: %s.", at.text,
+                                                    what_is_missed(change->wanted), reason));
+    } else if (change->cause == MT_COVERAGE_REMOVED) {
+        mt_result_note(state->found,
+                       mt_format("The size limit removed the middle of the run. Counts and bytes "
+                                 "are exact; costs and savings are scaled up from the rest, and "
+                                 "gaps and rows cover only the rest."));
+    } else if (change->cause == MT_COVERAGE_USER && misses_work && *reason) {
+        state->missed_calls = true;
+        mt_result_note(state->found, mt_format("Recording was limited: %s.", reason));
+    }
+}
+
+static void take_step(void *context, const mt_step *step)
+{
+    coverage *state = context;
+    if (step->event.type == MT_EVENT_COVERAGE)
+        take_change(state, &step->event.coverage);
+    else if (step->event.type == MT_EVENT_CALL && step->selected)
+        state->failed_calls +=
+            step->event.call.result != 0 && !(step->event.call.flags & MT_FLAG_POLL);
+}
+
+static void take_transfer(void *context, const mt_transfer *transfer)
+{
+    coverage *state = context;
+    bool was_due = !transfer->call || (transfer->call->event.call.flags & MT_FLAG_TIMED);
+    state->any_host_times |= transfer->timing == MT_TIMED_ON_HOST;
+    state->untimed_copies +=
+        transfer->timing == MT_NOT_TIMED && was_due && transfer->direction != MT_DIR_H2H;
+}
+
+static bool is_running(const mt_file_header *header)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double alive_ns =
+        (double)header->wall_ns + ((double)header->alive_ns - (double)header->start_ns);
+    return (double)now.tv_sec * 1e9 - alive_ns < SILENCE_NS && header->pid > 0 &&
+           header->pid <= INT32_MAX && kill((pid_t)header->pid, 0) == 0;
+}
+
+static void end(void *context, mt_process *process)
+{
+    coverage *state = context;
+    const mt_trace *trace = process->trace;
+    count_time(state, trace->last_ns);
+    state->lost_records += trace->header.lost_records;
+    state->any_sampled |= state->samples;
+    state->any_host_times |= !(state->ever_seen & MT_SEES_GPU);
+    if (!trace->header.end_ns)
+        *(is_running(&trace->header) ? &state->still_running : &state->ended_early) += 1;
+    if (trace->cut)
+        mt_result_alert(state->found, mt_format("%s is cut short; this is the part that is whole. "
+                                                "Copy it again for the rest.",
+                                                trace->path));
+    if (trace->damaged_chunks)
+        mt_result_alert(state->found,
+                        mt_format("%s has %s damaged chunk%s, whose records are left out.",
+                                  trace->path, mt_count_text(trace->damaged_chunks).text,
+                                  mt_plural(trace->damaged_chunks)));
+    state->incomplete |=
+        !trace->header.end_ns || trace->cut || trace->damaged_chunks || trace->header.lost_records;
+}
+
+static char *subject(const coverage *state, uint64_t count)
+{
+    return state->process_count == 1
+               ? mt_format("The run")
+               : mt_format("%s of the %s processes", mt_count_text(count).text,
+                           mt_count_text(state->process_count).text);
+}
+
+static void tell_losses(const coverage *state, json_t *result)
+{
+    if (state->ended_early) {
+        char *who = subject(state, state->ended_early);
+        mt_result_alert(result,
+                        mt_format("%s ended early, by a signal, a crash or _exit. The trace "
+                                  "holds every call that had returned.",
+                                  who));
+        free(who);
+    }
+    if (state->still_running)
+        mt_result_alert(result, mt_format("The program is still running; this is the run so far."));
+    if (state->lost_records)
+        mt_result_alert(result, mt_format("%s record%s lost, so counts and costs are too low.",
+                                          mt_count_text(state->lost_records).text,
+                                          state->lost_records == 1 ? " was" : "s were"));
+    if (state->untimed_copies)
+        mt_result_note(result, mt_format("%s cop%s no GPU time, and no gap.",
+                                         mt_count_text(state->untimed_copies).text,
+                                         state->untimed_copies == 1 ? "y has" : "ies have"));
+    if (state->failed_calls)
+        mt_result_note(result, mt_format("%s call%s failed, and moved nothing.",
+                                         mt_count_text(state->failed_calls).text,
+                                         mt_plural(state->failed_calls)));
+}
+
+static void tell_method(const coverage *state, json_t *result)
+{
+    if (state->any_sampled && !state->any_host_times)
+        mt_result_note(result,
+                       mt_format("Light mode: GPU times were sampled for %.1f%% of the run. "
+                                 "Costs and savings are scaled from the samples, and gaps "
+                                 "cover only them.",
+                                 100 * state->sampled_ns / MT_MAX(state->watched_ns, 1)));
+    if (state->any_host_times)
+        mt_result_note(result, mt_format("Times are host-side: they show how long each call took, "
+                                         "not when the GPU moved the data or ran a kernel."));
+}
+
+static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
+{
+    (void)error;
+    coverage *state = context;
+    json_array_extend(json_object_get(result, "alerts"), json_object_get(state->found, "alerts"));
+    json_array_extend(json_object_get(result, "notes"), json_object_get(state->found, "notes"));
+    json_decref(state->found);
+    tell_losses(state, result);
+    tell_method(state, result);
+    for (size_t i = 0; i < options->run->notes.count; i++)
+        mt_result_note(result, mt_format("%s", options->run->notes.items[i]));
+
+    json_object_update_new(result,
+                           json_pack("{s:b, s:b, s:o, s:s}", "complete",
+                                     !state->incomplete && options->run->unreadable_count == 0,
+                                     "saw_every_call", !state->missed_calls && !state->lost_records,
+                                     "lost_records", mt_json_count(state->lost_records), "timing",
+                                     state->any_host_times ? "host"
+                                     : state->any_sampled  ? "sampled"
+                                                           : "gpu"));
+    json_t *totals = json_object_get(result, "totals");
+    json_object_set_new(totals, "untimed_copies", mt_json_count(state->untimed_copies));
+    json_object_set_new(totals, "failed_calls", mt_json_count(state->failed_calls));
+    return true;
+}
+
+const mt_section mt_section_coverage = {
+    sizeof(coverage), {NULL, begin, take_step, take_transfer, end}, finish};

@@ -1,0 +1,100 @@
+/* Runs the rules over each process, and then the estimator. */
+#include "report/result/ledger.h"
+#include "report/result/result.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    mt_ledger *ledger;
+    mt_process *process;
+    MT_ARRAY(mt_check) checks;
+    /* The time in which the process used CUDA, creating contexts aside. */
+    uint64_t first_ns;
+    uint64_t last_ns;
+    uint64_t context_ns;
+    bool failed;
+    mt_error error;
+} findings;
+
+static void begin(void *context, mt_process *process)
+{
+    findings *state = context;
+    if (!state->ledger)
+        state->ledger = mt_ledger_new();
+    state->process = process;
+    state->checks.count = 0;
+    state->first_ns = state->last_ns = state->context_ns = 0;
+    for (size_t i = 0; i < mt_rule_count; i++) {
+        if (!(mt_rules[i]->is_about_the_link && process->shared_memory))
+            mt_check_begin(MT_PUSH(&state->checks), mt_rules[i], process);
+    }
+}
+
+static void count_active_time(findings *state, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    state->first_ns = state->first_ns ? state->first_ns : call->start_ns;
+    state->last_ns = MT_MAX(state->last_ns, MT_MAX(MT_END_NS(call), step->gpu_end_ns));
+    bool makes_context =
+        call->call_class == MT_CALL_CONTEXT_INIT || call->call_class == MT_CALL_RESET;
+    state->context_ns += makes_context ? call->duration_ns : step->phase_ns[MT_PHASE_CONTEXT_INIT];
+}
+
+static void take_step(void *context, const mt_step *step)
+{
+    findings *state = context;
+    const mt_event *event = &step->event;
+    if (!step->selected)
+        return;
+    uint32_t bit = 1U << (MT_CALL_CLASS_COUNT + event->type);
+    if (event->type == MT_EVENT_CALL) {
+        bit = mt_call_ran(&event->call) ? 1U << event->call.call_class : 0;
+        count_active_time(state, step);
+    } else if (event->type == MT_EVENT_TOTAL && event->total.call_class == MT_CALL_COPY) {
+        const mt_place *place =
+            mt_process_place(state->process, event->total.stack, event->total.api);
+        mt_ledger_count(state->ledger, place->site, event->total.count, event->total.bytes);
+    }
+    for (size_t i = 0; i < state->checks.count; i++) {
+        mt_check *check = &state->checks.items[i];
+        if (check->rule->observes & bit)
+            check->rule->observe(check, step);
+    }
+}
+
+static void take_transfer(void *context, const mt_transfer *transfer)
+{
+    findings *state = context;
+    mt_ledger_count(state->ledger, transfer->place->site, 1, transfer->bytes);
+}
+
+static void end(void *context, mt_process *process)
+{
+    findings *state = context;
+    mt_check *checks = state->checks.items;
+    size_t count = state->checks.count;
+    for (size_t i = 0; i < count; i++)
+        mt_check_conclude(&checks[i]);
+    mt_costs costs;
+    state->failed |= !mt_estimate(process, checks, count, &costs, &state->error);
+    double active_ns = (double)(state->last_ns - state->first_ns) - (double)state->context_ns;
+    mt_ledger_add(state->ledger, process, checks, count, &costs, MT_MAX(active_ns, 0));
+    free(costs.places.items);
+    for (size_t i = 0; i < count; i++)
+        mt_check_end(&checks[i]);
+}
+
+static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
+{
+    (void)options;
+    findings *state = context;
+    if (state->ledger)
+        mt_ledger_close(state->ledger, result);
+    free(state->checks.items);
+    if (state->failed)
+        *error = state->error;
+    return !state->failed;
+}
+
+const mt_section mt_section_findings = {
+    sizeof(findings), {NULL, begin, take_step, take_transfer, end}, finish};

@@ -1,0 +1,206 @@
+/* A row for each process and device, with the ranks that are missing and the GPUs that are shared.
+ */
+#include "report/result/result.h"
+#include "report/result/values.h"
+#include "report/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_RANKS_NAMED = 8
+};
+
+typedef struct {
+    bool used;
+    uint64_t copies;
+    uint64_t bytes;
+} device_use;
+
+typedef struct {
+    int64_t from_ns;
+    int64_t to_ns;
+} span;
+
+typedef struct {
+    json_t *rows;
+    json_t *gpu_users; /* by group and UUID: how many processes, and the GPU's name */
+    MT_ARRAY(span) groups;
+    MT_ARRAY(device_use) devices;
+    mt_map ranks;
+    int64_t world_size;
+} processes;
+
+static void begin(void *context, mt_process *process)
+{
+    (void)process;
+    processes *state = context;
+    state->devices.count = 0;
+    if (!state->rows) {
+        state->rows = json_array();
+        state->gpu_users = json_object();
+    }
+}
+
+static void count_copies(processes *state, uint64_t device, uint64_t copies, uint64_t bytes)
+{
+    device_use *use = MT_AT(&state->devices, device);
+    *use = (device_use){true, use->copies + copies, use->bytes + bytes};
+}
+
+static void take_step(void *context, const mt_step *step)
+{
+    const mt_event *event = &step->event;
+    if (!step->selected)
+        return;
+    if (event->type == MT_EVENT_TOTAL && event->total.call_class == MT_CALL_COPY)
+        count_copies(context, event->total.device, event->total.count, event->total.bytes);
+    else if (mt_step_is_call(step, MT_CALL_LAUNCH))
+        count_copies(context, event->call.device, 0, 0);
+}
+
+static void take_transfer(void *context, const mt_transfer *transfer)
+{
+    count_copies(context, transfer->device, 1, transfer->bytes);
+}
+
+static void count_user(processes *state, const mt_process *process, int device)
+{
+    const char *uuid = mt_trace_fact(process->trace, device, MT_FACT_UUID);
+    if (!uuid)
+        return;
+    char *key = mt_format("%zu %s", process->group, uuid);
+    json_int_t users =
+        json_integer_value(json_object_get(json_object_get(state->gpu_users, key), "n"));
+    json_object_set_new_nocheck(
+        state->gpu_users, key,
+        json_pack("{s:I, s:i, s:o}", "n", users + 1, "device", device, "host",
+                  mt_json_text(mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_HOST))));
+    free(key);
+}
+
+static json_t *device_rows(processes *state, const mt_process *process)
+{
+    json_t *rows = json_array();
+    for (int i = 0; i < (int)state->devices.count; i++) {
+        const device_use *use = &state->devices.items[i];
+        if (!use->used)
+            continue;
+        json_array_append_new(
+            rows, json_pack("{s:i, s:o, s:o, s:o}", "device", i, "gpu",
+                            mt_json_text(mt_trace_fact(process->trace, i, MT_FACT_GPU)), "copies",
+                            mt_json_count(use->copies), "bytes", mt_json_count(use->bytes)));
+        count_user(state, process, i);
+    }
+    return rows;
+}
+
+static void end(void *context, mt_process *process)
+{
+    processes *state = context;
+    const mt_trace *trace = process->trace;
+    int64_t rank = mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_RANK, -1);
+    int64_t world_size = mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_WORLD_SIZE, 0);
+    state->world_size = MT_MAX(state->world_size, world_size);
+    if (rank >= 0)
+        mt_map_put(&state->ranks, (uint64_t)rank, state);
+
+    span life = {MT_MAX(mt_process_time_ns(process, trace->header.start_ns),
+                        (int64_t)process->filter.from_ns),
+                 mt_process_time_ns(process, trace->last_ns)};
+    if (process->filter.to_ns)
+        life.to_ns = MT_MIN(life.to_ns, (int64_t)process->filter.to_ns);
+    life.to_ns = MT_MAX(life.to_ns, life.from_ns);
+    span *group = MT_AT(&state->groups, process->group);
+    *group = group->to_ns
+                 ? (span){MT_MIN(group->from_ns, life.from_ns), MT_MAX(group->to_ns, life.to_ns)}
+                 : life;
+
+    json_array_append_new(
+        state->rows,
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:b, s:o}", "pid",
+                  mt_json_count(trace->header.pid), "rank",
+                  rank >= 0 ? json_integer(rank) : json_null(), "host",
+                  mt_json_text(mt_trace_fact(trace, MT_PROCESS, MT_FACT_HOST)), "program",
+                  mt_json_text(mt_trace_fact(trace, MT_PROCESS, MT_FACT_PROGRAM)), "command",
+                  mt_json_text(mt_trace_fact(trace, MT_PROCESS, MT_FACT_COMMAND)), "trace",
+                  mt_json_text(trace->path), "start_ns", (json_int_t)life.from_ns, "wall_ns",
+                  (json_int_t)(life.to_ns - life.from_ns), "ended", trace->header.end_ns != 0,
+                  "devices", device_rows(state, process)));
+}
+
+static void tell_missing_ranks(const processes *state, json_t *result)
+{
+    int64_t missing = state->world_size - (int64_t)state->ranks.count;
+    if (missing <= 0 || state->ranks.count == 0)
+        return;
+    char *list = mt_format("%s", "");
+    for (int64_t rank = 0, named = 0; named < MT_MIN(missing, MAX_RANKS_NAMED); rank++) {
+        if (mt_map_get(&state->ranks, (uint64_t)rank))
+            continue;
+        char *longer = mt_format("%s%s%lld", list, named++ ? ", " : "", (long long)rank);
+        free(list);
+        list = longer;
+    }
+    mt_result_alert(result, mt_format("Of %lld ranks, %lld ha%s no trace here (rank %s%s). A rank "
+                                      "that never uses CUDA writes none.",
+                                      (long long)state->world_size, (long long)missing,
+                                      missing == 1 ? "s" : "ve", list,
+                                      missing > MAX_RANKS_NAMED ? ", ..." : ""));
+    free(list);
+}
+
+static void tell_shared_gpus(const processes *state, json_t *result)
+{
+    const char *key = NULL;
+    const json_t *gpu = NULL;
+    const json_t *busiest = NULL;
+    size_t shared = 0;
+    json_object_foreach(state->gpu_users, key, gpu)
+    {
+        shared += mt_json_number_at(gpu, "n") > 1;
+        if (!busiest || mt_json_number_at(gpu, "n") > mt_json_number_at(busiest, "n"))
+            busiest = gpu;
+    }
+    if (shared == 0)
+        return;
+    char *others = shared > 1 ? mt_format(", and %zu more GPU%s shared too", shared - 1,
+                                          shared > 2 ? "s are" : " is")
+                              : mt_format("%s", "");
+    mt_result_note(result,
+                   mt_format("%.0f processes share GPU %.0f of %s%s. They compete for its "
+                             "link, so their copies may not reach the reference.",
+                             mt_json_number_at(busiest, "n"), mt_json_number_at(busiest, "device"),
+                             mt_json_text_at(busiest, "host"), others));
+    free(others);
+}
+
+static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
+{
+    (void)error;
+    processes *state = context;
+    double wall_ns = 0;
+    for (size_t i = 0; i < state->groups.count; i++)
+        wall_ns += (double)(state->groups.items[i].to_ns - state->groups.items[i].from_ns);
+    json_object_set_new(json_object_get(result, "totals"), "wall_ns", mt_json_whole(wall_ns));
+
+    size_t count = json_array_size(state->rows);
+    const char *program = mt_json_text_at(json_array_get(state->rows, 0), "program");
+    program = *program ? program : "The program";
+    json_object_set_new(result, "program",
+                        mt_json_take_text(count > 1
+                                              ? mt_format("%s (%zu processes)", program, count)
+                                              : mt_format("%s", program)));
+    if (!options->filter.by_rank)
+        tell_missing_ranks(state, result);
+    tell_shared_gpus(state, result);
+    json_object_set_new(result, "processes", state->rows);
+    json_decref(state->gpu_users);
+    free(state->groups.items);
+    free(state->devices.items);
+    mt_map_clear(&state->ranks, NULL);
+    return true;
+}
+
+const mt_section mt_section_processes = {
+    sizeof(processes), {NULL, begin, take_step, take_transfer, end}, finish};

@@ -1,0 +1,47 @@
+/* Which reference the savings rest on, and how far it can be trusted. */
+#include "report/result/result.h"
+#include "report/result/values.h"
+
+typedef struct {
+    json_t *first;
+    bool any_missing;
+    bool any_bundled;
+    bool any_busy;
+} reference_used;
+
+static void begin(void *context, mt_process *process)
+{
+    reference_used *state = context;
+    state->any_missing |= !process->reference;
+    if (!process->reference)
+        return;
+    const mt_reference_machine *machine = mt_reference_describe(process->reference);
+    state->any_bundled |= machine->bundled;
+    state->any_busy |= machine->busy;
+    if (!state->first)
+        state->first =
+            json_pack("{s:o, s:o, s:b}", "origin", mt_json_text(process->reference_origin), "gpu",
+                      mt_json_text(machine->gpu), "bundled", machine->bundled);
+}
+
+static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
+{
+    (void)options;
+    (void)error;
+    const reference_used *state = context;
+    json_object_set_new(result, "reference", state->first ? state->first : json_null());
+    if (state->any_missing)
+        mt_result_note(result, mt_format("There is no reference for this machine, so no saving is "
+                                         "claimed. Next: run `memtrace calibrate` on it."));
+    if (state->any_bundled)
+        mt_result_note(result,
+                       mt_format("Savings rest on a reference from another machine with the "
+                                 "same GPU. For this one's own, run `memtrace calibrate` on it."));
+    if (state->any_busy)
+        mt_result_note(result,
+                       mt_format("The reference was measured while other work used the GPU, "
+                                 "so savings may be too low."));
+    return true;
+}
+
+const mt_section mt_section_reference = {sizeof(reference_used), {.begin = begin}, finish};

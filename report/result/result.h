@@ -1,0 +1,35 @@
+/* The one result of analysing a run: the JSON document that docs/report.md describes. Renderers
+ * read it and compute nothing. Main thread only. */
+#ifndef MEMTRACE_REPORT_RESULT_RESULT_H
+#define MEMTRACE_REPORT_RESULT_RESULT_H
+
+#include "report/analysis/walk.h"
+
+#include <jansson.h>
+
+/* One part of the result: a visitor of the run, and what it writes down afterwards. The functions'
+ * context is the visitor's own if it has one, and else `state_bytes` of zeroed memory. */
+typedef struct {
+    size_t state_bytes;
+    mt_visitor visitor;
+    /* Adds to the result, and frees what the state points to. Also runs after a failed walk.
+     * May be NULL. */
+    bool (*finish)(void *state, const mt_walk_options *options, json_t *result, mt_error *error);
+} mt_section;
+
+extern const mt_section mt_section_coverage; /* complete, timing, and what was not seen */
+extern const mt_section mt_section_reference;
+extern const mt_section mt_section_processes; /* processes, program, totals.wall_ns */
+extern const mt_section mt_section_traffic;   /* transfers, totals.copies, totals.bytes */
+extern const mt_section mt_section_gaps;
+extern const mt_section mt_section_blocking; /* blocking, waiting */
+extern const mt_section mt_section_findings; /* findings, checked, sites, costs; after processes */
+
+/* The whole report. `extra` may be NULL. The caller owns the result. */
+json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error);
+
+/* Only these sections, in this order. */
+json_t *mt_partial_result(const mt_walk_options *options, const mt_section *const *sections,
+                          size_t section_count, mt_error *error);
+
+#endif

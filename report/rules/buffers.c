@@ -1,0 +1,100 @@
+#include "report/rules/buffers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Past this many distinct ranges, new ones count as buffers that are not worth pinning. */
+enum {
+    MAX_USES = 1 << 18
+};
+
+/* The copies of one site from one address. */
+typedef struct {
+    mt_buffer_plan *plan;
+    uint64_t address;
+    uint64_t end;
+    uint64_t count;
+    double gain_ns;
+    bool pinned;
+} use;
+
+static uint64_t key_of(const mt_buffer_plan *plan, const mt_call *copy)
+{
+    return mt_key((uintptr_t)plan, mt_host_address(copy));
+}
+
+void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *copy, double gain_ns)
+{
+    plan->all_gain_ns += gain_ns;
+    if (buffers->uses.count >= MAX_USES && !mt_map_get(&buffers->uses, key_of(plan, copy)))
+        return;
+    use *range = mt_map_obtain(&buffers->uses, key_of(plan, copy), sizeof *range);
+    uint64_t span_bytes = copy->row_bytes && copy->pitch_bytes > copy->row_bytes
+                              ? copy->bytes / copy->row_bytes * copy->pitch_bytes
+                              : copy->bytes;
+    range->plan = plan;
+    range->address = mt_host_address(copy);
+    range->end = MT_MAX(range->end, range->address + span_bytes);
+    range->count++;
+    range->gain_ns += gain_ns;
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const use *a = *(const use *const *)left;
+    const use *b = *(const use *const *)right;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_ns)
+{
+    double gain_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        gain_ns += uses[i]->gain_ns;
+    for (size_t i = 0; i < count; i++) {
+        use *range = uses[i];
+        mt_buffer_plan *plan = range->plan;
+        bool is_new = plan->last_buffer != number;
+        double share_ns = cost_ns * range->gain_ns / gain_ns;
+        plan->last_buffer = number;
+        plan->buffers += is_new;
+        plan->all_cost_ns += share_ns;
+        range->pinned = gain_ns > cost_ns;
+        if (range->pinned) {
+            plan->pinned_buffers += is_new;
+            plan->pinned_uses += range->count;
+            plan->pinned_cost_ns += share_ns;
+        }
+    }
+}
+
+void mt_buffers_plan(mt_buffers *buffers, const mt_reference *reference)
+{
+    size_t count = buffers->uses.count;
+    use **uses = mt_allocate(count * sizeof(use *));
+    size_t cursor = 0;
+    for (size_t i = 0; i < count; i++)
+        uses[i] = mt_map_next(&buffers->uses, &cursor);
+    qsort(uses, count, sizeof(use *), compare_uses);
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        uint64_t end = uses[first]->end;
+        for (next = first + 1; next < count && uses[next]->address <= end; next++)
+            end = MT_MAX(end, uses[next]->end);
+        double cost_ns =
+            reference ? mt_reference_ns(reference, MT_CURVE_REGISTER, end - uses[first]->address)
+                      : NAN;
+        plan_buffer(uses + first, next - first, first + 1, cost_ns);
+    }
+    free(uses);
+}
+
+bool mt_buffers_pinned(const mt_buffers *buffers, const mt_buffer_plan *plan, const mt_call *copy)
+{
+    const use *range = mt_map_get(&buffers->uses, key_of(plan, copy));
+    return plan->pins_all || (range && range->pinned);
+}
+
+void mt_buffers_release(mt_buffers *buffers)
+{
+    mt_map_clear(&buffers->uses, free);
+}

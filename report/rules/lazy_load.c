@@ -1,0 +1,87 @@
+/* lazy-load: the driver loads a module inside a copy or a launch, after the transfers have begun.
+ * Loading eagerly moves that work to start-up rather than ending it, so the saving is a bound. */
+#include "report/rules/rule.h"
+
+#include <string.h>
+
+typedef struct {
+    bool transfers_began;
+} process_state;
+
+typedef struct {
+    mt_tally tally;
+    double load_ns;
+} site_state;
+
+static void observe(mt_check *check, const mt_step *step)
+{
+    process_state *state = check->state;
+    double load_ns = (double)step->phase_ns[MT_PHASE_MODULE_LOAD];
+    if (state->transfers_began && load_ns > 0) {
+        site_state *site = mt_check_site(check, step->place);
+        mt_tally_add(&site->tally, step);
+        mt_check_claim(check, step->ordinal);
+        site->load_ns += load_ns;
+    }
+    state->transfers_began |= step->event.call.call_class == MT_CALL_COPY;
+}
+
+/* One setting fixes every site, so there is one finding, at the worst. */
+static void conclude(mt_check *check)
+{
+    const char *loading = mt_trace_fact(check->process->trace, MT_PROCESS, MT_FACT_MODULE_LOADING);
+    site_state *worst = NULL;
+    uint64_t count = 0;
+    double load_ns = 0;
+    for (size_t i = 0; i < check->sites.count; i++) {
+        site_state *site = (site_state *)check->sites.items[i];
+        if (!site)
+            continue;
+        worst = worst && worst->load_ns >= site->load_ns ? worst : site;
+        count += site->tally.count;
+        load_ns += site->load_ns;
+    }
+    if (!worst || (loading && strcmp(loading, "EAGER") == 0))
+        return;
+    /* A framework ships thousands of kernels, and loading them all takes far longer. */
+    if (worst->tally.place->site->framework > MT_VIA_THRUST) {
+        mt_tally all = {.place = worst->tally.place, .busy_ns = load_ns};
+        mt_check_dismiss(
+            check, &all,
+            mt_format("Loading kernels on first use took %s in %s call%s. That happens "
+                      "once; leave it out of timings with a warm-up step.",
+                      mt_duration_text(load_ns).text, mt_count_text(count).text, mt_plural(count)));
+        return;
+    }
+    mt_finding *finding = check->everywhere = mt_check_report(check, &worst->tally);
+    finding->count = count;
+    finding->cost_ns = load_ns;
+    finding->is_bound = finding->needs_no_rebuild = true;
+    finding->evidence = mt_format(
+        "%s call%s stopped to load code on first use while transfers were under way: %s in all, %s "
+        "of it here.",
+        mt_count_text(count).text, mt_plural(count), mt_duration_text(load_ns).text,
+        mt_duration_text(worst->load_ns).text);
+    finding->fix = "Run with CUDA_MODULE_LOADING=EAGER.";
+    finding->caution = "This moves the loading to start-up, unused kernels included. It shortens "
+                       "this stretch, but not always the whole run.";
+}
+
+static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
+                    mt_timing *timing)
+{
+    (void)check;
+    (void)finding;
+    timing->load_ns -= MT_MIN((double)step->phase_ns[MT_PHASE_MODULE_LOAD], timing->load_ns);
+    return true;
+}
+
+const mt_rule mt_rule_lazy_load = {
+    .name = "lazy-load",
+    .observes = MT_CLASS(COPY) | MT_CLASS(LAUNCH),
+    .state_bytes = sizeof(process_state),
+    .site_bytes = sizeof(site_state),
+    .observe = observe,
+    .conclude = conclude,
+    .propose = propose,
+};

@@ -1,0 +1,155 @@
+/* no-overlap: large copies and kernels take turns although the GPU could run them at once. Whether
+ * the data allows that is not in the trace, so the saving is a bound. */
+#include "report/rules/rule.h"
+
+#include <stdlib.h>
+
+/* A pipeline needs a few rounds to fill. */
+enum {
+    MIN_ROUNDS = 4
+};
+
+/* Below this share of the other, copies or kernels have too little to hide behind. */
+#define MIN_SHARE 0.05
+/* With this share of the shorter side overlapped, the program already has a pipeline. */
+#define OVERLAPPED_SHARE 0.25
+
+typedef enum {
+    UP,
+    DOWN,
+    KERNELS,
+    ENGINE_COUNT
+} engine;
+
+typedef struct {
+    double busy_ns[ENGINE_COUNT];
+    uint64_t until_ns[ENGINE_COUNT];
+    double overlap_ns;
+    uint64_t rounds;
+    bool copied;
+} device_state;
+
+typedef struct {
+    MT_ARRAY(device_state) devices;
+    uint64_t device; /* the one that the finding is about */
+    double kept_share;
+} process_state;
+
+typedef struct {
+    mt_tally tally;
+    uint64_t device;
+    uint64_t on_default_stream;
+} site_state;
+
+static void observe_op(device_state *device, const mt_op *op)
+{
+    bool is_kernel = op->kind == MT_OP_KERNEL;
+    if (!is_kernel && (op->kind != MT_OP_COPY || !mt_crosses_link(op->direction) ||
+                       op->bytes <= MT_SMALL_COPY_BYTES))
+        return;
+    engine own = is_kernel ? KERNELS : op->direction == MT_DIR_H2D ? UP : DOWN;
+    uint64_t from_ns = MT_MAX(op->start_ns, device->until_ns[own]);
+    uint64_t to_ns = MT_MAX(MT_END_NS(op), from_ns);
+    uint64_t other_ns = is_kernel ? MT_MAX(device->until_ns[UP], device->until_ns[DOWN])
+                                  : device->until_ns[KERNELS];
+    device->busy_ns[own] += (double)(to_ns - from_ns);
+    device->overlap_ns += (double)(MT_MIN(MT_MAX(other_ns, from_ns), to_ns) - from_ns);
+    device->until_ns[own] = to_ns;
+    device->rounds += is_kernel && device->copied;
+    device->copied = !is_kernel;
+}
+
+static void observe(mt_check *check, const mt_step *step)
+{
+    process_state *state = check->state;
+    const mt_call *call = &step->event.call;
+    if (mt_step_is_timed_op(step)) {
+        observe_op(MT_AT(&state->devices, step->event.op.device), &step->event.op);
+    } else if (step->event.type == MT_EVENT_CALL && mt_is_plain_copy(call) &&
+               call->bytes > MT_SMALL_COPY_BYTES) {
+        site_state *site = mt_check_site(check, step->place);
+        mt_tally_add(&site->tally, step);
+        mt_check_claim(check, step->ordinal);
+        site->device = call->device;
+        site->on_default_stream += call->stream <= MT_STREAM_LEGACY;
+    }
+}
+
+static void conclude(mt_check *check)
+{
+    static const char *const fixes[MT_VIA_COUNT] = {
+        [MT_VIA_CUDA] = "Use two or more streams, each with its own pinned and device buffers, and "
+                        "cudaMemcpyAsync, so that one piece moves while another is computed.",
+        [MT_VIA_TORCH] = "Move the next batch on a side torch.cuda.Stream, with non_blocking=True, "
+                         "while this one is computed.",
+        [MT_VIA_JAX] = "Call device_put on the next batch before you wait for this one."};
+    process_state *state = check->state;
+    site_state *worst = NULL;
+    for (size_t i = 0; i < check->sites.count; i++) {
+        site_state *site = (site_state *)check->sites.items[i];
+        if (site && site->tally.count >= MIN_ROUNDS &&
+            (!worst || site->tally.bytes > worst->tally.bytes))
+            worst = site;
+    }
+    if (!worst)
+        return;
+    const device_state *device = MT_AT(&state->devices, worst->device);
+    double copy_ns = device->busy_ns[UP] + device->busy_ns[DOWN];
+    double kernel_ns = device->busy_ns[KERNELS];
+    double shorter_ns = MT_MIN(copy_ns, kernel_ns);
+    if (device->rounds < MIN_ROUNDS || shorter_ns <= MIN_SHARE * MT_MAX(copy_ns, kernel_ns) ||
+        device->overlap_ns > OVERLAPPED_SHARE * shorter_ns)
+        return;
+
+    /* A full pipeline takes as long as its busiest engine, and one round to fill. */
+    bool both_ways = mt_trace_fact_number(check->process->trace, (int)worst->device,
+                                          MT_FACT_COPY_ENGINES, 2) >= 2;
+    double link_ns = both_ways ? MT_MAX(device->busy_ns[UP], device->busy_ns[DOWN]) : copy_ns;
+    double hidden_ns = (copy_ns + kernel_ns - MT_MAX(link_ns, kernel_ns) - device->overlap_ns) *
+                       (1 - 1 / (double)device->rounds);
+    state->device = worst->device;
+    state->kept_share = 1 - hidden_ns / copy_ns;
+
+    mt_finding *finding = check->everywhere = mt_check_report(check, &worst->tally);
+    finding->is_bound = true;
+    finding->cost_ns = copy_ns;
+    finding->evidence = mt_format(
+        "Copies (%s) and kernels (%s) took turns %s times, and ran at once for %.0f%% of the "
+        "shorter.%s",
+        mt_duration_text(copy_ns).text, mt_duration_text(kernel_ns).text,
+        mt_count_text(device->rounds).text, 100 * device->overlap_ns / shorter_ns,
+        2 * worst->on_default_stream > worst->tally.count
+            ? " This copy is on the default stream, which waits for all other work."
+            : "");
+    finding->fix = mt_wording(finding->site, fixes);
+    finding->caution = "The pieces must be independent. Wait for a buffer's last use before you "
+                       "fill it again.";
+}
+
+static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
+                    mt_timing *timing)
+{
+    (void)finding;
+    const process_state *state = check->state;
+    if (step->event.call.device == state->device)
+        mt_timing_scale(timing, state->kept_share);
+    return true;
+}
+
+static void release(mt_check *check)
+{
+    process_state *state = check->state;
+    free(state->devices.items);
+}
+
+const mt_rule mt_rule_no_overlap = {
+    .name = "no-overlap",
+    .observes = MT_CLASS(COPY) | MT_EVENTS(OP),
+    .is_about_the_link = true,
+    .state_bytes = sizeof(process_state),
+    .site_bytes = sizeof(site_state),
+    .observe = observe,
+    .conclude = conclude,
+    .propose = propose,
+    .release = release,
+};

@@ -1,0 +1,115 @@
+/* round-trip: data is downloaded and then uploaded unchanged. Needs MEMTRACE_HASH=1. The download
+ * can only go if the host does not read it, which the trace cannot show, so the saving is a bound.
+ */
+#include "report/rules/rule.h"
+
+#include <stdlib.h>
+
+/* Past this many downloads that never came back, all are forgotten. */
+enum {
+    MAX_DOWNLOADS = 1 << 18
+};
+
+typedef struct {
+    uint64_t ordinal;
+    const mt_place *place;
+    uint64_t address;
+    uint64_t launches;
+    double busy_ns;
+} download;
+
+typedef struct {
+    mt_map downloads; /* by content */
+    uint64_t launches;
+} process_state;
+
+typedef struct {
+    mt_tally tally;
+    const mt_place *downloaded_at;
+    double download_ns;
+    uint64_t after_kernels;
+    uint64_t elsewhere; /* went to another device address than they came from */
+} site_state;
+
+static void observe(mt_check *check, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    process_state *state = check->state;
+    state->launches += call->call_class != MT_CALL_COPY;
+    /* A single word may well match by chance. */
+    if (!step->hash || !mt_is_plain_copy(call) || call->bytes <= sizeof(uint64_t))
+        return;
+    uint64_t content = mt_key(step->hash, call->bytes);
+    if (call->direction == MT_DIR_D2H) {
+        if (state->downloads.count == MAX_DOWNLOADS)
+            mt_map_clear(&state->downloads, free);
+        *(download *)mt_map_obtain(&state->downloads, content, sizeof(download)) =
+            (download){step->ordinal, step->place, call->src, state->launches,
+                       mt_timing_busy_ns(&step->timing)};
+        return;
+    }
+    download *first = mt_map_remove(&state->downloads, content);
+    if (!first)
+        return;
+    site_state *site = mt_check_site(check, step->place);
+    mt_tally_add(&site->tally, step);
+    mt_check_claim(check, step->ordinal);
+    mt_check_claim(check, first->ordinal);
+    site->downloaded_at = first->place;
+    site->download_ns += first->busy_ns;
+    site->after_kernels += first->launches != state->launches;
+    site->elsewhere += first->address != call->dst;
+    free(first);
+}
+
+static void judge(mt_check *check, void *site_state_pointer)
+{
+    site_state *site = site_state_pointer;
+    if (site->tally.count == 0)
+        return;
+    mt_finding *finding = mt_check_report(check, &site->tally);
+    mt_tally *source = mt_check_site(check, site->downloaded_at);
+    if (!source->finding)
+        source->finding = finding;
+    finding->evidence = mt_format(
+        "%s sent back, unchanged, what %s had downloaded. The uploads took %s, and the downloads, "
+        "which can go too if the host does not read them, %s.",
+        mt_tally_phrase(&site->tally).text, site->downloaded_at->site->label,
+        mt_duration_text(finding->cost_ns).text, mt_duration_text(site->download_ns).text);
+    finding->cost_ns += site->download_ns;
+    finding->is_bound = true;
+    finding->fix = site->elsewhere ? "Keep the data on the device: copy it device to device."
+                                   : "Leave the data on the device.";
+    if (site->after_kernels)
+        finding->caution =
+            "Kernels ran in between, and the trace cannot show whether they wrote to "
+            "the device's copy. If they do, keep a second copy on the device.";
+}
+
+static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
+                    mt_timing *timing)
+{
+    (void)check;
+    (void)finding;
+    (void)step;
+    mt_timing_drop(timing);
+    timing->waits = false;
+    return true;
+}
+
+static void release(mt_check *check)
+{
+    process_state *state = check->state;
+    mt_map_clear(&state->downloads, free);
+}
+
+const mt_rule mt_rule_round_trip = {
+    .name = "round-trip",
+    .observes = MT_CLASS(COPY) | MT_LAUNCH_CLASSES,
+    .state_bytes = sizeof(process_state),
+    .site_bytes = sizeof(site_state),
+    .observe = observe,
+    .judge = judge,
+    .propose = propose,
+    .release = release,
+};

@@ -1,0 +1,142 @@
+/* What a rule is. In a first pass over a process, a rule observes steps and claims the calls that
+ * its fix would change. It then judges each site. In a second pass it proposes a new timing for
+ * each claimed call, and the estimator turns those into wall time. A rule prints nothing, and never
+ * works out a saving itself.
+ *
+ * A new rule is a file here and a row in rules.c. */
+#ifndef MEMTRACE_REPORT_RULES_RULE_H
+#define MEMTRACE_REPORT_RULES_RULE_H
+
+#include "report/analysis/timing.h"
+#include "report/text.h"
+
+typedef struct mt_rule mt_rule;
+typedef struct mt_finding mt_finding;
+
+/* The calls that a rule has counted at one place. A rule's state for a site begins with one. */
+typedef struct {
+    const mt_place *place;
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t directions; /* a bit for each mt_direction */
+    double busy_ns;
+    /* Those of them whose GPU times were not skipped by sampling. */
+    uint64_t measured_bytes;
+    double measured_ns;
+    uint64_t range; /* string: the NVTX range of most of them, by majority vote */
+    uint64_t range_votes;
+    mt_finding *finding; /* whose fix changes the claimed calls of this place */
+} mt_tally;
+
+struct mt_finding {
+    const mt_rule *rule;
+    const mt_site *site;
+    const char *range;
+    uint64_t count;
+    double cost_ns;     /* the time that these calls took */
+    double fix_cost_ns; /* what the fix costs once, outside the proposals */
+    bool is_bound;      /* the saving is the most that the fix could give */
+    bool needs_no_rebuild;
+    bool is_a_hazard;    /* reported however little time it costs */
+    char *evidence;      /* from mt_format */
+    const char *fix;     /* constant text */
+    const char *caution; /* what the fix must keep safe; may be NULL */
+    void *site_state;    /* the tally that it was reported from */
+    /* Set by the estimator; NAN if the rule had no reference to propose from. */
+    double saving_ns;
+};
+
+/* Something that was looked at and is not worth changing, with its arithmetic. */
+typedef struct {
+    const mt_rule *rule;
+    const mt_site *site;
+    double cost_ns;
+    char *text;
+} mt_dismissal;
+
+/* One rule at work on one process. */
+typedef struct {
+    const mt_rule *rule;
+    mt_process *process;
+    const mt_reference *reference; /* NULL if there is none */
+    void *state;                   /* rule->state_bytes, zeroed at first */
+    /* Takes the claimed calls of places that have no finding of their own. */
+    mt_finding *everywhere;
+
+    MT_ARRAY(mt_tally *) sites; /* by place */
+    MT_ARRAY(uint64_t) claims;  /* a bit for each call */
+    MT_ARRAY(mt_finding *) findings;
+    MT_ARRAY(mt_dismissal) dismissals;
+} mt_check;
+
+#define MT_CLASS(NAME) (1U << MT_CALL_##NAME)
+#define MT_EVERY_CALL ((1U << MT_CALL_CLASS_COUNT) - 1)
+#define MT_SYNC_CLASSES (MT_CLASS(SYNC_DEVICE) | MT_CLASS(SYNC_STREAM) | MT_CLASS(SYNC_EVENT))
+#define MT_LAUNCH_CLASSES (MT_CLASS(LAUNCH) | MT_CLASS(GRAPH_LAUNCH))
+#define MT_EVENTS(NAME) (1U << (MT_CALL_CLASS_COUNT + MT_EVENT_##NAME))
+
+struct mt_rule {
+    const char *name;
+    /* What `observe` gets: MT_CLASS bits for calls that ran, and MT_EVENTS bits for other steps. */
+    uint32_t observes;
+    bool is_about_the_link; /* says nothing where the GPU shares the CPU's memory */
+    size_t state_bytes;
+    size_t site_bytes;
+    void (*observe)(mt_check *check, const mt_step *step);
+    /* Either may be NULL. `conclude` runs once, and then `judge` for each site that has a state. */
+    void (*conclude)(mt_check *check);
+    void (*judge)(mt_check *check, void *site_state);
+    /* Changes the timing, which earlier rules may have changed already. Only called with a
+     * reference. False, with nothing changed, if that lacks what the rule needs. */
+    bool (*propose)(mt_check *check, const mt_finding *finding, const mt_step *call,
+                    mt_timing *timing);
+    /* Frees what the states point to. May be NULL. */
+    void (*release)(mt_check *check);
+};
+
+/* The rules in the order that their fixes are applied: one that removes a cause comes before one
+ * that would only make it cheaper. */
+extern const mt_rule *const mt_rules[];
+extern const size_t mt_rule_count;
+
+/* The rule's state for a place, zeroed at first but for tally.place. */
+void *mt_check_site(mt_check *check, const mt_place *place);
+
+/* Asks to propose for a call, to the finding at the call's `owner`. */
+void mt_check_claim(mt_check *check, uint64_t ordinal);
+
+/* A finding for the tally's place, with its count and cost. The check owns it. */
+mt_finding *mt_check_report(mt_check *check, mt_tally *tally);
+
+void mt_check_dismiss(mt_check *check, const mt_tally *tally, char *text);
+
+void mt_tally_add(mt_tally *tally, const mt_step *call);
+
+/* The time of all the calls, scaled up from those that were measured. */
+double mt_tally_ns(const mt_tally *tally);
+
+/* "120 x 24 MiB host to device" */
+typedef struct {
+    char text[96];
+} mt_phrase;
+mt_phrase mt_tally_phrase(const mt_tally *tally);
+
+/* The wording for the site's framework, or else the one for plain CUDA. */
+const char *mt_wording(const mt_site *site, const char *const wordings[MT_VIA_COUNT]);
+
+/* A single copy between host and device whose host memory is pageable or pinned. */
+static inline bool mt_is_plain_copy(const mt_call *call)
+{
+    uint64_t kind = mt_host_kind(call);
+    return call->call_class == MT_CALL_COPY && !(call->flags & MT_FLAG_BATCH) && call->bytes > 0 &&
+           mt_crosses_link(call->direction) && (kind == MT_KIND_PAGEABLE || kind == MT_KIND_PINNED);
+}
+
+/* For those who run rules. */
+void mt_check_begin(mt_check *check, const mt_rule *rule, mt_process *process);
+void mt_check_conclude(mt_check *check);
+/* The finding whose fix changes this call, or NULL. */
+mt_finding *mt_check_claimant(const mt_check *check, const mt_step *call);
+void mt_check_end(mt_check *check);
+
+#endif

@@ -1,0 +1,23 @@
+#include "report/rules/rule.h"
+
+#define RULES(X)                                                                                   \
+    X(round_trip)                                                                                  \
+    X(duplicate)                                                                                   \
+    X(cold_pages)                                                                                  \
+    X(narrow_rows)                                                                                 \
+    X(pin_churn)                                                                                   \
+    X(alloc_churn)                                                                                 \
+    X(small_copies)                                                                                \
+    X(staged_peer)                                                                                 \
+    X(pageable)                                                                                    \
+    X(slow_link)                                                                                   \
+    X(blocking_chain)                                                                              \
+    X(lazy_load)                                                                                   \
+    X(no_overlap)
+
+#define DECLARE(name) extern const mt_rule mt_rule_##name;
+RULES(DECLARE)
+
+#define ROW(name) &mt_rule_##name,
+const mt_rule *const mt_rules[] = {RULES(ROW)};
+const size_t mt_rule_count = sizeof mt_rules / sizeof(const mt_rule *);

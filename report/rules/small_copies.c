@@ -1,0 +1,157 @@
+/* small-copies: so many copies, each so small, that their fixed cost is all their cost. Copies in a
+ * run, with no kernel between them, can become one. Lone ones between kernels can only leave the
+ * loop if the program allows, so their saving is a bound. */
+#include "report/rules/rule.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* Fewer cannot add up to a millisecond. */
+    MIN_COPIES = 32,
+    /* Shorter runs are a few parameters for each kernel rather than a loop of copies. */
+    MIN_RUN_COPIES = 4,
+};
+
+/* A longer wait is the kernel's cost, which the program may need to see finished anyway. */
+#define SHORT_WAIT_NS 20000.0
+
+typedef struct {
+    MT_ARRAY(uint64_t) launches; /* by thread */
+} process_state;
+
+typedef struct {
+    mt_tally tally;
+    uint64_t runs;
+    uint64_t contiguous;
+    uint64_t launches_at_last;
+    uint64_t next_host;
+    uint64_t next_device;
+} site_state;
+
+static void observe(mt_check *check, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    process_state *state = check->state;
+    uint64_t *launches = MT_AT(&state->launches, step->thread);
+    *launches += call->call_class != MT_CALL_COPY;
+    if (!mt_is_plain_copy(call) || call->bytes > MT_SMALL_COPY_BYTES)
+        return;
+    site_state *site = mt_check_site(check, step->place);
+    site->runs += site->tally.count == 0 || *launches != site->launches_at_last;
+    site->contiguous +=
+        mt_host_address(call) == site->next_host && mt_device_address(call) == site->next_device;
+    site->launches_at_last = *launches;
+    site->next_host = mt_host_address(call) + call->bytes;
+    site->next_device = mt_device_address(call) + call->bytes;
+    mt_tally_add(&site->tally, step);
+    mt_check_claim(check, step->ordinal);
+}
+
+static bool comes_in_runs(const site_state *site)
+{
+    return site->tally.count >= MIN_RUN_COPIES * site->runs;
+}
+
+static bool is_contiguous(const site_state *site)
+{
+    return 4 * site->contiguous >= 3 * (site->tally.count - site->runs) && comes_in_runs(site);
+}
+
+/* How many of the copies become one. A contiguous range ends where the addresses jump. */
+static uint64_t merged_copies(const site_state *site)
+{
+    uint64_t count = site->tally.count;
+    if (is_contiguous(site))
+        return count / MT_MAX(site->runs, count - site->contiguous);
+    return comes_in_runs(site) ? count / site->runs : count;
+}
+
+static const char *fix_for(const site_state *site)
+{
+    static const char *const runs[MT_VIA_COUNT] = {
+        [MT_VIA_CUDA] = "Pack the pieces into one buffer, and copy that once.",
+        [MT_VIA_THRUST] = "Do not touch a device_vector element by element; copy the whole vector.",
+        [MT_VIA_TORCH] = "Join the tensors with torch.stack or torch.cat and move them once; call "
+                         ".tolist() once instead of .item() for each element.",
+        [MT_VIA_CUPY] = "Join the arrays with stack or concatenate, and move them once.",
+        [MT_VIA_JAX] = "Join the arrays with stack or concatenate, and move them once.",
+        [MT_VIA_NUMBA] = "Copy the whole array once, instead of indexing a device array."};
+    static const char *const reads[MT_VIA_COUNT] = {
+        [MT_VIA_CUDA] = "Collect the results on the device, and read them once after the loop.",
+        [MT_VIA_TORCH] = "Do not call .item() in the loop: add up on the device "
+                         "(total += loss.detach()), and read the result once after it.",
+        [MT_VIA_CUPY] = "Keep the values as CuPy arrays in the loop; float() and get() copy.",
+        [MT_VIA_JAX] = "Keep the values as JAX arrays in the loop; float() and print() copy."};
+    static const char *const writes[MT_VIA_COUNT] = {
+        [MT_VIA_CUDA] = "Pass the values as kernel arguments, or upload them all before the loop.",
+        [MT_VIA_TORCH] = "Create the tensors on the device, or move them all before the loop."};
+    const mt_site *where = site->tally.place->site;
+    if (is_contiguous(site) && where->framework == MT_VIA_CUDA)
+        return "Copy the whole range in one call.";
+    return mt_wording(where, comes_in_runs(site)                         ? runs
+                             : site->tally.directions & 1U << MT_DIR_D2H ? reads
+                                                                         : writes);
+}
+
+static void judge(mt_check *check, void *site_state_pointer)
+{
+    site_state *site = site_state_pointer;
+    mt_tally *tally = &site->tally;
+    if (tally->count < MIN_COPIES)
+        return;
+    mt_finding *finding = mt_check_report(check, tally);
+    finding->is_bound = !comes_in_runs(site);
+    finding->evidence =
+        mt_format("%s at %s each, nearly all of it fixed cost. %s", mt_tally_phrase(tally).text,
+                  mt_duration_text(finding->cost_ns / (double)tally->count).text,
+                  is_contiguous(site)   ? "They are contiguous on both sides."
+                  : comes_in_runs(site) ? "No kernel runs between them."
+                                        : "Kernels run between them.");
+    finding->fix = fix_for(site);
+    if (finding->is_bound)
+        finding->caution = "This works only where the loop does not decide by these values.";
+}
+
+static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
+                    mt_timing *timing)
+{
+    const mt_call *call = &step->event.call;
+    site_state *site = finding->site_state;
+    uint64_t merged = merged_copies(site);
+    uint64_t merged_bytes = site->tally.bytes / site->tally.count * merged;
+    mt_copy_time whole =
+        mt_copy_time_of(check->reference, call->direction, mt_host_kind(call), merged_bytes);
+    double pack_ns = is_contiguous(site) || !comes_in_runs(site)
+                         ? 0
+                         : mt_reference_ns(check->reference, MT_CURVE_HOST_COPY, merged_bytes);
+    if (isnan(whole.blocking_ns + whole.async_ns + pack_ns))
+        return false;
+
+    /* Each piece carries its share of the one copy. */
+    double share = (double)call->bytes / (double)merged_bytes;
+    bool stays_async = (call->flags & MT_FLAG_ASYNC) && mt_host_kind(call) == MT_KIND_PINNED;
+    mt_timing_drop(timing);
+    timing->waits = timing->waits && step->wait_ns > SHORT_WAIT_NS;
+    timing->has_op = stays_async && step->timed;
+    timing->gpu_ns = share * whole.async_ns;
+    timing->own_ns = share * (pack_ns + (timing->has_op ? 0 : whole.blocking_ns));
+    return true;
+}
+
+static void release(mt_check *check)
+{
+    process_state *state = check->state;
+    free(state->launches.items);
+}
+
+const mt_rule mt_rule_small_copies = {
+    .name = "small-copies",
+    .observes = MT_CLASS(COPY) | MT_LAUNCH_CLASSES,
+    .state_bytes = sizeof(process_state),
+    .site_bytes = sizeof(site_state),
+    .observe = observe,
+    .judge = judge,
+    .propose = propose,
+    .release = release,
+};

@@ -1,0 +1,44 @@
+/* What the subcommands that analyse traces share: their filters, and opening and closing the run
+ * and the output. Main thread only. */
+#ifndef MEMTRACE_TOOLS_ANALYSIS_H
+#define MEMTRACE_TOOLS_ANALYSIS_H
+
+#include "report/analysis/walk.h"
+#include "tools/command.h"
+
+#include <jansson.h>
+
+/* clang-format off */
+#define MT_FILTER_OPTIONS                                                                          \
+    {"device", 0, MT_OPTION_INTEGER, "N", "Only this device."},                                    \
+    {"stream", 0, MT_OPTION_INTEGER, "N", "Only this stream, as `transfers` numbers them."},       \
+    {"rank", 0, MT_OPTION_INTEGER, "N", "Only this MPI, Slurm or torchrun rank."},                 \
+    {"from", 0, MT_OPTION_DURATION, "TIME", "Only from this time after the run's start."},         \
+    {"to", 0, MT_OPTION_DURATION, "TIME", "Only up to this time after the run's start."}
+#define MT_REFERENCE_OPTION                                                                        \
+    {"reference", 0, MT_OPTION_FILE, "FILE", "Hold the trace against this reference."}
+/* clang-format on */
+
+/* Heeds whichever of the options above the command has. `passes` is how often it will read the run,
+ * for the progress line. The caller frees `sites`. */
+mt_walk_options mt_walk_options_of(const mt_arguments *arguments, const mt_run *run, int passes);
+
+/* Takes the progress line off the terminal. */
+void mt_progress_done(void);
+
+/* --top, where 0 stands for all. */
+size_t mt_top_option(const mt_arguments *arguments, size_t fallback);
+
+void mt_print_json(FILE *out, const json_t *document);
+
+/* Walks the run for a visitor that writes to `out` as it goes. Such output has no place for what
+ * the traces lack, so that is said on stderr. */
+bool mt_visit_run(const mt_arguments *arguments, const mt_run *run, const mt_visitor *visitor,
+                  FILE *out, mt_error *error);
+
+/* Opens the operands' traces and the output, and calls `write`. Returns the exit status. */
+int mt_analyse_traces(const mt_arguments *arguments,
+                      bool (*write)(const mt_arguments *arguments, mt_run *run, FILE *out,
+                                    mt_error *error));
+
+#endif
