@@ -254,12 +254,11 @@ static bool write_checkpoint(mt_checkpointer *self)
     return !self->out_of_room;
 }
 
-/* The first store hides the chunk from readers; the others ready it for its next writer. */
+/* The exchange hides the chunk from readers before the stores ready it for its next writer. */
 static void free_chunk(mt_checkpointer *self, uint32_t index)
 {
     mt_chunk_header *chunk = mt_chunk_in_view(self->view, index);
-    __atomic_store_n(&chunk->kind, MT_CHUNK_FREE, __ATOMIC_RELAXED);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
+    (void)__atomic_exchange_n(&chunk->kind, MT_CHUNK_FREE, __ATOMIC_ACQ_REL);
     chunk->used_bytes = chunk->sealed = 0;
     chunk->sequence = chunk->first_ns = chunk->last_ns = chunk->checksum = 0;
     madvise(chunk, MT_CHUNK_BYTES, MADV_DONTNEED);

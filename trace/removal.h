@@ -1,5 +1,5 @@
 /* The span of a trace whose detail the size limit removed, as a reader needs to know it.
- * trace/retention.h writes it, and docs/long-runs.md tells how the two fit together.
+ * trace/retention.h writes it, and docs/size-limit.md tells how the two fit together.
  *
  * A checkpoint is a set of chunks that share a sequence number, its generation. SUMMARY chunks hold
  * the events that stand for the span. REMOVAL chunks hold the notes below, which say what those

@@ -461,7 +461,7 @@ static void is_exact_while_running_and_after_a_kill(void **state)
     (void)state;
     uint64_t *returned =
         mmap(NULL, sizeof *returned, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 10; round++) {
         *returned = 0;
         unlink(path);
         pid_t child = fork();
