@@ -4,6 +4,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 
 add_subdirectory(labels)
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 if(MEMTRACE_HAVE_KERNELS)
   add_subdirectory(gpu)
 endif()

@@ -1,5 +1,6 @@
 # Adding a subcommand is adding its cmd_NAME.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 foreach(source ${sources})
   if(source MATCHES "/cmd_([a-z]+)\\.c$")
     string(APPEND command_rows "X(${CMAKE_MATCH_1}) ")
@@ -7,5 +8,8 @@ foreach(source ${sources})
 endforeach()
 configure_file(commands.c.in commands.c @ONLY)
 
-add_executable(memtrace ${sources} ${CMAKE_CURRENT_BINARY_DIR}/commands.c)
-target_link_libraries(memtrace PRIVATE mt_report)
+add_library(mt_commands STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/commands.c)
+target_link_libraries(mt_commands PUBLIC mt_report)
+
+add_executable(memtrace main.c)
+target_link_libraries(memtrace PRIVATE mt_commands)

@@ -1,0 +1,12 @@
+# tools/fuzz links these to libFuzzer. Other builds only compile them, so that they keep up.
+add_executable(trace_seed trace_seed.c)
+target_link_libraries(trace_seed PRIVATE mt_report)
+foreach(name trace reference)
+  if(MEMTRACE_SANITIZE MATCHES "fuzzer")
+    add_executable(${name}_fuzz ${name}_fuzz.c)
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name}_fuzz OBJECT ${name}_fuzz.c)
+  endif()
+  target_link_libraries(${name}_fuzz PRIVATE mt_commands)
+endforeach()
