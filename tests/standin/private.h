@@ -89,7 +89,7 @@ static inline _Noreturn void standin_abort(const char *why)
 /* The driver API carries addresses as integers. */
 static inline void *standin_pointer(CUdeviceptr address)
 {
-    return (void *)address; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)address;
 }
 
 #endif

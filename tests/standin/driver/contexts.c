@@ -61,7 +61,7 @@ STANDIN_EXPORT CUresult cuInit(unsigned Flags)
     standin_enter(&call);
     pthread_once(&once, initialise);
     CUresult failure = owner == getpid() ? CUDA_ERROR_NO_DEVICE : CUDA_ERROR_NOT_INITIALIZED;
-    return standin_leave(&call, initialised ? CUDA_SUCCESS : failure);
+    return standin_leave(&call, (int)(initialised ? CUDA_SUCCESS : failure));
 }
 
 STANDIN_EXPORT CUresult cuDriverGetVersion(int *driverVersion)

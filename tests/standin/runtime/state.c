@@ -22,7 +22,7 @@ cudaError_t standin_start_driver(void)
     return start_status;
 }
 
-static CUresult bind(int device)
+static CUresult use_device(int device)
 {
     CUcontext context = NULL;
     CUresult result = DRIVER(cuDevicePrimaryCtxRetain)(&context, device);
@@ -37,7 +37,7 @@ void standin_begin_call(standin_call *call)
 {
     DRIVER(standin_enter)(call);
     if (!bound)
-        bind(current_device);
+        use_device(current_device);
 }
 
 /* The runtime's codes equal the driver's for every error that the stand-ins give. */
@@ -67,7 +67,7 @@ RUNTIME_EXPORT cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 }
 
 /* clang-format off */
-API(cudaSetDevice, v3020, (int device), (device), bind(device))
+API(cudaSetDevice, v3020, (int device), (device), use_device(device))
 API(cudaGetDevice, v3020, (int *device), (device), (*device = current_device, cudaSuccess))
 API_VOID(cudaDeviceSynchronize, v3020, DRIVER(cuCtxSynchronize)())
 API_VOID(cudaDeviceReset, v3020,
