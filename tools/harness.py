@@ -91,7 +91,9 @@ def is_at(site: Mapping[str, Any], file: str, lines: Sequence[int]) -> bool:
 
 def unknown_share(report: Mapping[str, Any]) -> float:
     gaps = report["gaps"] or {}
-    return (gaps["by_cause"].get("unknown") or 0) / gaps["total_ns"] if gaps.get("total_ns") else 0
+    if not gaps.get("total_ns"):
+        return 0
+    return float(gaps["by_cause"].get("unknown") or 0) / float(gaps["total_ns"])
 
 
 class Build:

@@ -33,8 +33,8 @@ struct mt_case {
     mt_place from, to;   /* `to` is spoiled before each point and verified after it */
     size_t max_bytes;    /* 0: whatever fits the buffers */
     mt_layout layout;
-    size_t traced_bytes;                  /* the tracer's cost is measured up to this size */
     unsigned max_repeats;                 /* in one sample; 0 for the usual limit */
+    size_t traced_bytes;                  /* the tracer's cost is measured up to this size */
     bool (*prepare)(mt_buffers *buffers); /* false if this machine cannot run it; may be NULL */
 };
 
