@@ -16,7 +16,9 @@
 #define TRACED_CAPACITY_BYTES (32 * MIB)
 
 enum {
-    /* A case may take this many even shares of the time left: most need less than one. */
+    /* Each case has this long for its small sizes. For large ones it may take several even shares
+     * of the rest, since most need less than one. */
+    SMALL_SIZES_NS = 80000000,
     MAX_SHARES = 5,
     /* Time slices last about 2 ms, so a watch of this length sees a busy neighbour. */
     WATCH_NS = 3000000,
@@ -74,6 +76,14 @@ static size_t count_chosen(const options *chosen)
     return count;
 }
 
+static uint64_t allowance_ns(uint64_t left_ns, size_t cases_left)
+{
+    const uint64_t reserved_ns = cases_left * (uint64_t)SMALL_SIZES_NS;
+    const uint64_t spare_ns = left_ns > reserved_ns ? left_ns - reserved_ns : 0;
+    return SMALL_SIZES_NS +
+           spare_ns / (cases_left > MAX_SHARES ? cases_left : MAX_SHARES) * MAX_SHARES;
+}
+
 static void run_cases(const options *chosen, mt_buffers *buffers)
 {
     const size_t total = count_chosen(chosen);
@@ -85,8 +95,7 @@ static void run_cases(const options *chosen, mt_buffers *buffers)
         const uint64_t now_ns = mt_clock_ns();
         if (now_ns >= chosen->deadline_ns)
             break;
-        const size_t left = total - done > MAX_SHARES ? total - done : MAX_SHARES;
-        const uint64_t end_ns = now_ns + (chosen->deadline_ns - now_ns) / left * MAX_SHARES;
+        const uint64_t end_ns = now_ns + allowance_ns(chosen->deadline_ns - now_ns, total - done);
         if (!row->prepare || row->prepare(buffers)) {
             printf("case %zu %s\n", 100 * done / total, row->name);
             mt_sweep(row, buffers, chosen->traced, end_ns);

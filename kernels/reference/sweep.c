@@ -13,6 +13,9 @@ enum {
     COMPARED_POINT_NS = 30000000,
 };
 
+/* Readers extend a curve in proportion to the size, which is wrong while fixed costs still show. */
+#define LINEAR_FROM_BYTES (4 * MIB)
+
 /* Finds how many repeats fill a sample, which also warms the caches and the driver up. */
 static unsigned choose_repeats(const mt_trial *trial)
 {
@@ -92,7 +95,7 @@ void mt_sweep(const mt_case *row, const mt_buffers *buffers, bool traced, uint64
             &(mt_trial){row, buffers, buffers->at[row->from], buffers->at[row->to], *size});
         /* Sizes grow fourfold at most where the time depends on them. */
         const uint64_t now_ns = mt_clock_ns();
-        if (now_ns + 4 * (now_ns - start_ns) > deadline_ns)
+        if (*size >= LINEAR_FROM_BYTES && now_ns + 4 * (now_ns - start_ns) > deadline_ns)
             break;
     }
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/reference/cases.h"
 
-/* Stops before a size that would end after `deadline_ns`, but always measures the first. With
+/* Leaves out large sizes that would end after `deadline_ns`. With
  * `traced`, takes only the sizes at which the tracer's cost shows. */
 void mt_sweep(const mt_case *row, const mt_buffers *buffers, bool traced, uint64_t deadline_ns);
 
