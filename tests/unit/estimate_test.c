@@ -1,0 +1,282 @@
+/* What the estimator must not claim, and how it treats ranks, threads and partial traces. */
+#include "tests/unit/builder.h"
+
+#define TRACE "t.mtrace"
+
+enum {
+    ROUNDS = 100,
+    BYTES = 8 * MIB
+};
+
+static void upload_loop(builder *b, int line, int rounds)
+{
+    for (int i = 0; i < rounds; i++)
+        COPY(b, line, BYTES, .host_offset = (uint64_t)line * 16 * MIB);
+}
+
+static double upload_saving_ns(int rounds)
+{
+    uint64_t gain_ns =
+        STAGING_NS - LATENCY_NS + link_ns(MT_KIND_PAGEABLE, BYTES) - link_ns(MT_KIND_PINNED, BYTES);
+    return (double)(rounds * gain_ns - register_ns(BYTES));
+}
+
+static json_t *finish(builder *b)
+{
+    end_program(b);
+    return analyse(TRACE);
+}
+
+static void test_a_copy_that_waits_for_a_kernel_is_not_charged_for_it(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < ROUNDS; i++) {
+        launch(&b, 1, 10 * MS, 0);
+        COPY(&b, 2, 4, .down = true);
+    }
+    json_t *result = finish(&b);
+    assert_int_equal(json_array_size(value_at(result, "findings")), 0);
+    assert_true(number_at(result, "totals/cost_ns") < 10 * US * ROUNDS);
+    assert_string_equal(text_at(result, "waiting/0/kernel"), "solve");
+    assert_near(number_at(result, "waiting/0/wait_ns"), 10 * MS * ROUNDS, 0.001);
+    assert_near(number_at(result, "blocking/waiting_ns"), 10 * MS * ROUNDS, 0.001);
+    json_decref(result);
+}
+
+static void test_hidden_work_costs_and_saves_nothing(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < ROUNDS; i++) {
+        launch(&b, 1, 5 * MS, STREAM_A);
+        COPY(&b, 2, BYTES, .async = true, .stream = STREAM_B);
+        synchronise(&b, 0);
+    }
+    json_t *result = finish(&b);
+    assert_int_equal(json_array_size(value_at(result, "findings")), 0);
+    assert_true(number_at(result, "totals/cost_ns") < US);
+    assert_non_null(row_of_rule(result, "checked", "pageable"));
+    json_decref(result);
+}
+
+static void test_an_async_copy_is_charged_once_where_the_host_waits(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, 2, 50 * MS, .pinned = true, .async = true, .stream = STREAM_A);
+        b.now_ns += 400 * US;
+        synchronise(&b, STREAM_A);
+    }
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "totals/cost_ns"), 606 * US * ROUNDS, 0.001);
+    assert_near(number_at(result, "sites/0/cost_ns"), 606 * US * ROUNDS, 0.001);
+    json_decref(result);
+}
+
+static void test_a_stream_waits_for_an_event(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, 1, 50 * MS, .pinned = true, .async = true, .stream = STREAM_A);
+        make_call(
+            &b, 2,
+            (mt_call){0, US, .call_class = MT_CALL_EVENT_RECORD, .stream = STREAM_A, .handle = 9});
+        make_call(
+            &b, 3,
+            (mt_call){0, US, .call_class = MT_CALL_STREAM_WAIT, .stream = STREAM_B, .handle = 9});
+        b.stream_ns[STREAM_B] = b.stream_ns[STREAM_A];
+        launch(&b, 4, 20 * US, STREAM_B);
+        synchronise(&b, STREAM_B);
+    }
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "totals/cost_ns"), MS * ROUNDS, 0.01);
+    json_decref(result);
+}
+
+static void test_more_findings_than_lanes_claim_no_time_twice(void **state)
+{
+    (void)state;
+    enum {
+        SITES = 40
+    };
+    builder b = begin_program(TRACE);
+    for (int line = 1; line <= SITES; line++)
+        upload_loop(&b, line, 20 + line);
+    json_t *result = finish(&b);
+    const json_t *findings = value_at(result, "findings");
+    assert_int_equal(json_array_size(findings), SITES);
+    for (int i = 0; i < SITES; i++)
+        assert_near(number_at(json_array_get(findings, i), "saving_ns"),
+                    upload_saving_ns(20 + SITES - i), 0.001);
+    json_decref(result);
+}
+
+static void test_parallel_ranks_are_not_summed(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"0.mtrace", "1.mtrace", "3.mtrace"};
+    for (int i = 0; i < 3; i++) {
+        builder b = begin_program(names[i]);
+        mt_writer_fact(b.writer, -1, MT_FACT_RANK, (char[]){names[i][0], '\0'});
+        mt_writer_fact(b.writer, -1, MT_FACT_WORLD_SIZE, "4");
+        mt_writer_fact(b.writer, 0, MT_FACT_UUID, "the same");
+        upload_loop(&b, 1, i == 1 ? 2 * ROUNDS : ROUNDS);
+        end_program(&b);
+    }
+    json_t *result = analyse(".");
+    assert_near(number_at(result, "findings/0/count"), 4 * ROUNDS, 0);
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(2 * ROUNDS), 0.001);
+    assert_near(number_at(result, "totals/saving_ns"), upload_saving_ns(2 * ROUNDS), 0.001);
+    assert_holds(text_at(result, "alerts/0"), "(rank 2)");
+    assert_holds(text_at(result, "notes/0"), "3 processes share GPU 0");
+    assert_holds(text_at(result, "notes/1"), "Rank 1 is the slow one");
+    json_decref(result);
+}
+
+static void test_parallel_threads_are_not_summed_and_the_joiner_follows_them(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    uint64_t fork_ns = b.now_ns;
+    /* Each works twice as long as it copies, so that the two never meet on the link. */
+    for (int i = 0; i < 2 * ROUNDS; i++) {
+        b.thread = 2 + i % 2;
+        b.now_ns = fork_ns + (uint64_t)i * 1500 * US;
+        COPY(&b, 1, BYTES, .stream = STREAM_A + i % 2);
+    }
+    b.thread = 1;
+    b.idle_ns = b.now_ns - fork_ns;
+    synchronise(&b, 0);
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(ROUNDS), 0.02);
+    json_decref(result);
+}
+
+static void test_the_tracers_cost_is_not_a_saving(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (uint64_t i = 0; i < 1000; i++)
+        COPY(&b, 1, 4, .pinned = true, .host_offset = 4 * i, .device_offset = 4 * i);
+    end_program(&b);
+    /* A machine on which 3 of the 10 us of each copy are the tracer's. */
+    json_t *reference = model_reference();
+    json_object_del(json_object_get(reference, "curves"), "h2d.pinned.blocking");
+    add_point(json_object_get(reference, "curves"), "h2d.pinned.blocking", 4 * KIB, 7 * US);
+    add_point(json_object_get(reference, "traced"), "h2d.pinned.blocking", 4 * KIB, 10 * US);
+    json_t *result =
+        analyse_with(TRACE, (mt_walk_options){.reference_path = save_reference(reference)}, NULL);
+    assert_near(number_at(result, "findings/0/saving_ns"), 7 * MS, 0.01);
+    assert_near(number_at(result, "totals/tracer_ns"), 3 * MS, 0.01);
+    json_decref(result);
+}
+
+static void test_light_mode_scales_from_its_samples(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    mt_writer_fact(b.writer, -1, MT_FACT_MODE, "light");
+    for (int window = 0; window < 5; window++) {
+        upload_loop(&b, 1, 5);
+        set_coverage(&b, SEES_ALL & ~MT_SEES_GPU, MT_COVERAGE_SAMPLING, "");
+        upload_loop(&b, 1, 95);
+        set_coverage(&b, SEES_ALL, MT_COVERAGE_SAMPLING, "");
+    }
+    json_t *result = finish(&b);
+    assert_string_equal(text_at(result, "timing"), "sampled");
+    assert_near(number_at(result, "findings/0/count"), 500, 0);
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(500), 0.01);
+    assert_holds(text_at(result, "notes/0"), "scaled from the samples");
+    json_decref(result);
+}
+
+static void test_without_gpu_times_a_saving_is_a_bound_and_a_wait_is_no_cost(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    set_coverage(&b, MT_SEES_WRAPPERS, MT_COVERAGE_FAILURE, "CUPTI is missing");
+    allocate(&b, 1, MT_KIND_DEVICE, 0x1000, MIB);
+    for (int i = 0; i < ROUNDS; i++) {
+        launch(&b, 2, 5 * MS, 0);
+        upload_loop(&b, 3, 1);
+    }
+    json_t *result = finish(&b);
+    assert_string_equal(text_at(result, "timing"), "host");
+    assert_holds(text_at(result, "alerts/0"), "CUPTI is missing");
+    assert_true(json_is_true(value_at(result, "findings/0/bound")));
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(ROUNDS), 0.15);
+    json_decref(result);
+}
+
+static void test_a_run_that_was_not_watched_has_no_cost_figure(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    set_coverage(&b, MT_SEES_WRAPPERS, MT_COVERAGE_FAILURE, "CUPTI is missing");
+    json_t *result = finish(&b);
+    assert_true(json_is_null(value_at(result, "totals/cost_ns")));
+    assert_holds(text_at(result, "verdict"), "could not be watched");
+    json_decref(result);
+}
+
+static void test_without_a_reference_findings_rank_by_cost(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    upload_loop(&b, 1, 10);
+    upload_loop(&b, 2, 30);
+    end_program(&b);
+    json_t *result = analyse_with(TRACE, (mt_walk_options){0}, NULL);
+    assert_near(number_at(result, "findings/0/site/line"), 2, 0);
+    assert_true(json_is_null(value_at(result, "findings/0/saving_ns")));
+    assert_true(json_is_null(value_at(result, "totals/saving_ns")));
+    assert_holds(text_at(result, "notes/0"), "memtrace calibrate");
+    json_decref(result);
+}
+
+static void test_filters(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    upload_loop(&b, 1, 10);
+    uint64_t middle_ns = b.now_ns - BORN_NS;
+    COPY(&b, 2, KIB, .stream = STREAM_A);
+    b.device = 1;
+    upload_loop(&b, 3, 20);
+    end_program(&b);
+    const struct {
+        mt_filter filter;
+        int copies;
+    } cases[] = {{{.to_ns = middle_ns}, 10},
+                 {{.from_ns = middle_ns}, 21},
+                 {{.by_device = true, .device = 1}, 20},
+                 {{.by_stream = true, .stream = STREAM_A}, 1}};
+    for (size_t i = 0; i < MT_COUNT_OF(cases); i++) {
+        json_t *result = analyse_with(TRACE, (mt_walk_options){.filter = cases[i].filter}, NULL);
+        assert_near(number_at(result, "totals/copies"), cases[i].copies, 0);
+        json_decref(result);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_SCRATCH(test_a_copy_that_waits_for_a_kernel_is_not_charged_for_it),
+        IN_SCRATCH(test_hidden_work_costs_and_saves_nothing),
+        IN_SCRATCH(test_an_async_copy_is_charged_once_where_the_host_waits),
+        IN_SCRATCH(test_a_stream_waits_for_an_event),
+        IN_SCRATCH(test_more_findings_than_lanes_claim_no_time_twice),
+        IN_SCRATCH(test_parallel_ranks_are_not_summed),
+        IN_SCRATCH(test_parallel_threads_are_not_summed_and_the_joiner_follows_them),
+        IN_SCRATCH(test_the_tracers_cost_is_not_a_saving),
+        IN_SCRATCH(test_light_mode_scales_from_its_samples),
+        IN_SCRATCH(test_without_gpu_times_a_saving_is_a_bound_and_a_wait_is_no_cost),
+        IN_SCRATCH(test_a_run_that_was_not_watched_has_no_cost_figure),
+        IN_SCRATCH(test_without_a_reference_findings_rank_by_cost),
+        IN_SCRATCH(test_filters),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
