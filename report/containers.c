@@ -19,14 +19,19 @@ void *mt_allocate(size_t size_bytes)
     return checked(calloc(1, size_bytes ? size_bytes : 1));
 }
 
-char *mt_format(const char *format, ...)
+char *mt_vformat(const char *format, va_list arguments)
 {
     char *text = NULL;
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *mt_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = mt_vformat(format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return text;
 }
 
 void *mt_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)

@@ -3,6 +3,7 @@
 #ifndef MEMTRACE_REPORT_CONTAINERS_H
 #define MEMTRACE_REPORT_CONTAINERS_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,6 +13,8 @@
 /* Zeroed. */
 void *mt_allocate(size_t size_bytes) __attribute__((returns_nonnull, malloc));
 char *mt_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *mt_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 /* A zeroed array is empty; free `items` when done. MT_PUSH gives the new element, zeroed. */
 #define MT_ARRAY(type)                                                                             \

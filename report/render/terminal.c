@@ -24,34 +24,29 @@ void mt_set_style(const mt_terminal *terminal, mt_style style)
         fprintf(terminal->out, "\033[%sm", codes[style]);
 }
 
-static void __attribute__((format(printf, 3, 0)))
-print_wrapped(const mt_terminal *terminal, size_t indent, const char *format, va_list arguments)
-{
-    char *text = NULL;
-    if (vasprintf(&text, format, arguments) < 0)
-        return;
-    fprintf(terminal->out, "%*s", (int)indent, "");
-    mt_put_wrapped(terminal->out, text, indent, indent, MT_COLUMNS);
-    free(text);
-}
-
 void mt_print_prose(const mt_terminal *terminal, size_t indent, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_wrapped(terminal, indent, format, arguments);
+    char *text = mt_vformat(format, arguments);
     va_end(arguments);
+    fprintf(terminal->out, "%*s", (int)indent, "");
+    mt_put_wrapped(terminal->out, text, indent, indent, MT_COLUMNS);
+    free(text);
 }
 
 void mt_print_heading(const mt_terminal *terminal, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
+    char *text = mt_vformat(format, arguments);
+    va_end(arguments);
     fputc('\n', terminal->out);
     mt_set_style(terminal, MT_STYLE_BOLD);
-    print_wrapped(terminal, 0, format, arguments);
+    mt_print_cell(terminal, text, MT_COLUMNS, false);
     mt_set_style(terminal, MT_STYLE_PLAIN);
-    va_end(arguments);
+    fputc('\n', terminal->out);
+    free(text);
 }
 
 void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns, bool pad)
