@@ -107,8 +107,8 @@ enum {
     X(range)     /* string: the innermost NVTX range open on the thread */
 
 /* More about the call with the same start_ns and thread: an item of a batch, a kernel argument that
- * points into mapped pinned memory (src; bytes to the end of its allocation), or, with a hash, the
- * content of a copy. */
+ * points into mapped pinned memory (src; bytes to the end of its allocation; dst is the index of
+ * the parameter plus 1, or 0 inside a structure), or, with a hash, the content of a copy. */
 #define MT_PART_FIELDS(X)                                                                          \
     X(thread) X(dst) X(src) X(bytes) X(hash) X(direction) X(src_kind) X(dst_kind)
 

@@ -1,0 +1,155 @@
+#include "cupti/buffers.h"
+
+#include "cupti/activity.h"
+#include "interpose/clock.h"
+#include "interpose/process.h"
+#include "interpose/recorder.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough for the copies and kernels that a program leaves in flight when it returns from main, and
+ * short enough that a kernel which never ends only delays the exit. */
+#define DRAIN_PATIENCE_NS (2 * MT_SECONDS)
+#define DRAIN_PAUSE_NS (500 * MT_US)
+
+enum {
+    /* CUPTI keeps a buffer for each thread, and withholds it while any of its work is unfinished,
+     * so a small one keeps memory low and loses little to a kill. */
+    BUFFER_BYTES = 128 * 1024,
+    /* Ready before the first copy, whose gap would otherwise hold their page faults. */
+    FIRST_BUFFERS = 4,
+    MAX_SPARE_BUFFERS = 32,
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint8_t *spares[MAX_SPARE_BUFFERS];
+static size_t spare_count;
+static size_t lent_count; /* atomic, as is the next */
+static bool saw_work;
+
+static void keep(uint8_t *buffer)
+{
+    explicit_bzero(buffer, BUFFER_BYTES);
+    pthread_mutex_lock(&lock);
+    bool has_room = spare_count < MAX_SPARE_BUFFERS;
+    if (has_room)
+        spares[spare_count++] = buffer;
+    pthread_mutex_unlock(&lock);
+    if (!has_room)
+        free(buffer);
+}
+
+static void CUPTIAPI lend(uint8_t **buffer, size_t *size_bytes, size_t *max_records)
+{
+    int saved_errno = errno;
+    pthread_mutex_lock(&lock);
+    *buffer = spare_count ? spares[--spare_count] : NULL;
+    pthread_mutex_unlock(&lock);
+    if (!*buffer)
+        *buffer = calloc(1, BUFFER_BYTES);
+    if (*buffer)
+        __atomic_fetch_add(&lent_count, 1, __ATOMIC_RELAXED);
+    *size_bytes = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+    errno = saved_errno;
+}
+
+static void record_all(mt_thread *thread, uint8_t *buffer, size_t used_bytes)
+{
+    mt_timeline timeline = mt_timeline_now();
+    bool any_work = false;
+    CUpti_Activity *record = NULL;
+    while (mt_cupti.ActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS) {
+        mt_event event;
+        if (!mt_activity_translate(record, &timeline, &event))
+            continue;
+        mt_record(thread, &event);
+        any_work = any_work || event.type == MT_EVENT_OP;
+        /* A graph's copies have no call that would count them. */
+        if (event.type == MT_EVENT_OP && event.op.kind == MT_OP_COPY &&
+            event.op.flags & MT_OP_GRAPH)
+            mt_thread_count_copies(thread, 1, event.op.bytes);
+    }
+    if (any_work)
+        __atomic_store_n(&saw_work, true, __ATOMIC_RELAXED);
+}
+
+static void count_dropped(CUcontext context, uint32_t stream)
+{
+    mt_writer *writer = mt_recorder_writer();
+    size_t dropped = 0;
+    if (writer && mt_cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
+        mt_writer_count_lost(writer, dropped);
+}
+
+static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *buffer,
+                               size_t size_bytes, size_t used_bytes)
+{
+    (void)size_bytes;
+    if (!buffer || mt_process_inherited_cuda())
+        return;
+    int saved_errno = errno;
+    bool was_busy = mt_thread_is_busy;
+    mt_thread_is_busy = true;
+    mt_thread *thread = mt_recorder_writer() ? mt_thread_current() : NULL;
+    if (thread && used_bytes)
+        record_all(thread, buffer, used_bytes);
+    count_dropped(context, stream);
+    keep(buffer);
+    __atomic_fetch_sub(&lent_count, 1, __ATOMIC_RELEASE);
+    mt_thread_is_busy = was_busy;
+    errno = saved_errno;
+}
+
+/* CUPTI would otherwise clear each buffer inside the program's call. */
+static void promise_zeroed_buffers(uint8_t zeroed)
+{
+    size_t size_bytes = sizeof zeroed;
+    mt_cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size_bytes,
+                                  &zeroed);
+}
+
+CUptiResult mt_buffers_register(void)
+{
+    for (int i = 0; i < FIRST_BUFFERS; i++) {
+        uint8_t *buffer = malloc(BUFFER_BYTES);
+        if (buffer)
+            keep(buffer);
+    }
+    promise_zeroed_buffers(true);
+    return mt_cupti.ActivityRegisterCallbacks(lend, take_back);
+}
+
+void mt_buffers_release(void)
+{
+    promise_zeroed_buffers(false);
+}
+
+void mt_buffers_flush(void)
+{
+    mt_cupti.ActivityFlushAll(0);
+}
+
+/* Waiting for the buffers, and not for the GPU, means that no thread is left blocked in the driver
+ * when the time is up. */
+void mt_buffers_drain(void)
+{
+    uint64_t deadline_ns = mt_now_ns() + DRAIN_PATIENCE_NS;
+    while (mt_now_ns() < deadline_ns) {
+        mt_buffers_flush();
+        if (__atomic_load_n(&lent_count, __ATOMIC_ACQUIRE) == 0)
+            break;
+        struct timespec pause = mt_timespec(DRAIN_PAUSE_NS);
+        nanosleep(&pause, NULL);
+    }
+    mt_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    count_dropped(NULL, 0);
+}
+
+bool mt_buffers_saw_work(void)
+{
+    return __atomic_load_n(&saw_work, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,22 @@
+/* The buffers that CUPTI fills with activity records. CUPTI asks for them on the program's threads
+ * and returns them on any thread. Flush from one thread at a time. */
+#ifndef MEMTRACE_CUPTI_BUFFERS_H
+#define MEMTRACE_CUPTI_BUFFERS_H
+
+#include "cupti/library.h"
+
+CUptiResult mt_buffers_register(void);
+
+/* Undoes what mt_buffers_register told CUPTI about the buffers, for the next client. */
+void mt_buffers_release(void);
+
+/* Records the buffers whose work has all finished. */
+void mt_buffers_flush(void);
+
+/* Waits a bounded time for the rest, then takes them as they are. */
+void mt_buffers_drain(void);
+
+/* Whether any GPU operation has been recorded. */
+bool mt_buffers_saw_work(void);
+
+#endif

@@ -1,0 +1,102 @@
+#include "cupti/callbacks.h"
+
+#include "interpose/clock.h"
+#include "interpose/observe.h"
+#include "interpose/process.h"
+#include "interpose/recorder.h"
+
+#include <errno.h>
+
+enum {
+    MAX_CALLBACK_ID = 1024
+};
+
+static CUpti_SubscriberHandle subscriber;
+static const mt_api *runtime_rows[MAX_CALLBACK_ID];
+static const mt_api *driver_rows[MAX_CALLBACK_ID];
+static uint64_t driver_start_ns; /* atomic */
+
+static void on_driver_ready(void)
+{
+    uint64_t start_ns = __atomic_exchange_n(&driver_start_ns, 0, __ATOMIC_RELAXED);
+    if (!start_ns || mt_thread_is_busy)
+        return;
+    int saved_errno = errno;
+    mt_thread_is_busy = true;
+    mt_thread *thread = mt_thread_current();
+    if (thread)
+        mt_record_phase(thread, MT_PHASE_CONTEXT_INIT, start_ns, mt_now_ns());
+    /* The driver has registered exit handlers of its own by now. */
+    mt_process_drain_at_exit();
+    mt_thread_is_busy = false;
+    errno = saved_errno;
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *details)
+{
+    (void)unused;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        on_driver_ready();
+        return;
+    }
+    if (id >= MAX_CALLBACK_ID)
+        return;
+    const CUpti_CallbackData *data = details;
+    mt_sighting sighting = {.api = domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_rows[id]
+                                                                        : runtime_rows[id],
+                            .params = data->functionParams,
+                            .context = data->context ? (uint64_t)data->contextUid + 1 : 0,
+                            .correlation = data->correlationId};
+    if (!sighting.api)
+        return;
+    const int *result = data->functionReturnValue;
+    if (data->callbackSite == CUPTI_API_ENTER)
+        mt_observe_enter(&sighting);
+    else
+        mt_observe_leave(&sighting, result ? *result : 0);
+}
+
+/* An older CUPTI refuses the ids of calls that it does not know, which is as it should be. */
+static void switch_row(const mt_api *api, bool on)
+{
+    if (api->callback_id)
+        mt_cupti.EnableCallback(on, subscriber,
+                                api->traits & MT_FLAG_DRIVER ? CUPTI_CB_DOMAIN_DRIVER_API
+                                                             : CUPTI_CB_DOMAIN_RUNTIME_API,
+                                api->callback_id);
+}
+
+CUptiResult mt_callbacks_subscribe(void)
+{
+    for (const mt_api *api = mt_apis; api < mt_apis + MT_API_COUNT; api++)
+        (api->traits & MT_FLAG_DRIVER ? driver_rows : runtime_rows)[api->callback_id] = api;
+    CUptiResult result = mt_cupti.Subscribe(&subscriber, on_callback, NULL);
+    if (result != CUPTI_SUCCESS)
+        return result;
+    for (const mt_api *api = mt_apis; api < mt_apis + MT_API_COUNT; api++) {
+        if (!(api->traits & MT_TRAIT_FREQUENT))
+            switch_row(api, true);
+    }
+    mt_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+    return CUPTI_SUCCESS;
+}
+
+void mt_callbacks_unsubscribe(void)
+{
+    mt_cupti.Unsubscribe(subscriber);
+}
+
+void mt_callbacks_switch_frequent(bool on)
+{
+    for (const mt_api *api = mt_apis; api < mt_apis + MT_API_COUNT; api++) {
+        if (api->traits & MT_TRAIT_FREQUENT)
+            switch_row(api, on);
+    }
+}
+
+void mt_callbacks_await_driver(uint64_t now_ns)
+{
+    __atomic_store_n(&driver_start_ns, now_ns, __ATOMIC_RELAXED);
+}

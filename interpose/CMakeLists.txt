@@ -1,0 +1,19 @@
+# Everything but the entry points, so that unit tests can link it without being traced.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/wrappers.c)
+find_path(MEMTRACE_LIBUNWIND_INCLUDE_DIR libunwind-common.h REQUIRED)
+add_library(mt_interpose STATIC ${sources})
+target_include_directories(mt_interpose SYSTEM PRIVATE ${MEMTRACE_LIBUNWIND_INCLUDE_DIR})
+target_link_libraries(mt_interpose PUBLIC mt_trace mt_cuda_headers ${CMAKE_DL_LIBS})
+
+file(GLOB cupti_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cupti/*.c)
+add_library(memtrace_preload SHARED wrappers.c ${cupti_sources})
+target_link_libraries(memtrace_preload PRIVATE mt_interpose)
+get_filename_component(toolkit ${CUDAToolkit_BIN_DIR} DIRECTORY)
+target_compile_definitions(memtrace_preload PRIVATE MEMTRACE_BUILD_TOOLKIT="${toolkit}")
+# now: lazy binding would take the loader's time inside the calls being measured.
+# nodelete: the driver keeps pointers into the library until the process ends.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(memtrace_preload PRIVATE LINKER:--version-script=${exports}
+  LINKER:-z,now LINKER:-z,nodelete)
+set_target_properties(memtrace_preload PROPERTIES OUTPUT_NAME memtrace LINK_DEPENDS ${exports})

@@ -1,0 +1,251 @@
+#include "interpose/coverage.h"
+
+#include "interpose/clock.h"
+#include "interpose/message.h"
+#include "interpose/recorder.h"
+#include "interpose/settings.h"
+
+#include <pthread.h>
+
+enum {
+    SEES_MASK = 0xff,
+    FROM_CUPTI = MT_SEES_CALLBACKS | MT_SEES_GPU | MT_SEES_PAGING,
+    SAMPLED = MT_SEES_GPU | MT_SEES_PAGING,
+    ONE_CHANGE = 1 << 16,
+};
+
+/* The holder may be stuck in CUPTI, behind a lock that the waiter's own CUDA call holds. Giving up
+ * a change is better than hanging the program. */
+#define LOCK_PATIENCE_NS (5 * MT_SECONDS)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t state; /* atomic reads need no lock, as for the next two */
+static bool settled;
+static bool paging_wanted;
+static bool has_record;
+static bool is_full;
+static const mt_gpu_source *source;
+static mt_error no_source; /* why there is none */
+
+static bool take_lock(void)
+{
+    struct timespec deadline = mt_timespec(mt_clock_ns(CLOCK_REALTIME) + LOCK_PATIENCE_NS);
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
+}
+
+uint64_t mt_coverage_state(void)
+{
+    return __atomic_load_n(&state, __ATOMIC_RELAXED);
+}
+
+bool mt_coverage_is_settled(void)
+{
+    return __atomic_load_n(&settled, __ATOMIC_ACQUIRE);
+}
+
+static void publish(uint64_t next)
+{
+    __atomic_store_n(&state, next + ONE_CHANGE, __ATOMIC_RELAXED);
+}
+
+static unsigned collected(uint64_t of_state)
+{
+    if (of_state & MT_HOLD_BY_USER)
+        return 0;
+    return of_state & SEES_MASK & ~(of_state & MT_HOLD_SAMPLING ? SAMPLED : 0U);
+}
+
+static void write_record(uint64_t time_ns, mt_coverage_cause cause, unsigned wanted,
+                         const char *reason)
+{
+    mt_writer *writer = mt_recorder_writer();
+    if (!writer || !settled || is_full)
+        return;
+    mt_event event = {MT_EVENT_COVERAGE,
+                      .coverage = {has_record ? time_ns : mt_recorder_start_ns(), 0,
+                                   collected(state), cause, wanted, mt_record_string(reason)}};
+    has_record = true;
+    mt_writer_add(writer, &event);
+}
+
+/* No call is taken for timed unless CUPTI was on throughout: the state goes off before CUPTI does,
+ * and comes on after it. */
+static void change(uint64_t next, mt_coverage_cause cause, unsigned wanted, const char *reason)
+{
+    unsigned before = collected(state);
+    bool gains = collected(next) & ~before;
+    uint64_t time_ns = mt_now_ns();
+    if (!gains)
+        publish(next);
+    mt_error error;
+    unsigned failed = 0;
+    for (unsigned bit = 0; source && (bit = source->collect(collected(next), &error)) != 0;) {
+        failed |= bit;
+        next &= ~(uint64_t)bit;
+    }
+    if (gains || failed) {
+        time_ns = mt_now_ns();
+        publish(next);
+    }
+    if (failed) {
+        mt_warn("%s.", error.text);
+        write_record(time_ns, MT_COVERAGE_FAILURE, failed, error.text);
+    } else if (collected(next) != before || reason || !has_record) {
+        write_record(time_ns, cause, wanted | (before & ~collected(next)), reason);
+    }
+}
+
+static const char *hold_reason(uint64_t of_state)
+{
+    return of_state & MT_HOLD_PROFILER_API ? "outside cudaProfilerStart and cudaProfilerStop"
+           : of_state & MT_HOLD_TIMER      ? "outside MEMTRACE_DELAY and MEMTRACE_DURATION"
+                                           : NULL;
+}
+
+/* A trace that starts on hold says so first. */
+static void settle(uint64_t next)
+{
+    __atomic_store_n(&settled, true, __ATOMIC_RELEASE);
+    if (!has_record && hold_reason(state))
+        write_record(0, MT_COVERAGE_USER, next & SEES_MASK, hold_reason(state));
+}
+
+void mt_coverage_attach(const mt_gpu_source *new_source)
+{
+    if (!take_lock())
+        return;
+    source = new_source;
+    uint64_t next = state | MT_SEES_CALLBACKS | MT_SEES_GPU;
+    settle(next);
+    change(next, MT_COVERAGE_NORMAL, 0, NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+bool mt_coverage_detach(mt_coverage_cause cause, const char *reason)
+{
+    if (!take_lock())
+        return false;
+    bool is_news = source || !settled;
+    if (is_news) {
+        const mt_gpu_source *old = source;
+        source = NULL;
+        mt_fail(&no_source, "%s", reason);
+        settle(state);
+        change(state & ~(uint64_t)(FROM_CUPTI | MT_HOLD_SAMPLING), cause,
+               MT_SEES_CALLBACKS | MT_SEES_GPU, reason);
+        if (old)
+            old->release();
+    }
+    pthread_mutex_unlock(&lock);
+    return is_news;
+}
+
+void mt_coverage_gain(unsigned sees)
+{
+    if (!take_lock())
+        return;
+    if (!is_full)
+        change(state | sees, MT_COVERAGE_NORMAL, 0, NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+void mt_coverage_lose(unsigned sees, mt_coverage_cause cause, const char *reason)
+{
+    if (!take_lock())
+        return;
+    change(state & ~(uint64_t)sees, cause, sees, reason);
+    pthread_mutex_unlock(&lock);
+}
+
+void mt_coverage_hold(mt_hold reason, bool held)
+{
+    if (!take_lock())
+        return;
+    uint64_t next = held ? state | reason : state & ~(uint64_t)reason;
+    if (next != state && reason != MT_HOLD_SAMPLING)
+        change(next, MT_COVERAGE_USER, 0, collected(state) ? hold_reason(next) : NULL);
+    else if (next != state && source)
+        change(next, MT_COVERAGE_SAMPLING, 0, NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+void mt_coverage_want_paging(void)
+{
+    if (__atomic_load_n(&paging_wanted, __ATOMIC_ACQUIRE) || !mt_coverage_is_settled() ||
+        !take_lock())
+        return;
+    if (!paging_wanted && !is_full) {
+        if (!mt_setting()->paging)
+            change(state, MT_COVERAGE_USER, MT_SEES_PAGING, "MEMTRACE_PAGING is 0");
+        else if (source)
+            change(state | MT_SEES_PAGING, MT_COVERAGE_NORMAL, 0, NULL);
+        else
+            change(state, MT_COVERAGE_FAILURE, MT_SEES_PAGING, no_source.text);
+    }
+    __atomic_store_n(&paging_wanted, true, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Calls are still seen after this, so that each is counted as lost. */
+static void notice_full_file(void)
+{
+    mt_writer *writer = mt_recorder_writer();
+    uint64_t since_ns = mt_recorder_full_since_ns();
+    if (is_full || !writer || !since_ns)
+        return;
+    is_full = true;
+    mt_error reason;
+    mt_fail(&reason, "%s. Make room, or set MEMTRACE_OUTPUT or MEMTRACE_MAX_SIZE",
+            mt_writer_stop_reason(writer));
+    mt_warn("recording has stopped, and the program goes on: %s.", reason.text);
+    mt_event event = {MT_EVENT_COVERAGE,
+                      .coverage = {since_ns, 0, 0, MT_COVERAGE_FAILURE, state & SEES_MASK,
+                                   mt_record_string(reason.text)}};
+    mt_writer_add(writer, &event);
+    publish(state & ~(uint64_t)(SAMPLED | MT_SEES_CONTENT));
+    if (source)
+        source->collect(collected(state), &reason);
+}
+
+void mt_coverage_flush(void)
+{
+    if (!take_lock())
+        return;
+    if (source)
+        source->flush();
+    notice_full_file();
+    pthread_mutex_unlock(&lock);
+}
+
+void mt_coverage_drain(void)
+{
+    if (!take_lock())
+        return;
+    if (source)
+        source->drain();
+    pthread_mutex_unlock(&lock);
+}
+
+void mt_coverage_close_source(void)
+{
+    if (!take_lock())
+        return;
+    if (source) {
+        source->drain();
+        source = NULL;
+        mt_fail(&no_source, "the process was exiting");
+        publish(state & ~(uint64_t)SAMPLED);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void mt_coverage_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    state = 0;
+    settled = false;
+    paging_wanted = false;
+    has_record = false;
+    is_full = false;
+    source = NULL;
+}

@@ -1,0 +1,80 @@
+#include "interpose/driver.h"
+
+#include "interpose/loader.h"
+
+#include <stdlib.h>
+
+static const mt_driver_functions no_driver;
+static const mt_driver_functions *current = &no_driver;
+
+#define FIND(member, name)                                                                         \
+    found->member = (__typeof__(found->member))mt_loader_function(library, name)
+
+const mt_driver_functions *mt_driver(void)
+{
+    return __atomic_load_n(&current, __ATOMIC_ACQUIRE);
+}
+
+bool mt_driver_find(void)
+{
+    if (mt_driver() != &no_driver)
+        return true;
+    void *library = mt_loader_hold("libcuda.so.1");
+    mt_driver_functions *found = library ? malloc(sizeof *found) : NULL;
+    if (!found)
+        return false;
+    FIND(version, "cuDriverGetVersion");
+    FIND(device_count, "cuDeviceGetCount");
+    FIND(current_device, "cuCtxGetDevice");
+    FIND(pointer_attributes, "cuPointerGetAttributes");
+    FIND(is_capturing, "cuStreamIsCapturing");
+    FIND(array_descriptor, "cuArray3DGetDescriptor_v2");
+    FIND(device_name, "cuDeviceGetName");
+    FIND(device_uuid, "cuDeviceGetUuid_v2");
+    FIND(device_memory, "cuDeviceTotalMem_v2");
+    FIND(device_attribute, "cuDeviceGetAttribute");
+    FIND(device_bus_id, "cuDeviceGetPCIBusId");
+    FIND(function_parameter, "cuFuncGetParamInfo");
+    FIND(kernel_parameter, "cuKernelGetParamInfo");
+    const mt_driver_functions *expected = &no_driver;
+    if (!__atomic_compare_exchange_n(&current, &expected, found, false, __ATOMIC_RELEASE,
+                                     __ATOMIC_RELAXED))
+        free(found);
+    return true;
+}
+
+int mt_driver_version(void)
+{
+    int version = 0;
+    return mt_driver()->version && mt_driver()->version(&version) == CUDA_SUCCESS ? version : 0;
+}
+
+uint64_t mt_driver_current_device(void)
+{
+    const mt_driver_functions *driver = mt_driver();
+    CUdevice device = 0;
+    bool known = driver->current_device && driver->current_device(&device) == CUDA_SUCCESS;
+    return known ? (uint64_t)device : 0;
+}
+
+mt_kind mt_driver_memory_kind(uint64_t address, int *device)
+{
+    const mt_driver_functions *driver = mt_driver();
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0;
+    unsigned managed = 0;
+    int ordinal = -1;
+    void *answers[] = {&type, &managed, &ordinal};
+    if (!driver->pointer_attributes ||
+        driver->pointer_attributes(3, wanted, answers, address) != CUDA_SUCCESS)
+        return MT_KIND_UNKNOWN;
+    if (managed)
+        return MT_KIND_MANAGED;
+    if (type == CU_MEMORYTYPE_DEVICE) {
+        *device = ordinal;
+        return MT_KIND_DEVICE;
+    }
+    return type == CU_MEMORYTYPE_HOST ? MT_KIND_PINNED : MT_KIND_PAGEABLE;
+}

@@ -1,0 +1,166 @@
+#include "interpose/observe.h"
+
+#include "interpose/allocations.h"
+#include "interpose/clock.h"
+#include "interpose/coverage.h"
+#include "interpose/open_call.h"
+#include "interpose/process.h"
+#include "interpose/recorder.h"
+
+#include <errno.h>
+
+enum {
+    /* Calls that change what memtrace does next, even while the user has recording on hold. */
+    STEERING = MT_TRAIT_BEGINS_CAPTURE | MT_TRAIT_ENDS_CAPTURE | MT_TRAIT_PROFILER_START |
+               MT_TRAIT_PROFILER_STOP,
+};
+
+static bool is_wanted(const mt_api *api, uint64_t coverage)
+{
+    if (coverage & MT_HOLD_BY_USER)
+        return api->traits & STEERING || mt_call_is_carried(api);
+    return !(coverage & MT_HOLD_SAMPLING && api->traits & MT_TRAIT_FREQUENT);
+}
+
+/* If its callback was switched off in mid-call, the call's end will never be sighted. */
+static bool was_abandoned(const mt_open_call *open, uint64_t coverage)
+{
+    if (open->wrapper)
+        return false;
+    if (open->api->traits & MT_TRAIT_FREQUENT && coverage != open->coverage)
+        return true;
+    return open->coverage & ~coverage & MT_SEES_CALLBACKS;
+}
+
+static bool is_phase(const mt_api *api)
+{
+    return api->call_class == MT_CALL_MODULE_LOAD || api->call_class == MT_CALL_CONTEXT_INIT;
+}
+
+static void enter_within(mt_open_call *open, const mt_sighting *sighting, uint64_t coverage)
+{
+    mt_call *call = &open->event.call;
+    /* The id that the GPU's records will carry is that of the call which does the work. */
+    if (sighting->correlation && sighting->api->call_class == call->call_class) {
+        call->correlation = sighting->correlation;
+        open->coverage = coverage;
+    } else if (!call->correlation) {
+        call->correlation = sighting->correlation;
+    }
+    if (is_phase(sighting->api) && !open->phase) {
+        open->phase = sighting->api;
+        open->phase_start_ns = mt_now_ns();
+    }
+}
+
+static void start_for_wrapper(void)
+{
+    if (mt_process_start() && !(mt_coverage_state() & MT_SEES_WRAPPERS))
+        mt_coverage_gain(MT_SEES_WRAPPERS);
+}
+
+/* A forked child gets a trace only once a call has succeeded there. */
+static bool may_record(const mt_sighting *sighting)
+{
+    return mt_process_inherited_cuda() ? sighting->places != NULL : mt_recorder_writer() != NULL;
+}
+
+static void enter(const mt_sighting *sighting)
+{
+    const mt_api *api = sighting->api;
+    if (sighting->places && !mt_process_inherited_cuda())
+        start_for_wrapper();
+    if (!may_record(sighting))
+        return;
+    mt_thread *thread = mt_thread_current();
+    if (!thread)
+        return;
+    uint64_t coverage = mt_coverage_state();
+    mt_open_call *open = &thread->call;
+    if (open->api && was_abandoned(open, coverage)) {
+        mt_writer *writer = mt_recorder_writer();
+        if (writer && !(open->api->traits & MT_TRAIT_FREQUENT))
+            mt_writer_count_lost(writer, 1);
+        open->api = NULL;
+    }
+    if (open->api)
+        enter_within(open, sighting, coverage);
+    else if (is_wanted(api, coverage))
+        mt_call_open(thread, sighting, coverage);
+    /* The driver follows only the managed memory that is allocated after this. */
+    if (api->traits & MT_TRAIT_MANAGED && open->api && !(coverage & MT_SEES_PAGING)) {
+        uint64_t start_ns = mt_now_ns();
+        mt_coverage_want_paging();
+        if (mt_coverage_state() != coverage)
+            mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, mt_now_ns());
+    }
+    if (api->traits & MT_TRAIT_UNLOADS)
+        mt_zero_copy_forget_kernels();
+}
+
+/* What only the driver's sighting can tell, whether or not it is the outermost. */
+static void leave_driver_call(mt_thread *thread, const mt_sighting *sighting)
+{
+    const mt_api *api = sighting->api;
+    mt_args args;
+    if (api->call_class == MT_CALL_LAUNCH && thread->call.api &&
+        mt_ranges_live_bytes(MT_KIND_PINNED)) {
+        mt_args_unpack(&args, api, sighting->params);
+        mt_zero_copy_scan(&args, &thread->call.mapped);
+    } else if (api->traits & MT_TRAIT_VARIABLE) {
+        mt_args_unpack(&args, api, sighting->params);
+        mt_allocations_note_variable(thread, &args, mt_now_ns());
+    }
+}
+
+static void leave(const mt_sighting *sighting, int result)
+{
+    if (!may_record(sighting))
+        return;
+    mt_thread *thread = mt_thread_current();
+    if (!thread)
+        return;
+    mt_open_call *open = &thread->call;
+    if (result == 0 && sighting->api->traits & MT_FLAG_DRIVER)
+        leave_driver_call(thread, sighting);
+    if (!open->api)
+        return;
+    if (sighting->context)
+        mt_call_note_context(thread, sighting->context);
+    if (open->wrapper ? open->wrapper == sighting
+                      : !sighting->places && open->api == sighting->api) {
+        uint64_t end_ns = mt_now_ns();
+        if (mt_process_inherited_cuda() && result == 0)
+            start_for_wrapper();
+        if (mt_recorder_writer())
+            mt_call_close(thread, result, end_ns);
+        open->api = NULL;
+    } else if (open->phase == sighting->api) {
+        bool is_load = open->phase->call_class == MT_CALL_MODULE_LOAD;
+        mt_record_phase(thread, is_load ? MT_PHASE_MODULE_LOAD : MT_PHASE_CONTEXT_INIT,
+                        open->phase_start_ns, mt_now_ns());
+        open->phase = NULL;
+    }
+}
+
+void mt_observe_enter(const mt_sighting *sighting)
+{
+    if (mt_thread_is_busy)
+        return;
+    int saved_errno = errno;
+    mt_thread_is_busy = true;
+    enter(sighting);
+    mt_thread_is_busy = false;
+    errno = saved_errno;
+}
+
+void mt_observe_leave(const mt_sighting *sighting, int result)
+{
+    if (mt_thread_is_busy)
+        return;
+    int saved_errno = errno;
+    mt_thread_is_busy = true;
+    leave(sighting, result);
+    mt_thread_is_busy = false;
+    errno = saved_errno;
+}

@@ -1,0 +1,190 @@
+#include "interpose/process.h"
+
+#include "interpose/clock.h"
+#include "interpose/content.h"
+#include "interpose/coverage.h"
+#include "interpose/driver.h"
+#include "interpose/launcher.h"
+#include "interpose/loader.h"
+#include "interpose/message.h"
+#include "interpose/monitor.h"
+#include "interpose/open_call.h"
+#include "interpose/output.h"
+#include "interpose/ranges.h"
+#include "interpose/recorder.h"
+#include "interpose/settings.h"
+#include "interpose/stacks.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+
+static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+static pid_t pid;
+static bool inherited_cuda;
+static bool started; /* atomic, as is the next */
+static bool injected;
+
+/* The library may be installed in several places, so its name decides. */
+static const char *foreign_injection(void)
+{
+    const char *path = getenv(INJECTION_VARIABLE);
+    return path && *path && !strstr(basename(path), "libmemtrace") ? path : NULL;
+}
+
+static void ask_for_injection(void)
+{
+    struct dl_phdr_info self;
+    if (foreign_injection() || !mt_loader_find((const void *)ask_for_injection, &self))
+        return;
+    char *path = realpath(self.dlpi_name, NULL);
+    if (path)
+        setenv(INJECTION_VARIABLE, path, 1);
+    free(path);
+}
+
+static void after_fork(void)
+{
+    pid = getpid();
+    inherited_cuda = inherited_cuda || started;
+    started = false;
+    injected = false;
+    mt_recorder_reset();
+    mt_threads_after_fork();
+    mt_coverage_after_fork();
+    mt_stacks_after_fork();
+    mt_ranges_after_fork();
+    mt_content_after_fork();
+    mt_calls_after_fork();
+}
+
+/* False in a child made without fork handlers, and if a signal handler is exiting from within
+ * memtrace, which may hold a lock. The trace then ends as after a kill. */
+static bool can_clean_up(void)
+{
+    return pid == getpid() && !mt_thread_is_busy;
+}
+
+static void drain(void)
+{
+    if (!can_clean_up() || !mt_recorder_writer())
+        return;
+    mt_thread_is_busy = true;
+    uint64_t start_ns = mt_now_ns();
+    mt_coverage_close_source();
+    mt_thread *thread = mt_thread_current();
+    if (thread)
+        mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, mt_now_ns());
+    mt_thread_is_busy = false;
+}
+
+/* With a static runtime and no injection, nothing tells the library that CUDA is in use. */
+static bool cuda_ran_unseen(void)
+{
+    char path[PATH_MAX];
+    int count = 0;
+    return !inherited_cuda && mt_loader_match("*/libcuda.so*", 0, path) && mt_driver_find() &&
+           mt_driver()->device_count &&
+           mt_driver()->device_count(&count) != CUDA_ERROR_NOT_INITIALIZED && count > 0;
+}
+
+__attribute__((destructor)) static void check_for_unseen_cuda(void)
+{
+    if (!can_clean_up() || __atomic_load_n(&started, __ATOMIC_RELAXED))
+        return;
+    mt_thread_is_busy = true;
+    if (cuda_ran_unseen() && mt_recorder_start())
+        mt_process_explain_no_injection();
+    mt_thread_is_busy = false;
+}
+
+static void finish(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    if (!can_clean_up())
+        return;
+    mt_thread_is_busy = true;
+    mt_coverage_flush();
+    mt_recorder_finish();
+    mt_thread_is_busy = false;
+}
+
+static void load(void)
+{
+    int saved_errno = errno;
+    pid = getpid();
+    mt_recorder_reset();
+    mt_message_start();
+    mt_output_start();
+    mt_launcher_start();
+    ask_for_injection();
+    pthread_atfork(NULL, NULL, after_fork);
+    /* Unlike atexit, this is not tied to the library, so it runs after every library's destructors
+     * and sees what they free. */
+    on_exit(finish, NULL);
+    errno = saved_errno;
+}
+
+/* Another library's constructor may call CUDA before this has run. */
+__attribute__((constructor)) static void load_once(void)
+{
+    pthread_once(&loaded, load);
+}
+
+bool mt_process_start(void)
+{
+    if (__atomic_load_n(&started, __ATOMIC_ACQUIRE))
+        return mt_recorder_writer() != NULL;
+    load_once();
+    bool ok = mt_recorder_start();
+    if (!__atomic_exchange_n(&started, true, __ATOMIC_ACQ_REL) && ok) {
+        mt_monitor_start();
+        if (mt_setting()->hash)
+            mt_coverage_gain(MT_SEES_CONTENT);
+    }
+    return ok;
+}
+
+void mt_process_note_injection(void)
+{
+    __atomic_store_n(&injected, true, __ATOMIC_RELAXED);
+}
+
+void mt_process_explain_no_injection(void)
+{
+    if (__atomic_load_n(&injected, __ATOMIC_RELAXED))
+        return;
+    mt_error reason;
+    mt_coverage_cause cause = MT_COVERAGE_FAILURE;
+    if (inherited_cuda) {
+        mt_fail(&reason, "the process was forked after CUDA had started; start it with spawn");
+    } else if (foreign_injection()) {
+        cause = MT_COVERAGE_YIELDED;
+        mt_fail(&reason, "another tool has set " INJECTION_VARIABLE " (%s); run without it",
+                foreign_injection());
+    } else if (!mt_driver_find()) {
+        mt_fail(&reason, "no NVIDIA driver (libcuda.so.1) was loaded; check with nvidia-smi");
+    } else {
+        mt_fail(&reason,
+                "the driver did not start memtrace: it found no GPU, or had started before "
+                "memtrace was loaded. Check with nvidia-smi, or set " INJECTION_VARIABLE
+                " to the path of libmemtrace.so");
+    }
+    if (mt_coverage_detach(cause, reason.text))
+        mt_warn("no GPU times, and only calls into a shared libcudart are seen: %s.", reason.text);
+}
+
+bool mt_process_inherited_cuda(void)
+{
+    return inherited_cuda;
+}
+
+void mt_process_drain_at_exit(void)
+{
+    atexit(drain);
+}

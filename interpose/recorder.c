@@ -1,0 +1,142 @@
+#include "interpose/recorder.h"
+
+#include "interpose/cache.h"
+#include "interpose/clock.h"
+#include "interpose/facts.h"
+#include "interpose/launcher.h"
+#include "interpose/message.h"
+#include "interpose/output.h"
+#include "interpose/settings.h"
+#include "trace/codec.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+MT_STATIC_CACHE(strings, 32768);
+
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static mt_writer_options options;
+static char name[PATH_MAX];
+static bool tried;             /* atomic */
+static mt_writer *writer;      /* atomic */
+static uint64_t full_since_ns; /* atomic */
+
+void mt_recorder_reset(void)
+{
+    pthread_mutex_init(&start_lock, NULL);
+    options = (mt_writer_options){.start_ns = mt_now_ns(), .wall_ns = mt_clock_ns(CLOCK_REALTIME)};
+    tried = false;
+    writer = NULL;
+    full_since_ns = 0;
+    mt_cache_clear(&strings);
+}
+
+static void create(void)
+{
+    options.pid = (uint64_t)getpid();
+    options.run_id = mt_setting()->run_id ? mt_setting()->run_id : mt_launcher_run_id();
+    options.limit_bytes = mt_setting()->max_bytes;
+    mt_error error;
+    mt_writer *created = mt_output_create(&options, name, &error);
+    if (created)
+        mt_facts_of_process(created);
+    else
+        mt_warn(
+            "%s. This run is not traced; set MEMTRACE_OUTPUT to a place that can take the file.",
+            error.text);
+    __atomic_store_n(&writer, created, __ATOMIC_RELEASE);
+    __atomic_store_n(&tried, true, __ATOMIC_RELEASE);
+}
+
+bool mt_recorder_start(void)
+{
+    if (!__atomic_load_n(&tried, __ATOMIC_ACQUIRE)) {
+        int cancel_state = 0;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+        pthread_mutex_lock(&start_lock);
+        if (!tried)
+            create();
+        pthread_mutex_unlock(&start_lock);
+        pthread_setcancelstate(cancel_state, NULL);
+    }
+    return mt_recorder_writer() != NULL;
+}
+
+mt_writer *mt_recorder_writer(void)
+{
+    return __atomic_load_n(&writer, __ATOMIC_ACQUIRE);
+}
+
+uint64_t mt_recorder_start_ns(void)
+{
+    return options.start_ns;
+}
+
+uint64_t mt_recorder_full_since_ns(void)
+{
+    return __atomic_load_n(&full_since_ns, __ATOMIC_RELAXED);
+}
+
+void mt_record(mt_thread *thread, const mt_event *event)
+{
+    mt_writer *open = mt_recorder_writer();
+    if (!open)
+        return;
+    if (!thread->lane)
+        thread->lane = mt_lane_take(open);
+    if (!thread->lane || mt_recorder_full_since_ns())
+        mt_writer_count_lost(open, 1);
+    else if (!mt_lane_add(thread->lane, event) && mt_writer_stop_reason(open))
+        __atomic_store_n(&full_since_ns, mt_now_ns(), __ATOMIC_RELAXED);
+}
+
+void mt_record_phase(mt_thread *thread, mt_phase_kind kind, uint64_t start_ns, uint64_t end_ns)
+{
+    mt_event event = {MT_EVENT_PHASE, .phase = {start_ns, end_ns - start_ns, thread->id, kind}};
+    mt_record(thread, &event);
+}
+
+uint64_t mt_record_string(const char *text)
+{
+    mt_writer *open = mt_recorder_writer();
+    if (!text || !open)
+        return 0;
+    uint64_t key = mt_checksum(text, strlen(text));
+    uint64_t id = mt_cache_get(&strings, key);
+    if (!id) {
+        id = mt_writer_string(open, text);
+        mt_cache_put(&strings, key, id);
+    }
+    return id;
+}
+
+static void print_closing_line(uint64_t lost_records)
+{
+    uint64_t count = 0;
+    uint64_t size_bytes = 0;
+    mt_threads_sum_copies(&count, &size_bytes);
+    char losses[48] = "";
+    if (lost_records)
+        snprintf(losses, sizeof losses, ", %" PRIu64 " records lost", lost_records);
+    mt_warn("%" PRIu64 " %s, %s%s -> %s (next: memtrace report)", count,
+            count == 1 ? "copy" : "copies", mt_size_in_words(size_bytes).text, losses, name);
+}
+
+void mt_recorder_finish(void)
+{
+    __atomic_store_n(&tried, true, __ATOMIC_RELEASE);
+    mt_writer *open = __atomic_exchange_n(&writer, NULL, __ATOMIC_ACQ_REL);
+    if (!open)
+        return;
+    mt_thread *thread = mt_thread_current();
+    if (thread && thread->lane) {
+        mt_lane_release(thread->lane);
+        thread->lane = NULL;
+    }
+    mt_writer_finish(open, mt_now_ns());
+    if (!mt_setting()->quiet)
+        print_closing_line(mt_writer_lost(open));
+}

@@ -1,0 +1,97 @@
+#include "interpose/stacks.h"
+
+#include "interpose/cache.h"
+#include "interpose/clock.h"
+#include "interpose/loader.h"
+#include "interpose/message.h"
+#include "interpose/modules.h"
+#include "interpose/recorder.h"
+#include "interpose/settings.h"
+#include "interpose/unwind.h"
+#include "trace/codec.h"
+#include "trace/reader.h"
+
+#include <string.h>
+
+/* About ten frames are memtrace's, CUPTI's and the driver's, and Thrust puts thirty more between
+ * those and the user's line. */
+enum {
+    MAX_FRAMES = 80
+};
+
+/* Asking the loader takes its lock. Unloading one module and loading another takes longer than
+ * this, so no call from the new one is taken for a call from the old. */
+#define UNLOAD_CHECK_INTERVAL_NS (50 * MT_US)
+
+MT_STATIC_CACHE(stack_ids, 131072);
+
+static bool unwinder_tried; /* atomic, as are the next two */
+static bool unwinder_reported;
+static uint64_t known_unloads;
+
+/* Threads that arrive together each load it, since none may wait for another that is in dlopen. */
+static void load_unwinder(mt_writer *writer)
+{
+    mt_error error = {"MEMTRACE_LIBUNWIND is off"};
+    bool wanted = strcmp(mt_setting()->libunwind, "off") != 0;
+    if (!(wanted && mt_unwind_load(&error)) &&
+        !__atomic_exchange_n(&unwinder_reported, true, __ATOMIC_RELAXED)) {
+        mt_writer_fact(writer, MT_PROCESS, MT_FACT_NO_STACKS, error.text);
+        if (wanted)
+            mt_warn("no call stacks: %s.", error.text);
+    }
+    __atomic_store_n(&unwinder_tried, true, __ATOMIC_RELEASE);
+}
+
+static void check_unloads(void)
+{
+    uint64_t unloads = mt_loader_unloads();
+    if (unloads == __atomic_load_n(&known_unloads, __ATOMIC_ACQUIRE))
+        return;
+    mt_cache_clear(&stack_ids);
+    mt_unwind_forget();
+    __atomic_store_n(&known_unloads, unloads, __ATOMIC_RELEASE);
+}
+
+static uint64_t intern(mt_writer *writer, void *const *frames, size_t count)
+{
+    uint64_t key = mt_checksum(frames, count * sizeof *frames);
+    uint64_t id = mt_cache_get(&stack_ids, key);
+    if (!id && count) {
+        uint64_t native[2 * MAX_FRAMES];
+        size_t native_count = mt_modules_locate(writer, frames, count, native);
+        id = mt_writer_stack(writer, native, native_count, NULL, 0);
+        mt_cache_put(&stack_ids, key, id);
+    }
+    return id;
+}
+
+uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
+{
+    mt_writer *writer = mt_recorder_writer();
+    if (!writer || mt_recorder_full_since_ns())
+        return 0;
+    if (!__atomic_load_n(&unwinder_tried, __ATOMIC_ACQUIRE))
+        load_unwinder(writer);
+    if (now_ns >= thread->next_unload_check_ns) {
+        thread->next_unload_check_ns = now_ns + UNLOAD_CHECK_INTERVAL_NS;
+        check_unloads();
+    }
+    void *frames[MAX_FRAMES];
+    return intern(writer, frames, mt_unwind(frames, MAX_FRAMES));
+}
+
+uint64_t mt_stack_of_instruction(uint64_t address)
+{
+    mt_writer *writer = mt_recorder_writer();
+    void *frame = (void *)address;
+    return writer && address ? intern(writer, &frame, 1) : 0;
+}
+
+void mt_stacks_after_fork(void)
+{
+    unwinder_tried = false;
+    unwinder_reported = false;
+    mt_cache_clear(&stack_ids);
+    mt_modules_forget();
+}

@@ -1,0 +1,16 @@
+/* Call stacks, each defined in the trace once and known by its id from then on. Any thread may
+ * call, but not while it holds a lock. */
+#ifndef MEMTRACE_INTERPOSE_STACKS_H
+#define MEMTRACE_INTERPOSE_STACKS_H
+
+#include "interpose/thread.h"
+
+/* The calling thread's stack; 0 if there is no way to take one. */
+uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns);
+
+/* A stack of one frame. */
+uint64_t mt_stack_of_instruction(uint64_t address);
+
+void mt_stacks_after_fork(void);
+
+#endif

@@ -1,0 +1,86 @@
+#include "interpose/thread.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Only these few bytes are thread-local: when the driver loads the library late, they come out of
+ * the loader's small reserve. */
+_Thread_local bool mt_thread_is_busy;
+static _Thread_local mt_thread *current __attribute__((tls_model("initial-exec")));
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static mt_thread *all;
+static mt_thread *free_list;
+
+static void retire(void *state)
+{
+    mt_thread *thread = state;
+    current = NULL;
+    if (thread->lane)
+        mt_lane_release(thread->lane);
+    pthread_mutex_lock(&lock);
+    thread->next_free = free_list;
+    free_list = thread;
+    pthread_mutex_unlock(&lock);
+}
+
+static mt_thread *adopt(void)
+{
+    pthread_mutex_lock(&lock);
+    has_exit_key = has_exit_key || pthread_key_create(&exit_key, retire) == 0;
+    mt_thread *thread = free_list;
+    if (thread) {
+        free_list = thread->next_free;
+        memset(thread, 0, offsetof(mt_thread, copy_count));
+    } else if ((thread = calloc(1, sizeof *thread)) != NULL) {
+        thread->next = all;
+        all = thread;
+    }
+    if (thread) {
+        thread->id = (uint64_t)syscall(SYS_gettid);
+        if (has_exit_key)
+            pthread_setspecific(exit_key, thread);
+    }
+    pthread_mutex_unlock(&lock);
+    return thread;
+}
+
+mt_thread *mt_thread_current(void)
+{
+    if (!current)
+        current = adopt();
+    return current;
+}
+
+void mt_thread_count_copies(mt_thread *thread, uint64_t count, uint64_t size_bytes)
+{
+    __atomic_store_n(&thread->copy_count, thread->copy_count + count, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->copy_bytes, thread->copy_bytes + size_bytes, __ATOMIC_RELAXED);
+}
+
+void mt_threads_sum_copies(uint64_t *count, uint64_t *size_bytes)
+{
+    *count = 0;
+    *size_bytes = 0;
+    pthread_mutex_lock(&lock);
+    for (const mt_thread *thread = all; thread; thread = thread->next) {
+        *count += __atomic_load_n(&thread->copy_count, __ATOMIC_RELAXED);
+        *size_bytes += __atomic_load_n(&thread->copy_bytes, __ATOMIC_RELAXED);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void mt_threads_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, NULL);
+    current = NULL;
+    all = NULL;
+    free_list = NULL;
+}

@@ -1,0 +1,56 @@
+/* What memtrace keeps for each thread. The state of a thread that has exited goes to the next new
+ * one, so memory follows the number of live threads. A thread touches only its own. */
+#ifndef MEMTRACE_INTERPOSE_THREAD_H
+#define MEMTRACE_INTERPOSE_THREAD_H
+
+#include "interpose/arguments.h"
+#include "interpose/pauses.h"
+#include "interpose/ranges.h"
+#include "interpose/zero_copy.h"
+#include "trace/writer.h"
+
+/* The outermost CUDA call in progress. */
+typedef struct {
+    const mt_api *api;   /* NULL between calls */
+    const void *wrapper; /* the sighting that opened it; NULL for a callback */
+    uint64_t coverage;   /* mt_coverage_state when it began */
+    int device;
+    bool counts_faults;
+    bool knows_context;
+    const mt_api *phase; /* the module load or context creation in progress within it */
+    uint64_t phase_start_ns;
+    mt_event event;
+    mt_args args;
+    mt_mapped_arguments mapped;
+    mt_range freed;
+} mt_open_call;
+
+typedef struct mt_thread {
+    uint64_t id; /* the kernel's */
+    mt_open_call call;
+    mt_pauses pauses;
+    uint64_t capturing_stream; /* for when there is no driver to ask */
+    uint64_t context;          /* the last that CUPTI named, and its device */
+    uint64_t context_device;
+    uint64_t next_unload_check_ns;
+    mt_lane *lane;
+    /* The rest outlives the thread. */
+    uint64_t copy_count;
+    uint64_t copy_bytes;
+    struct mt_thread *next;
+    struct mt_thread *next_free;
+} mt_thread;
+
+/* NULL if memory has run out. */
+mt_thread *mt_thread_current(void);
+
+/* Set while the thread runs memtrace's own code, so that the CUDA and CUPTI calls which that code
+ * makes, or a signal handler that interrupts it, are passed straight on. */
+extern _Thread_local bool mt_thread_is_busy __attribute__((tls_model("initial-exec")));
+
+void mt_thread_count_copies(mt_thread *thread, uint64_t count, uint64_t size_bytes);
+void mt_threads_sum_copies(uint64_t *count, uint64_t *size_bytes);
+
+void mt_threads_after_fork(void);
+
+#endif
