@@ -34,6 +34,19 @@ char *mt_format(const char *format, ...)
     return text;
 }
 
+void mt_append(char **text, const char *format, ...)
+{
+    char *rest = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&rest, format, arguments);
+    va_end(arguments);
+    char *whole = mt_format("%s%s", *text, (char *)checked(length < 0 ? NULL : rest));
+    free(rest);
+    free(*text);
+    *text = whole;
+}
+
 void *mt_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
 {
     if (count == *capacity) {

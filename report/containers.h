@@ -15,6 +15,8 @@ void *mt_allocate(size_t size_bytes) __attribute__((returns_nonnull, malloc));
 char *mt_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *mt_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
+/* Lengthens a text from mt_format. */
+void mt_append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* A zeroed array is empty; free `items` when done. MT_PUSH gives the new element, zeroed. */
 #define MT_ARRAY(type)                                                                             \

@@ -50,6 +50,10 @@ void mt_print_rows_left(const mt_terminal *terminal, const json_t *rows);
 void mt_print_alerts(const mt_terminal *terminal, const json_t *result);
 void mt_print_notes(const mt_terminal *terminal, const json_t *result);
 
+/* Parts of the report. */
+void mt_print_allocation_summary(const mt_terminal *terminal, const json_t *result);
+
+void mt_render_allocations(const mt_terminal *terminal, const json_t *result);
 void mt_render_report(const mt_terminal *terminal, const json_t *result);
 void mt_render_gaps(const mt_terminal *terminal, const json_t *result);
 

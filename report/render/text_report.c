@@ -18,11 +18,6 @@ static mt_figure duration_at(const json_t *object, const char *key)
     return mt_duration_text(mt_json_number_at(object, key));
 }
 
-static uint64_t count_at(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
 static const char *label_of(const json_t *row)
 {
     return mt_json_text_at(json_object_get(row, "site"), "label");
@@ -34,10 +29,11 @@ static void print_stack(const mt_terminal *terminal, const json_t *stack)
     for (size_t i = 0; i < json_array_size(stack); i++) {
         const json_t *frame = json_array_get(stack, i);
         const char *function = mt_json_text_at(frame, "function");
-        unsigned long long line = count_at(frame, "line");
-        char *text = line ? mt_format("%s:%llu %s", mt_json_text_at(frame, "file"), line, function)
-                          : mt_format("%s+0x%llx %s", mt_json_text_at(frame, "module"),
-                                      (unsigned long long)count_at(frame, "offset"), function);
+        unsigned long long line = mt_json_count_at(frame, "line");
+        char *text =
+            line ? mt_format("%s:%llu %s", mt_json_text_at(frame, "file"), line, function)
+                 : mt_format("%s+0x%llx %s", mt_json_text_at(frame, "module"),
+                             (unsigned long long)mt_json_count_at(frame, "offset"), function);
         fprintf(terminal->out, "%*s", 2 * INDENT, "");
         mt_print_cell(terminal, text, MT_COLUMNS - 2 * INDENT, false);
         fputc('\n', terminal->out);
@@ -64,7 +60,7 @@ static void print_finding(const mt_terminal *terminal, const json_t *finding, si
     fputc('\n', out);
 
     const char *range = mt_json_text_at(finding, "range");
-    uint64_t processes = count_at(finding, "processes");
+    uint64_t processes = mt_json_count_at(finding, "processes");
     if (*range)
         mt_print_prose(terminal, INDENT, "In the NVTX range \"%s\".", range);
     if (processes > 1)
@@ -120,8 +116,9 @@ static void print_transfers(const mt_terminal *terminal, const json_t *rows)
                                mt_json_text_at(row, "src_kind"), mt_json_text_at(row, "dst_kind"));
         char *share = isnan(percent) ? mt_format("-") : mt_format("%.0f%%", percent);
         fprintf(terminal->out, "   %-26s%12s%11s%10s%12s%12s%9s\n", name,
-                mt_count_text(count_at(row, "count")).text,
-                mt_bytes_text(count_at(row, "bytes")).text, duration_at(row, "time_ns").text,
+                mt_count_text(mt_json_count_at(row, "count")).text,
+                mt_bytes_text(mt_json_count_at(row, "bytes")).text,
+                duration_at(row, "time_ns").text,
                 mt_rate_text(mt_json_number_at(row, "achieved_bytes_per_s"), 1e9).text,
                 mt_rate_text(mt_json_number_at(row, "attainable_bytes_per_s"), 1e9).text, share);
         free(name);
@@ -175,13 +172,13 @@ static void print_process(const mt_terminal *terminal, const json_t *row)
     for (size_t i = 0; i < MT_MAX(json_array_size(devices), 1); i++) {
         const json_t *device = json_array_get(devices, i);
         fprintf(terminal->out, "   %-7s%-10llu",
-                json_is_integer(rank) ? mt_count_text(count_at(row, "rank")).text : "-",
-                (unsigned long long)count_at(row, "pid"));
+                json_is_integer(rank) ? mt_count_text(mt_json_count_at(row, "rank")).text : "-",
+                (unsigned long long)mt_json_count_at(row, "pid"));
         mt_print_cell(terminal, mt_json_text_at(row, "host"), 18, true);
         fprintf(terminal->out, "%7s%12s%11s%10s%10s%10s\n",
-                device ? mt_count_text(count_at(device, "device")).text : "-",
-                mt_count_text(count_at(device, "copies")).text,
-                mt_bytes_text(count_at(device, "bytes")).text,
+                device ? mt_count_text(mt_json_count_at(device, "device")).text : "-",
+                mt_count_text(mt_json_count_at(device, "copies")).text,
+                mt_bytes_text(mt_json_count_at(device, "bytes")).text,
                 i ? "" : duration_at(row, "wall_ns").text,
                 i ? "" : duration_at(row, "cost_ns").text,
                 i ? "" : duration_at(row, "saving_ns").text);
@@ -227,6 +224,7 @@ void mt_render_report(const mt_terminal *terminal, const json_t *result)
     print_transfers(terminal, json_object_get(result, "transfers"));
     print_processes(*terminal, json_object_get(result, "processes"));
     print_times(terminal, result);
+    mt_print_allocation_summary(terminal, result);
     const json_t *reference = json_object_get(result, "reference");
     if (json_is_object(reference))
         mt_print_prose(terminal, 0, "Reference: %s (%s).", mt_json_text_at(reference, "origin"),

@@ -24,6 +24,8 @@ extern const mt_section mt_section_traffic;   /* transfers, totals.copies, total
 extern const mt_section mt_section_gaps;
 extern const mt_section mt_section_blocking; /* blocking, waiting */
 extern const mt_section mt_section_findings; /* findings, checked, sites, costs; after processes */
+extern const mt_section mt_section_allocations;
+extern const mt_section mt_section_out_of_memory; /* allocations.failures; after allocations */
 
 /* The whole report. `extra` may be NULL. The caller owns the result. */
 json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error);

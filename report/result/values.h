@@ -29,6 +29,8 @@ void mt_result_note(json_t *result, char *text);
 
 /* The number at `key`; NAN if it is null or missing. */
 double mt_json_number_at(const json_t *object, const char *key);
+/* The whole number at `key`; 0 if it is null or missing. */
+uint64_t mt_json_count_at(const json_t *object, const char *key);
 /* The text at `key`; "" if it is null or missing. */
 const char *mt_json_text_at(const json_t *object, const char *key);
 
