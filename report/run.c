@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -168,10 +169,14 @@ mt_run *mt_run_open(const char *const *paths, size_t path_count, mt_error *error
     return run;
 }
 
-mt_run *mt_run_open_by_id(const char *folder, uint64_t run_id, mt_error *error)
+mt_run *mt_run_open_by_id(const char *pattern, uint64_t run_id, mt_error *error)
 {
     candidate_list list = {0};
-    add_folder(&list, folder, error);
+    glob_t found = {0};
+    glob(pattern, GLOB_PERIOD, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        add_candidate(&list, mt_format("%s", found.gl_pathv[i]), false);
+    globfree(&found);
     error->text[0] = '\0';
     keep_run(&list, run_id);
     mt_run *run = open_candidates(&list, error);

@@ -17,8 +17,9 @@ typedef struct {
  * current folder. */
 mt_run *mt_run_open(const char *const *paths, size_t path_count, mt_error *error);
 
-/* The traces of one run in a folder. NULL with an empty message if there are none. */
-mt_run *mt_run_open_by_id(const char *folder, uint64_t run_id, mt_error *error);
+/* The traces of one run, among the files that match a pattern for glob(3). NULL with an empty
+ * message if there are none. */
+mt_run *mt_run_open_by_id(const char *pattern, uint64_t run_id, mt_error *error);
 
 void mt_run_close(mt_run *run);
 

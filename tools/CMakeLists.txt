@@ -9,7 +9,7 @@ endforeach()
 configure_file(commands.c.in commands.c @ONLY)
 
 add_library(mt_commands STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/commands.c)
-target_link_libraries(mt_commands PUBLIC mt_report)
+target_link_libraries(mt_commands PUBLIC mt_report ${CMAKE_DL_LIBS})
 
 add_executable(memtrace main.c)
 target_link_libraries(memtrace PRIVATE mt_commands)

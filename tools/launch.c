@@ -19,6 +19,24 @@ enum {
     EXIT_BY_SIGNAL = 128,
 };
 
+char **mt_save_environment(void)
+{
+    MT_ARRAY(char *) saved = {0};
+    for (char **entry = environ; entry && *entry; entry++)
+        *MT_PUSH(&saved) = *entry;
+    *MT_PUSH(&saved) = NULL;
+    return saved.items;
+}
+
+/* The entries themselves are still there: the C library never frees one. */
+void mt_restore_environment(char **saved)
+{
+    clearenv();
+    for (char **entry = saved; *entry; entry++)
+        putenv(*entry);
+    free(saved);
+}
+
 static void append_to_list(const char *variable, const char *item)
 {
     const char *old = getenv(variable);

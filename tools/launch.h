@@ -6,6 +6,10 @@
 
 #include <stdint.h>
 
+/* A copy of the environment, which mt_restore_environment puts back and frees. */
+char **mt_save_environment(void);
+void mt_restore_environment(char **saved);
+
 /* Sets this process's environment so that children load the tracer, after whatever LD_PRELOAD
  * already names, and share a new run id. */
 bool mt_launch_prepare(uint64_t *run_id, mt_error *error);

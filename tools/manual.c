@@ -1,5 +1,6 @@
 #include "tools/manual.h"
 
+#include "interpose/setting_table.h"
 #include "report/text.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ static const char about_traces[] =
     "A TRACE is a file, or a folder of them. With none, a command reads the newest run in the "
     "current folder, with all its processes.";
 static const char exit_statuses[] =
-    "Exit status: 0 on success, 1 for a failed budget or check, 2 for bad usage or unusable input. "
+    "Exit status: 0 on success, 1 for a failed budget, 2 for bad usage or unusable input. "
     "'memtrace run' exits as its program did.";
 
 static const char *const group_titles[MT_GROUP_COUNT] = {"Start here", "Look closer",
@@ -129,6 +130,14 @@ static void print_man_command(FILE *out, const mt_command *command)
     print_man_examples(out, command->examples);
 }
 
+static void print_man_setting(FILE *out, const char *name, const char *help, const char *fallback)
+{
+    print_roff(out, ".TP\n.B ", name);
+    print_roff(out, "", help);
+    if (*fallback)
+        print_roff(out, "Default: ", fallback);
+}
+
 void mt_print_man_page(FILE *out)
 {
     fputs(".TH MEMTRACE 1 \"\" \"memtrace " MEMTRACE_VERSION "\" \"User Commands\"\n.nh\n.ad l\n",
@@ -146,6 +155,10 @@ void mt_print_man_page(FILE *out)
                 print_man_command(out, *command);
         }
     }
+    fputs(".SH ENVIRONMENT\nThe tracer, libmemtrace.so, reads these.\n", out);
+#define PRINT_SETTING(NAME, member, reader, fallback, values, help)                                \
+    print_man_setting(out, "MEMTRACE_" #NAME, help ". It takes " values ".", fallback);
+    MT_SETTINGS(PRINT_SETTING)
     fputs(".SH SEE ALSO\nThe manual, in share/doc/memtrace under the same prefix.\n", out);
 }
 

@@ -30,10 +30,10 @@ static void the_default_is_the_newest_run_by_rank(void **state)
     assert_holds(run->notes.items[0], "newest run");
     mt_run_close(run);
 
-    run = mt_run_open_by_id(".", 1, &error);
+    run = mt_run_open_by_id("*", 1, &error);
     assert_string_equal(run->traces.items[0]->path, "old.mtrace");
     mt_run_close(run);
-    assert_null(mt_run_open_by_id(".", 3, &error));
+    assert_null(mt_run_open_by_id("*", 3, &error));
     assert_string_equal(error.text, "");
 }
 
