@@ -1,29 +1,26 @@
 #include "report/load/join.h"
 
-#include "report/load/family.h"
-#include "report/load/sanitize.h"
-#include "trace/merge.h"
+#include "report/load/window.h"
 
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* Decoding and joining take about as long as the analysis, so they run on a thread of their own. */
 enum {
-    /* The GPU's and the host's clocks differ by some microseconds, so an operation can seem to
-     * start before its call. Every step is held back this long for its relatives. */
-    HOLD_NS = 500000,
-    /* A call whose operation has not come within this many steps goes without. The driver queues a
-     * few thousand operations at most; the rest is room for other threads' calls. */
-    MAX_HELD_STEPS = 1 << 17,
-    /* How many such copies are remembered, lest a late operation count as a second copy. */
-    MAX_EXPIRED = 1 << 20,
-    STEPS_PER_BLOCK = 512,
-    STEPS_PER_PROGRESS = 1 << 16,
+    BATCH_STEPS = 2048,
+    BATCH_COUNT = 4,
+    PREFETCH_STEPS = 8,
+    CACHE_LINE_BYTES = 64,
 };
 
 typedef struct {
-    size_t index;
-    mt_step *last_call; /* until it is finished */
-} thread_state;
+    size_t count; /* the last batch is the first that is not full */
+    double progress;
+    mt_step *steps[BATCH_STEPS];
+} batch;
 
 typedef struct {
     const mt_place *place;
@@ -33,72 +30,40 @@ typedef struct {
 
 struct mt_join {
     mt_process *process;
-    mt_merge *merge;
-    bool ended;
-    uint64_t now_ns;
-    uint64_t read_count;
-    uint64_t call_count;
-    bool host_timed;
-
-    mt_step *first;
-    mt_step *last;
-    size_t held_count;
-    mt_step *given;
-    mt_step *spare;
-    MT_ARRAY(mt_step *) blocks;
-
-    mt_map threads;     /* thread id -> thread_state */
-    mt_map calls;       /* correlation -> unfinished call */
-    mt_map early_ops;   /* correlation -> held operations without a call, newest first */
-    mt_map expired;     /* correlations of copies that went without their operation */
+    mt_window *window;
+    pthread_t reader;
+    sem_t empty;
+    sem_t filled;
+    batch batches[BATCH_COUNT];
+    const batch *current;
+    size_t taken_batches;
+    size_t taken_steps;
     mt_map allocations; /* address -> allocation */
 };
 
-static mt_step *new_step(mt_join *join, const mt_event *event)
+static void wait_for(sem_t *semaphore)
 {
-    if (!join->spare) {
-        mt_step *block = mt_allocate(STEPS_PER_BLOCK * sizeof *block);
-        *MT_PUSH(&join->blocks) = block;
-        for (size_t i = 0; i + 1 < STEPS_PER_BLOCK; i++)
-            block[i].queued_next = &block[i + 1];
-        join->spare = block;
-    }
-    mt_step *step = join->spare;
-    join->spare = step->queued_next;
-    memset(step, 0, offsetof(mt_step, event));
-    step->event = *event;
-    return step;
-}
-
-static void free_family(mt_join *join, mt_step *step)
-{
-    for (; step; step = step->family_next) {
-        step->queued_next = join->spare;
-        join->spare = step;
+    while (sem_wait(semaphore) != 0 && errno == EINTR) {
     }
 }
 
-static thread_state *thread_of(mt_join *join, uint64_t id)
+static void *read_batches(void *context)
 {
-    thread_state *thread = mt_map_obtain(&join->threads, id, sizeof *thread);
-    if (!thread->index)
-        thread->index = join->threads.count;
-    return thread;
-}
-
-static void adopt_early_ops(mt_join *join, mt_step *call)
-{
-    mt_step *oldest = NULL;
-    mt_step *op = mt_map_remove(&join->early_ops, call->event.call.correlation);
-    for (mt_step *next = NULL; op; oldest = op, op = next) {
-        next = op->next;
-        op->next = oldest;
+    mt_join *join = context;
+    mt_window *window = join->window;
+    for (size_t number = 0, count = BATCH_STEPS; count == BATCH_STEPS; number++) {
+        batch *next = &join->batches[number % BATCH_COUNT];
+        wait_for(&join->empty);
+        for (size_t i = 0; i < next->count; i++)
+            mt_window_release(window, next->steps[i]);
+        count = 0;
+        while (count < BATCH_STEPS && (next->steps[count] = mt_window_next(window)))
+            count++;
+        next->count = count;
+        next->progress = mt_window_progress(window);
+        sem_post(&join->filled);
     }
-    for (mt_step *next = NULL; oldest; oldest = next) {
-        next = oldest->next;
-        oldest->next = NULL;
-        mt_family_add(call, oldest);
-    }
+    return NULL;
 }
 
 static void follow_allocation(mt_join *join, mt_step *step)
@@ -120,198 +85,66 @@ static void follow_allocation(mt_join *join, mt_step *step)
     }
 }
 
-static void take_call(mt_join *join, mt_step *step)
+static void take_batch(mt_join *join)
 {
-    const mt_call *call = &step->event.call;
-    thread_state *thread = thread_of(join, call->thread);
-    thread->last_call = step;
-    step->thread = thread->index - 1;
-    step->ordinal = join->call_count++;
-    step->place = step->owner = mt_process_place(join->process, call->stack, call->api);
-    mt_family_begin(step);
-    follow_allocation(join, step);
-    if (call->correlation) {
-        mt_map_put(&join->calls, call->correlation, step);
-        adopt_early_ops(join, step);
-    }
-}
-
-static void take_op(mt_join *join, mt_step *step)
-{
-    uint64_t correlation = step->event.op.correlation;
-    mt_step *call = mt_map_get(&join->calls, correlation);
-    if (call) {
-        mt_family_add(call, step);
-    } else if (mt_map_get(&join->expired, correlation)) {
-        step->counted = true;
-    } else if (correlation) {
-        step->next = mt_map_get(&join->early_ops, correlation);
-        mt_map_put(&join->early_ops, correlation, step);
-    }
-}
-
-static void take_detail(mt_join *join, mt_step *step, uint64_t thread_id)
-{
-    thread_state *thread = thread_of(join, thread_id);
-    mt_step *call = thread->last_call;
-    step->thread = thread->index - 1;
-    if (call &&
-        (step->event.type == MT_EVENT_PART ? step->event.start_ns == call->event.start_ns
-                                           : step->event.start_ns < MT_END_NS(&call->event)))
-        mt_family_add(call, step);
-}
-
-static void read_event(mt_join *join)
-{
-    const mt_event *event = mt_merge_next(join->merge);
-    join->ended = !event;
-    if (!event)
-        return;
-    mt_step *step = new_step(join, event);
-    if (!mt_sanitize_event(&step->event)) {
-        free_family(join, step);
-        return;
-    }
-    join->now_ns = event->start_ns;
-    if (event->type == MT_EVENT_CALL)
-        take_call(join, step);
-    else if (event->type == MT_EVENT_OP)
-        take_op(join, step);
-    else if (event->type == MT_EVENT_PART)
-        take_detail(join, step, event->part.thread);
-    else if (event->type == MT_EVENT_PHASE)
-        take_detail(join, step, event->phase.thread);
-    else if (event->type == MT_EVENT_COVERAGE)
-        join->host_timed =
-            !(event->coverage.sees & MT_SEES_GPU) && event->coverage.cause != MT_COVERAGE_SAMPLING;
-    step->host_timed = join->host_timed;
-
-    *(join->first ? &join->last->queued_next : &join->first) = step;
-    join->last = step;
-    join->held_count++;
-
-    mt_process *process = join->process;
-    if (++join->read_count % STEPS_PER_PROGRESS == 0 && process->progress)
-        process->progress(process->progress_context, (double)mt_merge_progress_bytes(join->merge) /
-                                                         (double)process->trace->event_bytes);
-}
-
-static bool is_ready(const mt_join *join, const mt_step *step)
-{
-    const mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
-    if (!call)
-        return join->now_ns > step->event.start_ns + HOLD_NS;
-    return call->finished || (call->resolved && join->now_ns > MT_END_NS(&call->event) + HOLD_NS);
-}
-
-static bool passes_filter(const mt_process *process, const mt_step *step)
-{
-    const mt_filter *filter = &process->filter;
-    int64_t at_ns = mt_process_time_ns(process, step->event.start_ns);
-    if ((filter->from_ns && at_ns < (int64_t)filter->from_ns) ||
-        (filter->to_ns && at_ns >= (int64_t)filter->to_ns))
-        return false;
-    const mt_step *op = step->event.type == MT_EVENT_OP ? step : step->ops;
-    if (filter->by_stream && !(op && op->event.op.stream == filter->stream))
-        return false;
-    if (!filter->by_device)
-        return true;
-    switch (step->event.type) {
-    case MT_EVENT_CALL:
-        return step->event.call.device == filter->device;
-    case MT_EVENT_OP:
-        return step->event.op.device == filter->device;
-    case MT_EVENT_PAGING:
-        return step->event.paging.device == filter->device;
-    case MT_EVENT_TOTAL:
-        return step->event.total.device == filter->device;
-    default:
-        return true;
-    }
-}
-
-static void finish_call(mt_join *join, mt_step *step)
-{
-    const mt_call *call = &step->event.call;
-    mt_family_finish(step);
-    step->selected = passes_filter(join->process, step);
-    thread_state *thread = thread_of(join, call->thread);
-    if (thread->last_call == step)
-        thread->last_call = NULL;
-    if (mt_map_get(&join->calls, call->correlation) == step)
-        mt_map_remove(&join->calls, call->correlation);
-    if (!step->resolved && call->call_class == MT_CALL_COPY) {
-        if (join->expired.count == MAX_EXPIRED)
-            mt_map_clear(&join->expired, NULL);
-        mt_map_put(&join->expired, call->correlation, join);
-    }
-}
-
-/* Once the oldest of a correlation's operations goes without a call, they all do. */
-static void abandon_early_ops(mt_join *join, uint64_t correlation)
-{
-    mt_step *op = mt_map_remove(&join->early_ops, correlation);
-    for (mt_step *next = NULL; op; op = next) {
-        next = op->next;
-        op->next = NULL;
-    }
-}
-
-static void release_given(mt_join *join)
-{
-    mt_step *step = join->given;
-    join->given = NULL;
-    if (!step)
-        return;
-    mt_step *head = step->call ? step->call : step;
-    if (head->event.type != MT_EVENT_CALL || --head->unreleased == 0)
-        free_family(join, head);
+    if (join->current)
+        sem_post(&join->empty);
+    wait_for(&join->filled);
+    join->current = &join->batches[join->taken_batches++ % BATCH_COUNT];
+    join->taken_steps = 0;
+    if (join->process->progress)
+        join->process->progress(join->process->progress_context, join->current->progress);
 }
 
 mt_step *mt_join_next(mt_join *join)
 {
-    release_given(join);
-    while (!join->ended && join->held_count < MAX_HELD_STEPS &&
-           !(join->first && is_ready(join, join->first)))
-        read_event(join);
-    mt_step *step = join->first;
-    if (!step)
+    if (!join->current || join->taken_steps == BATCH_STEPS)
+        take_batch(join);
+    if (join->taken_steps == join->current->count)
         return NULL;
-    join->first = step->queued_next;
-    join->held_count--;
-
+    if (join->taken_steps + PREFETCH_STEPS < join->current->count) {
+        /* It was written on another core. */
+        const char *ahead = (const char *)join->current->steps[join->taken_steps + PREFETCH_STEPS];
+        for (size_t at = 0; at < sizeof(mt_step); at += CACHE_LINE_BYTES)
+            __builtin_prefetch(ahead + at);
+    }
+    mt_step *step = join->current->steps[join->taken_steps++];
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
-    if (call && !call->finished)
-        finish_call(join, call);
-    if (!call && step->event.type == MT_EVENT_OP)
-        abandon_early_ops(join, step->event.op.correlation);
-    /* A copy is in or out whole, whereas a graph's operations differ in stream. */
-    bool follows_call = call && call->event.call.call_class != MT_CALL_GRAPH_LAUNCH;
-    step->selected = follows_call ? call->selected : passes_filter(join->process, step);
-    return join->given = step;
+    if (call && !call->place) {
+        call->place = call->owner =
+            mt_process_place(join->process, call->event.call.stack, call->event.call.api);
+        follow_allocation(join, call);
+    }
+    return step;
 }
 
 mt_join *mt_join_open(mt_process *process, mt_error *error)
 {
-    mt_merge *merge = mt_merge_open(process->trace, error);
-    if (!merge)
+    mt_window *window = mt_window_open(process, error);
+    if (!window)
         return NULL;
     mt_join *join = mt_allocate(sizeof *join);
     join->process = process;
-    join->merge = merge;
-    return join;
+    join->window = window;
+    sem_init(&join->empty, 0, BATCH_COUNT);
+    sem_init(&join->filled, 0, 0);
+    int failure = pthread_create(&join->reader, NULL, read_batches, join);
+    if (!failure)
+        return join;
+    mt_window_close(window, error);
+    free(join);
+    mt_fail(error, "cannot start a thread: %s", strerror(failure));
+    return NULL;
 }
 
 bool mt_join_close(mt_join *join, mt_error *error)
 {
-    bool ok = mt_merge_close(join->merge, error);
-    for (size_t i = 0; i < join->blocks.count; i++)
-        free(join->blocks.items[i]);
-    free(join->blocks.items);
-    mt_map_clear(&join->threads, free);
-    mt_map_clear(&join->calls, NULL);
-    mt_map_clear(&join->early_ops, NULL);
-    mt_map_clear(&join->expired, NULL);
+    while (mt_join_next(join)) {
+    }
+    pthread_join(join->reader, NULL);
+    sem_destroy(&join->empty);
+    sem_destroy(&join->filled);
+    bool ok = mt_window_close(join->window, error);
     mt_map_clear(&join->allocations, free);
     free(join);
     return ok;

@@ -1,5 +1,5 @@
-/* Joins a trace's events into steps, in order of start time. It reads a bounded distance ahead, so
- * that a call comes with operations that started long after it. One thread at a time. */
+/* Joins a trace's events into steps, in order of start time. Its caller is one
+ * thread, which must leave the trace's damage counts alone until the last step. */
 #ifndef MEMTRACE_REPORT_LOAD_JOIN_H
 #define MEMTRACE_REPORT_LOAD_JOIN_H
 

@@ -56,7 +56,11 @@ static void observe(mt_check *check, const mt_step *step)
     last->exists = mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED &&
                    !(call->flags & MT_FLAG_ASYNC);
     if (last->exists)
-        last->step = *step;
+        last->step = (mt_step){.ordinal = step->ordinal,
+                               .place = step->place,
+                               .timed = step->timed,
+                               .timing = step->timing,
+                               .event = step->event};
 }
 
 static void judge(mt_check *check, void *site_state_pointer)

@@ -1,0 +1,282 @@
+#include "report/load/window.h"
+
+#include "report/load/family.h"
+#include "report/load/sanitize.h"
+#include "trace/merge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* The GPU's and the host's clocks differ by some microseconds, so an operation can seem to
+     * start before its call. Every step is held back this long for its relatives. */
+    HOLD_NS = 500000,
+    /* A call whose operation has not come within this many steps goes without. The driver queues a
+     * few thousand operations at most; the rest is room for other threads' calls. */
+    MAX_HELD_STEPS = 1 << 17,
+    /* How many such copies are remembered, lest a late operation count as a second copy. */
+    MAX_EXPIRED = 1 << 20,
+    STEPS_PER_BLOCK = 512,
+};
+
+typedef struct {
+    size_t index;
+    mt_step *last_call; /* until it is finished */
+} thread_state;
+
+struct mt_window {
+    const mt_process *process;
+    mt_merge *merge;
+    bool ended;
+    uint64_t now_ns;
+    uint64_t call_count;
+    bool host_timed;
+
+    mt_step *first;
+    mt_step *last;
+    size_t held_count;
+    mt_step *spare;
+    MT_ARRAY(mt_step *) blocks;
+
+    mt_map threads;   /* thread id -> thread_state */
+    mt_map calls;     /* correlation -> unfinished call */
+    mt_map early_ops; /* correlation -> held operations without a call, newest first */
+    mt_map expired;   /* correlations of copies that went without their operation */
+};
+
+static mt_step *new_step(mt_window *window, const mt_event *event)
+{
+    if (!window->spare) {
+        mt_step *block = mt_allocate(STEPS_PER_BLOCK * sizeof *block);
+        *MT_PUSH(&window->blocks) = block;
+        for (size_t i = 0; i + 1 < STEPS_PER_BLOCK; i++)
+            block[i].queued_next = &block[i + 1];
+        window->spare = block;
+    }
+    mt_step *step = window->spare;
+    window->spare = step->queued_next;
+    memset(step, 0, offsetof(mt_step, event));
+    step->event = *event;
+    return step;
+}
+
+static void free_family(mt_window *window, mt_step *step)
+{
+    for (; step; step = step->family_next) {
+        step->queued_next = window->spare;
+        window->spare = step;
+    }
+}
+
+static thread_state *thread_of(mt_window *window, uint64_t id)
+{
+    thread_state *thread = mt_map_obtain(&window->threads, id, sizeof *thread);
+    if (!thread->index)
+        thread->index = window->threads.count;
+    return thread;
+}
+
+static void adopt_early_ops(mt_window *window, mt_step *call)
+{
+    mt_step *oldest = NULL;
+    mt_step *op = mt_map_remove(&window->early_ops, call->event.call.correlation);
+    for (mt_step *next = NULL; op; oldest = op, op = next) {
+        next = op->next;
+        op->next = oldest;
+    }
+    for (mt_step *next = NULL; oldest; oldest = next) {
+        next = oldest->next;
+        oldest->next = NULL;
+        mt_family_add(call, oldest);
+    }
+}
+
+static void take_call(mt_window *window, mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    thread_state *thread = thread_of(window, call->thread);
+    thread->last_call = step;
+    step->thread = thread->index - 1;
+    step->ordinal = window->call_count++;
+    mt_family_begin(step);
+    if (call->correlation) {
+        mt_map_put(&window->calls, call->correlation, step);
+        adopt_early_ops(window, step);
+    }
+}
+
+static void take_op(mt_window *window, mt_step *step)
+{
+    uint64_t correlation = step->event.op.correlation;
+    mt_step *call = mt_map_get(&window->calls, correlation);
+    if (call) {
+        mt_family_add(call, step);
+    } else if (mt_map_get(&window->expired, correlation)) {
+        step->counted = true;
+    } else if (correlation) {
+        step->next = mt_map_get(&window->early_ops, correlation);
+        mt_map_put(&window->early_ops, correlation, step);
+    }
+}
+
+static void take_detail(mt_window *window, mt_step *step, uint64_t thread_id)
+{
+    thread_state *thread = thread_of(window, thread_id);
+    mt_step *call = thread->last_call;
+    step->thread = thread->index - 1;
+    if (call &&
+        (step->event.type == MT_EVENT_PART ? step->event.start_ns == call->event.start_ns
+                                           : step->event.start_ns < MT_END_NS(&call->event)))
+        mt_family_add(call, step);
+}
+
+static void read_event(mt_window *window)
+{
+    const mt_event *event = mt_merge_next(window->merge);
+    window->ended = !event;
+    if (!event)
+        return;
+    mt_step *step = new_step(window, event);
+    if (!mt_sanitize_event(&step->event)) {
+        free_family(window, step);
+        return;
+    }
+    window->now_ns = event->start_ns;
+    if (event->type == MT_EVENT_CALL)
+        take_call(window, step);
+    else if (event->type == MT_EVENT_OP)
+        take_op(window, step);
+    else if (event->type == MT_EVENT_PART)
+        take_detail(window, step, event->part.thread);
+    else if (event->type == MT_EVENT_PHASE)
+        take_detail(window, step, event->phase.thread);
+    else if (event->type == MT_EVENT_COVERAGE)
+        window->host_timed =
+            !(event->coverage.sees & MT_SEES_GPU) && event->coverage.cause != MT_COVERAGE_SAMPLING;
+    step->host_timed = window->host_timed;
+
+    *(window->first ? &window->last->queued_next : &window->first) = step;
+    window->last = step;
+    window->held_count++;
+}
+
+static bool is_ready(const mt_window *window, const mt_step *step)
+{
+    const mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
+    if (!call)
+        return window->now_ns > step->event.start_ns + HOLD_NS;
+    return call->finished || (call->resolved && window->now_ns > MT_END_NS(&call->event) + HOLD_NS);
+}
+
+static bool passes_filter(const mt_process *process, const mt_step *step)
+{
+    const mt_filter *filter = &process->filter;
+    int64_t at_ns = mt_process_time_ns(process, step->event.start_ns);
+    if ((filter->from_ns && at_ns < (int64_t)filter->from_ns) ||
+        (filter->to_ns && at_ns >= (int64_t)filter->to_ns))
+        return false;
+    const mt_step *op = step->event.type == MT_EVENT_OP ? step : step->ops;
+    if (filter->by_stream && !(op && op->event.op.stream == filter->stream))
+        return false;
+    if (!filter->by_device)
+        return true;
+    switch (step->event.type) {
+    case MT_EVENT_CALL:
+        return step->event.call.device == filter->device;
+    case MT_EVENT_OP:
+        return step->event.op.device == filter->device;
+    case MT_EVENT_PAGING:
+        return step->event.paging.device == filter->device;
+    case MT_EVENT_TOTAL:
+        return step->event.total.device == filter->device;
+    default:
+        return true;
+    }
+}
+
+static void finish_call(mt_window *window, mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    mt_family_finish(step);
+    step->selected = passes_filter(window->process, step);
+    thread_state *thread = thread_of(window, call->thread);
+    if (thread->last_call == step)
+        thread->last_call = NULL;
+    if (mt_map_get(&window->calls, call->correlation) == step)
+        mt_map_remove(&window->calls, call->correlation);
+    if (!step->resolved && call->call_class == MT_CALL_COPY) {
+        if (window->expired.count == MAX_EXPIRED)
+            mt_map_clear(&window->expired, NULL);
+        mt_map_put(&window->expired, call->correlation, window);
+    }
+}
+
+/* Once the oldest of a correlation's operations goes without a call, they all do. */
+static void abandon_early_ops(mt_window *window, uint64_t correlation)
+{
+    mt_step *op = mt_map_remove(&window->early_ops, correlation);
+    for (mt_step *next = NULL; op; op = next) {
+        next = op->next;
+        op->next = NULL;
+    }
+}
+
+void mt_window_release(mt_window *window, mt_step *step)
+{
+    mt_step *head = step->call ? step->call : step;
+    if (head->event.type != MT_EVENT_CALL || --head->unreleased == 0)
+        free_family(window, head);
+}
+
+mt_step *mt_window_next(mt_window *window)
+{
+    while (!window->ended && window->held_count < MAX_HELD_STEPS &&
+           !(window->first && is_ready(window, window->first)))
+        read_event(window);
+    mt_step *step = window->first;
+    if (!step)
+        return NULL;
+    window->first = step->queued_next;
+    window->held_count--;
+
+    mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
+    if (call && !call->finished)
+        finish_call(window, call);
+    if (!call && step->event.type == MT_EVENT_OP)
+        abandon_early_ops(window, step->event.op.correlation);
+    /* A copy is in or out whole, whereas a graph's operations differ in stream. */
+    bool follows_call = call && call->event.call.call_class != MT_CALL_GRAPH_LAUNCH;
+    step->selected = follows_call ? call->selected : passes_filter(window->process, step);
+    return step;
+}
+
+mt_window *mt_window_open(const mt_process *process, mt_error *error)
+{
+    mt_merge *merge = mt_merge_open(process->trace, error);
+    if (!merge)
+        return NULL;
+    mt_window *window = mt_allocate(sizeof *window);
+    window->process = process;
+    window->merge = merge;
+    return window;
+}
+
+double mt_window_progress(const mt_window *window)
+{
+    return (double)mt_merge_progress_bytes(window->merge) /
+           (double)window->process->trace->event_bytes;
+}
+
+bool mt_window_close(mt_window *window, mt_error *error)
+{
+    bool ok = mt_merge_close(window->merge, error);
+    for (size_t i = 0; i < window->blocks.count; i++)
+        free(window->blocks.items[i]);
+    free(window->blocks.items);
+    mt_map_clear(&window->threads, free);
+    mt_map_clear(&window->calls, NULL);
+    mt_map_clear(&window->early_ops, NULL);
+    mt_map_clear(&window->expired, NULL);
+    free(window);
+    return ok;
+}
