@@ -105,16 +105,10 @@ static double busy_ns_of(const mt_timing *timing)
     return timing->before_ns + timing->load_ns + mt_timing_busy_ns(timing);
 }
 
-/* A call's time is a fixed cost plus its bytes, and the two are about equal at this size. */
-static double weight_of(uint64_t count, uint64_t bytes)
-{
-    return (double)count * MT_SMALL_COPY_BYTES + (double)bytes;
-}
-
 static void note_effect(const estimator *state, effect *change, const mt_step *step,
                         const mt_timing *before, const mt_timing *after)
 {
-    double weight = weight_of(1, step->event.call.bytes);
+    double weight = mt_weight_of(1, step->event.call.bytes);
     double host_ns = host_ns_of(before) - host_ns_of(after);
     change->weight += weight;
     if (state->in_window) {
@@ -197,10 +191,10 @@ static void take_step(estimator *state, mt_step *step)
         fill_cost_lanes(state, step, timings, lanes);
         fill_fix_lanes(state, step, timings, lanes);
         mt_timeline_replay(state->timeline, step, lanes);
-        place_of(state, step->place)->kept_weight += weight_of(1, event->call.bytes);
+        place_of(state, step->place)->kept_weight += mt_weight_of(1, event->call.bytes);
     } else if (event->type == MT_EVENT_TOTAL && step->selected) {
         place_of(state, mt_process_place(state->process, event->total.stack, event->total.api))
-            ->removed_weight += weight_of(event->total.count, event->total.bytes);
+            ->removed_weight += mt_weight_of(event->total.count, event->total.bytes);
     } else if (event->type == MT_EVENT_COVERAGE) {
         set_window(state, (event->coverage.sees & MT_SEES_GPU) || step->host_timed,
                    event->start_ns);

@@ -247,7 +247,8 @@ void mt_gaps_step(mt_gaps *gaps, const mt_step *step)
 {
     const mt_event *event = &step->event;
     if (event->type == MT_EVENT_CALL) {
-        enter_call(gaps, step);
+        if (!mt_call_is_a_note(&event->call))
+            enter_call(gaps, step);
     } else if (event->type == MT_EVENT_PHASE) {
         enter_phase(gaps, step);
     } else if (mt_step_is_timed_op(step) && event->op.kind != MT_OP_COPY) {

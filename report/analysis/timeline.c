@@ -25,6 +25,8 @@ void mt_timeline_measure(mt_timeline *timeline, mt_step *step)
         mt_meter_note(timeline->meter, step);
         return;
     }
+    if (mt_call_is_a_note(&step->event.call))
+        return;
     bool depends = mt_order_awaited(timeline->order, step, &timeline->awaited);
     mt_meter_measure(timeline->meter, step, depends ? &timeline->awaited : NULL);
 }
@@ -101,7 +103,7 @@ static void name_kernel(mt_timeline *timeline, const mt_step *step)
 void mt_timeline_replay(mt_timeline *timeline, const mt_step *step, const mt_timing *const *timings)
 {
     bool has_op = step->timing.has_op;
-    if (timeline->lane_count)
+    if (timeline->lane_count && !mt_call_is_a_note(&step->event.call))
         replay_lanes(timeline, step, timings, &has_op);
     if (has_op) {
         timeline->op_end.observed_ns = step->timed

@@ -34,6 +34,13 @@ typedef struct {
     double usual_issue_ns;
 } thread_state;
 
+/* The last blocking copy of a place that had GPU times. */
+typedef struct {
+    double weight; /* 0 if there was none */
+    double busy_ns;
+    bool waited;
+} copy_sample;
+
 struct mt_meter {
     const mt_process *process;
     overheads copies[2][2]; /* by download, pinned */
@@ -42,6 +49,7 @@ struct mt_meter {
     bool has_context[MT_MAX_DEVICES];
     bool unseen_work[MT_MAX_DEVICES]; /* the GPU may be busy with work that has no times */
     MT_ARRAY(thread_state) threads;
+    MT_ARRAY(copy_sample) samples; /* by place */
 };
 
 /* The ASYNC and ISSUE curves follow this one. */
@@ -92,6 +100,7 @@ mt_meter *mt_meter_new(const mt_process *process)
 void mt_meter_free(mt_meter *meter)
 {
     free(meter->threads.items);
+    free(meter->samples.items);
     free(meter);
 }
 
@@ -160,17 +169,22 @@ static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double 
 }
 
 /* With no GPU times, a blocking copy behind other work cannot be told from its wait. It is given
- * no more than the reference's time, and nothing if there is no reference. */
+ * no more than its line's last sample took, or else the reference's time, or else nothing. */
 static void measure_untimed(mt_meter *meter, mt_step *step)
 {
     const mt_call *call = &step->event.call;
     mt_timing *timing = &step->timing;
     bool *unseen_work = &meter->unseen_work[call->device];
+    const copy_sample *sample = MT_AT(&meter->samples, step->place->index);
     bool blocks = may_block(call);
-    if (blocks && *unseen_work) {
-        double copy_ns = mt_copy_time_of(meter->process->reference, call->direction,
-                                         mt_host_kind(call), call->bytes)
-                             .blocking_ns;
+    bool may_have_waited =
+        mt_sees_launches(step) ? *unseen_work : sample->waited || sample->weight == 0;
+    if (blocks && may_have_waited) {
+        double copy_ns = sample->weight > 0
+                             ? sample->busy_ns * mt_weight_of(1, call->bytes) / sample->weight
+                             : mt_copy_time_of(meter->process->reference, call->direction,
+                                               mt_host_kind(call), call->bytes)
+                                   .blocking_ns;
         step->wait_ns = MT_MAX(timing->own_ns - (isnan(copy_ns) ? 0 : copy_ns), 0);
         timing->own_ns -= step->wait_ns;
         timing->before_ns += step->wait_ns;
@@ -269,6 +283,10 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
         measure_op(meter, step, issued_ns, awaited->observed_ns);
         timing->waits = timing->blocks;
         remove_overhead(meter, step);
+        if (timing->blocks)
+            *MT_AT(&meter->samples, step->place->index) =
+                (copy_sample){mt_weight_of(1, call->bytes), mt_timing_busy_ns(timing),
+                              step->wait_ns > USUAL_LATENCY_NS};
     } else {
         measure_untimed(meter, step);
     }

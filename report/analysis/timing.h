@@ -10,6 +10,13 @@ enum {
     MT_SMALL_COPY_BYTES = 64 << 10
 };
 
+/* For scaling from some calls to more. A call's time is a fixed cost plus its bytes, and the two
+ * are about equal at the size above. */
+static inline double mt_weight_of(uint64_t count, uint64_t bytes)
+{
+    return (double)count * MT_SMALL_COPY_BYTES + (double)bytes;
+}
+
 /* What the reference says that a copy takes; NAN where it has no curve. */
 typedef struct {
     double blocking_ns;

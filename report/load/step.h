@@ -98,6 +98,19 @@ static inline bool mt_step_is_timed_op(const mt_step *step)
     return step->event.type == MT_EVENT_OP && !(step->event.op.flags & MT_OP_UNTIMED);
 }
 
+/* Between light mode's sampling windows, kernel launches are not recorded. */
+static inline bool mt_sees_launches(const mt_step *call)
+{
+    return call->host_timed || call->timed || (call->event.call.flags & MT_FLAG_TIMED);
+}
+
+/* It only says that something exists, such as a __managed__ variable, and may lie inside a call. */
+static inline bool mt_call_is_a_note(const mt_call *call)
+{
+    return call->duration_ns == 0 &&
+           ((call->flags & MT_FLAG_CARRIED) || call->call_class == MT_CALL_ALLOC);
+}
+
 /* A copy between host and device, either way. */
 static inline bool mt_crosses_link(uint64_t direction)
 {

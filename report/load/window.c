@@ -95,7 +95,8 @@ static void take_call(mt_window *window, mt_step *step)
 {
     const mt_call *call = &step->event.call;
     thread_state *thread = thread_of(window, call->thread);
-    thread->last_call = step;
+    if (!mt_call_is_a_note(call))
+        thread->last_call = step;
     step->thread = thread->index - 1;
     step->ordinal = window->call_count++;
     mt_family_begin(step);

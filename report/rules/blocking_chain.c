@@ -27,6 +27,9 @@ typedef struct {
     mt_tally tally;
     double trip_ns;
     uint64_t timed_count;
+    /* Where launches are not recorded, a kernel may lie between two copies. They then count as a
+     * chain only if most of the line's copies did where launches were recorded. */
+    uint64_t breaks;
 } site_state;
 
 /* After an upload, the thread may also go on to fill another buffer. */
@@ -44,10 +47,13 @@ static void observe(mt_check *check, const mt_step *step)
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
     last_copy *last = MT_AT(&state->threads, step->thread);
-    if (last->exists && call->call_class == MT_CALL_COPY &&
-        could_overlap(&last->step.event.call, step)) {
-        const mt_step *first = &last->step;
-        site_state *site = mt_check_site(check, first->place);
+    const mt_step *first = &last->step;
+    site_state *site = last->exists ? mt_check_site(check, first->place) : NULL;
+    bool chained =
+        site && call->call_class == MT_CALL_COPY && could_overlap(&first->event.call, step);
+    if (site && !chained && first->timed)
+        site->breaks++;
+    if (chained && (mt_sees_launches(step) || site->timed_count > site->breaks)) {
         mt_tally_add(&site->tally, first);
         mt_check_claim(check, first->ordinal);
         site->trip_ns += first->timing.latency_ns + first->timing.return_ns;

@@ -47,7 +47,7 @@ static void observe(mt_check *check, const mt_step *step)
         site_state *site = mt_check_site(check, step->place);
         mt_tally_add(&site->tally, step);
         mt_check_claim(check, step->ordinal);
-        site->after_kernels += last->launches != state->launches;
+        site->after_kernels += last->launches != state->launches || !mt_sees_launches(step);
     }
     *last = (last_copy){content, state->launches};
 }

@@ -13,10 +13,21 @@ typedef struct {
     double load_ns;
 } site_state;
 
+/* A static cudart's loading before a launch shows as calls of its own, to the library API. A
+ * program that loads a module itself uses cuModuleLoad, which no setting moves. */
+static double load_ns_of(const mt_check *check, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    if (call->call_class != MT_CALL_MODULE_LOAD)
+        return (double)step->phase_ns[MT_PHASE_MODULE_LOAD];
+    const char *api = mt_trace_string(check->process->trace, call->api);
+    return strncmp(api, "cuModuleLoad", strlen("cuModuleLoad")) == 0 ? 0 : step->timing.load_ns;
+}
+
 static void observe(mt_check *check, const mt_step *step)
 {
     process_state *state = check->state;
-    double load_ns = (double)step->phase_ns[MT_PHASE_MODULE_LOAD];
+    double load_ns = load_ns_of(check, step);
     if (state->transfers_began && load_ns > 0) {
         site_state *site = mt_check_site(check, step->place);
         mt_tally_add(&site->tally, step);
@@ -70,15 +81,14 @@ static void conclude(mt_check *check)
 static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
                     mt_timing *timing)
 {
-    (void)check;
     (void)finding;
-    timing->load_ns -= MT_MIN((double)step->phase_ns[MT_PHASE_MODULE_LOAD], timing->load_ns);
+    timing->load_ns -= MT_MIN(load_ns_of(check, step), timing->load_ns);
     return true;
 }
 
 const mt_rule mt_rule_lazy_load = {
     .name = "lazy-load",
-    .observes = MT_CLASS(COPY) | MT_CLASS(LAUNCH),
+    .observes = MT_CLASS(COPY) | MT_CLASS(LAUNCH) | MT_CLASS(MODULE_LOAD),
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,

@@ -66,7 +66,7 @@ static void observe(mt_check *check, const mt_step *step)
     mt_buffers_add(&state->buffers, &site->plan, call, gain_ns);
     site->pinned_ns += pinned_ns;
     site->blocked_async += async && (step->timing.blocks || !step->timed);
-    site->between_kernels += state->launches != site->launches_at_last;
+    site->between_kernels += state->launches != site->launches_at_last || !mt_sees_launches(step);
     site->launches_at_last = state->launches;
     site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);
 }

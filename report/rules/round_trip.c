@@ -57,7 +57,7 @@ static void observe(mt_check *check, const mt_step *step)
     mt_check_claim(check, first->ordinal);
     site->downloaded_at = first->place;
     site->download_ns += first->busy_ns;
-    site->after_kernels += first->launches != state->launches;
+    site->after_kernels += first->launches != state->launches || !mt_sees_launches(step);
     site->elsewhere += first->address != call->dst;
     free(first);
 }

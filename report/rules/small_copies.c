@@ -22,7 +22,8 @@ typedef struct {
 
 typedef struct {
     mt_tally tally;
-    uint64_t runs;
+    uint64_t seen; /* copies around which launches were recorded */
+    uint64_t runs; /* of those */
     uint64_t contiguous;
     uint64_t launches_at_last;
     uint64_t next_host;
@@ -38,6 +39,7 @@ static void observe(mt_check *check, const mt_step *step)
     if (!mt_is_plain_copy(call) || call->bytes > MT_SMALL_COPY_BYTES)
         return;
     site_state *site = mt_check_site(check, step->place);
+    site->seen += mt_sees_launches(step);
     site->runs += site->tally.count == 0 || *launches != site->launches_at_last;
     site->contiguous +=
         mt_host_address(call) == site->next_host && mt_device_address(call) == site->next_device;
@@ -50,21 +52,25 @@ static void observe(mt_check *check, const mt_step *step)
 
 static bool comes_in_runs(const site_state *site)
 {
-    return site->tally.count >= MIN_RUN_COPIES * site->runs;
+    return site->seen >= MIN_RUN_COPIES * site->runs;
 }
 
 static bool is_contiguous(const site_state *site)
 {
-    return 4 * site->contiguous >= 3 * (site->tally.count - site->runs) && comes_in_runs(site);
+    return comes_in_runs(site) &&
+           4 * site->contiguous >=
+               3 * (site->tally.count - site->tally.count / (site->seen / site->runs));
 }
 
 /* How many of the copies become one. A contiguous range ends where the addresses jump. */
 static uint64_t merged_copies(const site_state *site)
 {
     uint64_t count = site->tally.count;
-    if (is_contiguous(site))
-        return count / MT_MAX(site->runs, count - site->contiguous);
-    return comes_in_runs(site) ? count / site->runs : count;
+    if (!comes_in_runs(site))
+        return count;
+    uint64_t run_copies = site->seen / site->runs;
+    return is_contiguous(site) ? MT_MIN(run_copies, count / MT_MAX(count - site->contiguous, 1))
+                               : run_copies;
 }
 
 static const char *fix_for(const site_state *site)
