@@ -163,13 +163,15 @@ static bool is_removable(const mt_checkpointer *self, const mt_slot *slot)
 }
 
 /* Every chunk that begins in the start stays for good, and with many threads those are many more
- * than the ones that end in it. */
+ * than the ones that end in it. Still, it lasts until the first chunk was full. */
 static uint64_t end_of_start(mt_checkpointer *self)
 {
     size_t count = self->slot_count / START_SHARE;
     count = count < MAX_START_CHUNKS ? count : MAX_START_CHUNKS;
     uint64_t enough_ns = nth_chosen(self, by_last, count)->last_ns;
+    uint64_t least_ns = self->slots[self->chosen.items[0]].last_ns;
     uint64_t most_ns = nth_chosen(self, by_first, 2 * count)->first_ns;
+    most_ns = most_ns > least_ns ? most_ns : least_ns;
     return enough_ns < most_ns ? enough_ns : most_ns;
 }
 
