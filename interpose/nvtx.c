@@ -1,8 +1,10 @@
 #include "interpose/nvtx.h"
 
-#include "interpose/range_names.h"
+#include "interpose/nvtx_names.h"
 #include "interpose/utf8.h"
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +28,34 @@ typedef struct {
     } ranges[MAX_DEPTH];
 } open_ranges;
 
-static _Thread_local open_ranges this_thread;
+/* Only a pointer: a library that is loaded late gets very little thread-local space. */
+static _Thread_local open_ranges *this_thread __attribute__((tls_model("initial-exec")));
+static pthread_once_t key_made = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void forget_thread(void *ranges)
+{
+    this_thread = NULL;
+    free(ranges);
+}
+
+static void make_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, forget_thread) == 0;
+}
+
+/* NULL if memory has run out. */
+static open_ranges *own_ranges(void)
+{
+    if (!this_thread) {
+        pthread_once(&key_made, make_key);
+        this_thread = has_exit_key ? calloc(1, sizeof *this_thread) : NULL;
+        if (this_thread)
+            pthread_setspecific(exit_key, this_thread);
+    }
+    return this_thread;
+}
 
 void mt_nvtx_announce(const char *library_path)
 {
@@ -35,8 +64,8 @@ void mt_nvtx_announce(const char *library_path)
 
 const char *mt_nvtx_range(void)
 {
-    const open_ranges *open = &this_thread;
-    for (size_t i = open->count; i-- > 0;) {
+    const open_ranges *open = this_thread;
+    for (size_t i = open ? open->count : 0; i-- > 0;) {
         if (open->ranges[i].name)
             return open->ranges[i].name;
     }
@@ -45,7 +74,7 @@ const char *mt_nvtx_range(void)
 
 static const char *narrow_name(const char *text)
 {
-    return text && *text ? mt_range_name(text) : NULL;
+    return text && *text ? mt_nvtx_name(text) : NULL;
 }
 
 static const char *wide_name(const wchar_t *text)
@@ -74,7 +103,9 @@ static const char *name_in(const nvtxEventAttributes_t *attributes)
 
 static int push(nvtxDomainHandle_t domain, const char *name)
 {
-    open_ranges *open = &this_thread;
+    open_ranges *open = own_ranges();
+    if (!open)
+        return UNTRACKED;
     if (open->count == MAX_DEPTH) {
         open->too_deep++;
     } else {
@@ -86,7 +117,9 @@ static int push(nvtxDomainHandle_t domain, const char *name)
 
 static int pop_in_domain(nvtxDomainHandle_t domain)
 {
-    open_ranges *open = &this_thread;
+    open_ranges *open = this_thread;
+    if (!open)
+        return UNTRACKED;
     if (open->too_deep) {
         open->too_deep--;
         return UNTRACKED;

@@ -1,5 +1,5 @@
 /* Follows the NVTX ranges that each thread pushes and pops. NVTX loads this library by itself and
- * calls its InitializeInjectionNvtx2. Nothing here locks, allocates or touches the trace, so a
+ * calls its InitializeInjectionNvtx2. Nothing here touches the trace, so a
  * process that uses NVTX without CUDA still writes nothing. Any thread. */
 #ifndef MEMTRACE_INTERPOSE_NVTX_H
 #define MEMTRACE_INTERPOSE_NVTX_H

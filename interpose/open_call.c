@@ -9,6 +9,7 @@
 #include "interpose/driver.h"
 #include "interpose/facts.h"
 #include "interpose/monitor.h"
+#include "interpose/nvtx.h"
 #include "interpose/process.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
@@ -223,6 +224,7 @@ static void record(mt_thread *thread, uint64_t end_ns)
     mt_call *call = &open->event.call;
     call->api = name_id(open->api);
     call->device = device_of(thread);
+    call->range = mt_record_string(mt_nvtx_range());
     if (call->result == 0)
         complete_success(thread);
     if (needs_stack(open))

@@ -8,6 +8,7 @@
 #include "interpose/loader.h"
 #include "interpose/message.h"
 #include "interpose/monitor.h"
+#include "interpose/nvtx.h"
 #include "interpose/open_call.h"
 #include "interpose/output.h"
 #include "interpose/ranges.h"
@@ -42,8 +43,10 @@ static void ask_for_injection(void)
     if (foreign_injection() || !mt_loader_find((const void *)ask_for_injection, &self))
         return;
     char *path = realpath(self.dlpi_name, NULL);
-    if (path)
+    if (path) {
         setenv(INJECTION_VARIABLE, path, 1);
+        mt_nvtx_announce(path);
+    }
     free(path);
 }
 

@@ -5,6 +5,7 @@
 #include "interpose/loader.h"
 #include "interpose/message.h"
 #include "interpose/modules.h"
+#include "interpose/python.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
 #include "interpose/unwind.h"
@@ -40,6 +41,7 @@ static void load_unwinder(mt_writer *writer)
         if (wanted)
             mt_warn("no call stacks: %s.", error.text);
     }
+    mt_python_start();
     __atomic_store_n(&unwinder_tried, true, __ATOMIC_RELEASE);
 }
 
@@ -53,15 +55,21 @@ static void check_unloads(void)
     __atomic_store_n(&known_unloads, unloads, __ATOMIC_RELEASE);
 }
 
-static uint64_t intern(mt_writer *writer, void *const *frames, size_t count)
+/* `python_key` is 0 if there are no Python frames. */
+static uint64_t intern(mt_writer *writer, void *const *frames, size_t count,
+                       const mt_python_stack *python, uint64_t python_key)
 {
-    uint64_t key = mt_checksum(frames, count * sizeof *frames);
+    uint64_t key = mt_checksum(frames, count * sizeof *frames) + python_key;
     uint64_t id = mt_cache_get(&stack_ids, key);
-    if (!id && count) {
+    if (!id && (count || python_key)) {
         uint64_t native[2 * MAX_FRAMES];
+        uint64_t lines[3 * MT_PYTHON_MAX_FRAMES];
         size_t native_count = mt_modules_locate(writer, frames, count, native);
-        id = mt_writer_stack(writer, native, native_count, NULL, 0);
+        size_t line_count = python_key ? mt_python_describe(python, mt_record_string, lines) : 0;
+        id = mt_writer_stack(writer, native, native_count, lines, line_count);
         mt_cache_put(&stack_ids, key, id);
+        /* A new stack may come from an interpreter that the program has only just loaded. */
+        mt_python_start();
     }
     return id;
 }
@@ -78,14 +86,16 @@ uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
         check_unloads();
     }
     void *frames[MAX_FRAMES];
-    return intern(writer, frames, mt_unwind(frames, MAX_FRAMES));
+    mt_python_stack python;
+    uint64_t python_key = mt_python_capture(&python, thread->is_first);
+    return intern(writer, frames, mt_unwind(frames, MAX_FRAMES), &python, python_key);
 }
 
 uint64_t mt_stack_of_instruction(uint64_t address)
 {
     mt_writer *writer = mt_recorder_writer();
     void *frame = (void *)address;
-    return writer && address ? intern(writer, &frame, 1) : 0;
+    return writer && address ? intern(writer, &frame, 1, NULL, 0) : 0;
 }
 
 void mt_stacks_after_fork(void)

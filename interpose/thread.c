@@ -43,6 +43,7 @@ static mt_thread *adopt(void)
     }
     if (thread) {
         thread->id = (uint64_t)syscall(SYS_gettid);
+        thread->is_first = thread->id == (uint64_t)getpid();
         if (has_exit_key)
             pthread_setspecific(exit_key, thread);
     }

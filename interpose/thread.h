@@ -26,7 +26,8 @@ typedef struct {
 } mt_open_call;
 
 typedef struct mt_thread {
-    uint64_t id; /* the kernel's */
+    uint64_t id;   /* the kernel's */
+    bool is_first; /* of the process */
     mt_open_call call;
     mt_pauses pauses;
     uint64_t capturing_stream; /* for when there is no driver to ask */

@@ -115,8 +115,8 @@ static site_key site_of(const mt_call *call)
 static void add_part(mt_summary *summary, const mt_part *part)
 {
     mt_call *batch = &summary->batch;
-    if (!batch->argument || part->start_ns != batch->start_ns || part->thread != batch->thread ||
-        part->bytes > batch->bytes)
+    if (!batch->argument || part->hash || part->start_ns != batch->start_ns ||
+        part->thread != batch->thread || part->bytes > batch->bytes)
         return;
     uint64_t share_ns = batch->duration_ns / batch->argument--;
     batch->duration_ns -= share_ns;
@@ -250,7 +250,8 @@ static void add_call(mt_summary *summary, const mt_call *call)
     if (call->result != 0 || (call->flags & MT_FLAG_CAPTURED))
         return;
     follow_resources(summary, call);
-    if (call->start_ns < summary->from_ns)
+    /* A call that is carried already was made while the user had recording off. */
+    if (call->start_ns < summary->from_ns || (call->flags & MT_FLAG_CARRIED))
         return;
     bool batch = call->flags & MT_FLAG_BATCH;
     if (batch)

@@ -2,7 +2,7 @@
 set(interpose ${PROJECT_SOURCE_DIR}/interpose)
 
 if(MEMTRACE_HAVE_CUDA)
-  add_executable(nvtx_test nvtx_test.c ${interpose}/nvtx.c ${interpose}/range_names.c)
+  add_executable(nvtx_test nvtx_test.c ${interpose}/nvtx.c ${interpose}/nvtx_names.c)
   set_target_properties(nvtx_test PROPERTIES ENABLE_EXPORTS ON)
   target_link_libraries(nvtx_test PRIVATE mt_trace mt_cuda_headers PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
   add_test(NAME labels.nvtx COMMAND nvtx_test)

@@ -1,6 +1,6 @@
 /* Drives the range tracker through NVTX's own headers, as a program would. */
 #include "interpose/nvtx.h"
-#include "interpose/range_names.h"
+#include "interpose/nvtx_names.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
@@ -109,25 +109,25 @@ static void long_names_are_cut_between_characters(void **state)
     char name[401] = "";
     for (char *end = name; end < name + 400;)
         end = stpcpy(end, "é");
-    assert_int_equal(strlen(mt_range_name(name)), MT_RANGE_NAME_BYTES - 2);
+    assert_int_equal(strlen(mt_nvtx_name(name)), MT_RANGE_NAME_BYTES - 2);
 }
 
 static void endless_names_become_patterns_and_then_one_name(void **state)
 {
     (void)state;
     char name[32];
-    assert_string_equal(mt_range_name("layer 1"), "layer 1");
+    assert_string_equal(mt_nvtx_name("layer 1"), "layer 1");
     for (int i = 0; i < 100000; i++) {
         snprintf(name, sizeof name, "step %d", i);
-        mt_range_name(name);
+        mt_nvtx_name(name);
     }
-    assert_string_equal(mt_range_name("step 99999"), "step #");
+    assert_string_equal(mt_nvtx_name("step 99999"), "step #");
     for (int i = 0; i < 26 * 26 * 26; i++) {
         snprintf(name, sizeof name, "%c%c%c", 'a' + i % 26, 'a' + i / 26 % 26, 'a' + i / 676);
-        mt_range_name(name);
+        mt_nvtx_name(name);
     }
-    assert_string_equal(mt_range_name("new"), MT_OTHER_RANGES);
-    assert_string_equal(mt_range_name("layer 1"), "layer 1");
+    assert_string_equal(mt_nvtx_name("new"), MT_OTHER_RANGES);
+    assert_string_equal(mt_nvtx_name("layer 1"), "layer 1");
 }
 
 int main(void)

@@ -1,7 +1,7 @@
 /* Keeps one copy of each NVTX range name, in a fixed amount of memory although programs number
  * their ranges ("step 81234"). Any thread; no lock. */
-#ifndef MEMTRACE_INTERPOSE_RANGE_NAMES_H
-#define MEMTRACE_INTERPOSE_RANGE_NAMES_H
+#ifndef MEMTRACE_INTERPOSE_NVTX_NAMES_H
+#define MEMTRACE_INTERPOSE_NVTX_NAMES_H
 
 enum {
     /* A model has some hundreds of named layers. In new names past this many, each number
@@ -16,6 +16,6 @@ enum {
 #define MT_OTHER_RANGES "(other ranges)"
 
 /* The result lives for ever. */
-const char *mt_range_name(const char *text);
+const char *mt_nvtx_name(const char *text);
 
 #endif

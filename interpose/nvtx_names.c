@@ -1,4 +1,4 @@
-#include "interpose/range_names.h"
+#include "interpose/nvtx_names.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -47,7 +47,7 @@ static bool is_digit(char character)
     return character >= '0' && character <= '9';
 }
 
-const char *mt_range_name(const char *text)
+const char *mt_nvtx_name(const char *text)
 {
     size_t length = strnlen(text, MT_RANGE_NAME_BYTES - 1);
     /* Do not cut inside a UTF-8 sequence. */
