@@ -28,10 +28,10 @@ void mt_order_free(mt_order *order);
 void mt_mark_merge(mt_mark *mark, const mt_mark *other, size_t lane_count);
 
 /* False if the call depends on no GPU work at all, as an allocation does. */
-bool mt_order_awaited(mt_order *order, const mt_step *call, mt_mark *awaited);
+bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited);
 
 /* `op_end` is the end of the call's operation, or NULL if it has none. */
-void mt_order_advance(mt_order *order, const mt_step *call, const mt_mark *op_end);
+void mt_order_advance(mt_order *order, const mt_step *step, const mt_mark *op_end);
 
 /* Moves `mark` on to the end of all GPU work so far. */
 void mt_order_merge_all(const mt_order *order, mt_mark *mark);

@@ -15,7 +15,7 @@ void mt_timeline_free(mt_timeline *timeline);
 void mt_timeline_measure(mt_timeline *timeline, mt_step *step);
 
 /* `timings` has one entry a lane. */
-void mt_timeline_replay(mt_timeline *timeline, const mt_step *call,
+void mt_timeline_replay(mt_timeline *timeline, const mt_step *step,
                         const mt_timing *const *timings);
 
 /* When each lane reaches what the trace did at `trace_ns`, with all GPU work so far done. */

@@ -36,7 +36,7 @@ void mt_meter_free(mt_meter *meter);
 void mt_meter_note(mt_meter *meter, const mt_step *step);
 
 /* Fills the call's timing, wait_ns and wait_kernel. `awaited` is NULL if it depends on nothing. */
-void mt_meter_measure(mt_meter *meter, mt_step *call, const mt_mark *awaited);
+void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited);
 
 /* How long the call keeps its thread or its stream busy, waiting and set-up aside. */
 double mt_timing_busy_ns(const mt_timing *timing);

@@ -17,10 +17,11 @@ typedef struct {
     const mt_step *call; /* the copy or graph launch; NULL if it is not in the trace */
     const mt_place *place;
     mt_transfer_timing timing;
-    uint64_t start_ns; /* on the trace's clock */
-    uint64_t duration_ns;
     /* Items of a batch may share one operation. Each has its times; count them only once. */
     bool repeats_op;
+    bool has_stream;
+    uint64_t start_ns; /* on the trace's clock */
+    uint64_t duration_ns;
     uint64_t bytes;
     uint64_t direction;
     uint64_t src_kind;
@@ -28,7 +29,6 @@ typedef struct {
     uint64_t src; /* 0 if not known */
     uint64_t dst;
     uint64_t device;
-    bool has_stream;
     uint64_t stream; /* CUPTI's id */
     mt_gap gap;
 } mt_transfer;

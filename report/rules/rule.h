@@ -110,7 +110,7 @@ mt_finding *mt_check_report(mt_check *check, mt_tally *tally);
 
 void mt_check_dismiss(mt_check *check, const mt_tally *tally, char *text);
 
-void mt_tally_add(mt_tally *tally, const mt_step *call);
+void mt_tally_add(mt_tally *tally, const mt_step *step);
 
 /* The time of all the calls, scaled up from those that were measured. */
 double mt_tally_ns(const mt_tally *tally);
