@@ -80,7 +80,8 @@ static void print_option(FILE *out, const mt_option *option)
 
 void mt_print_command_help(FILE *out, const mt_command *command)
 {
-    fprintf(out, "Usage: memtrace %s [OPTIONS] %s\n\n", command->name, command->operands);
+    fprintf(out, "Usage: memtrace %s [OPTIONS]%s%s\n\n", command->name,
+            *command->operands ? " " : "", command->operands);
     mt_put_wrapped(out, command->description, 0, 0, HELP_COLUMNS);
     fputs("\nOptions:\n", out);
     for (const mt_option *option = command->options; option->name; option++)

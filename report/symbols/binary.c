@@ -157,28 +157,15 @@ void mt_scopes_clear(mt_scope_list *scopes)
     *scopes = (mt_scope_list){0};
 }
 
-mt_after_call mt_binary_after_call(mt_binary *binary, uint64_t return_address)
+const uint8_t *mt_binary_bytes(mt_binary *binary, uint64_t address, size_t size_bytes)
 {
-    /* GCC's x86-64 epilogue at -O0, after dropping any arguments passed on the stack. */
-    static const uint8_t add_to_rsp[] = {0x48, 0x83, 0xc4};
-    static const uint8_t leave_ret[] = {0xc9, 0xc3};
-    static const uint8_t nop_leave_ret[] = {0x90, 0xc9, 0xc3};
-    const size_t add_bytes = sizeof add_to_rsp + 1;
-
-    Dwarf_Addr offset = return_address;
+    Dwarf_Addr offset = address;
     Dwarf_Addr bias = 0;
     Elf_Scn *section = dwfl_module_address_section(binary->module, &offset, &bias);
     Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-    if (!data || !data->d_buf || offset > data->d_size ||
-        data->d_size - offset < add_bytes + sizeof nop_leave_ret)
-        return MT_AFTER_CALL_CONTINUES;
-    const uint8_t *code = (const uint8_t *)data->d_buf + offset;
-    if (memcmp(code, add_to_rsp, sizeof add_to_rsp) == 0)
-        code += add_bytes;
-    if (memcmp(code, leave_ret, sizeof leave_ret) == 0)
-        return MT_AFTER_CALL_RETURNS_RESULT;
-    return memcmp(code, nop_leave_ret, sizeof nop_leave_ret) == 0 ? MT_AFTER_CALL_RETURNS_NOTHING
-                                                                  : MT_AFTER_CALL_CONTINUES;
+    if (!data || !data->d_buf || offset > data->d_size || data->d_size - offset < size_bytes)
+        return NULL;
+    return (const uint8_t *)data->d_buf + offset;
 }
 
 bool mt_binary_section_holds(mt_binary *binary, const char *section, const char *text)

@@ -18,13 +18,6 @@ typedef struct {
 /* Innermost first: inlined functions, then the one that holds them. */
 typedef MT_ARRAY(mt_scope) mt_scope_list;
 
-/* What unoptimised code does right after a call. This is stored in packed traces. */
-typedef enum {
-    MT_AFTER_CALL_CONTINUES,
-    MT_AFTER_CALL_RETURNS_RESULT,
-    MT_AFTER_CALL_RETURNS_NOTHING,
-} mt_after_call;
-
 mt_binary *mt_binary_open(const char *path, mt_error *error);
 void mt_binary_close(mt_binary *binary);
 
@@ -41,7 +34,8 @@ const char *mt_binary_symbol(mt_binary *binary, uint64_t address, uint64_t *star
 void mt_binary_scopes(mt_binary *binary, uint64_t address, mt_scope_list *scopes);
 void mt_scopes_clear(mt_scope_list *scopes);
 
-mt_after_call mt_binary_after_call(mt_binary *binary, uint64_t return_address);
+/* The bytes at an address, if one section holds them all; else NULL. */
+const uint8_t *mt_binary_bytes(mt_binary *binary, uint64_t address, size_t size_bytes);
 
 /* Whether a section, such as ".dynstr", holds the text. */
 bool mt_binary_section_holds(mt_binary *binary, const char *section, const char *text);

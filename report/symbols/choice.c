@@ -44,33 +44,49 @@ static bool is_inner_nameless(const mt_frame_list *frames, size_t index)
            at->frame.function[0] == '\0';
 }
 
-/* In a stripped binary the runtime's code looks like the user's. It is told by its place:
- * - The runtime's entry function itself calls the driver to announce the call to CUPTI. So in a
- *   call of the runtime API, the frame next to the driver's is the runtime's, wherever it is
- * linked.
- * - The toolkit's header templates are functions of their own unless the host code is optimised,
- *   which by default it is not. They return the call's result at once.
- * - A kernel is launched from its stub, which unoptimised code reaches through one more function.
- * Returns the offset of the frame taken for a stub. */
+/* Gives the frames of a stripped static runtime to the runtime, and moves *at past them. False if
+ * the call did not come through the runtime at all. */
+static bool pass_runtime(mt_frame_list *frames, const char *api, size_t *at)
+{
+    mt_owned_frame *items = frames->items;
+    bool from_driver = *at > 0 && items[*at - 1].owner.kind == MT_OWNER_DRIVER;
+    /* The runtime's entry function itself has the driver announce the call to CUPTI. */
+    if (strncmp(api, "cuda", strlen("cuda")) == 0) {
+        if (from_driver && is_inner_nameless(frames, *at))
+            give_to_runtime(&items[(*at)++]);
+        return true;
+    }
+    /* Launches are recorded where they reach the driver, deep inside the runtime. */
+    for (size_t entry = *at; from_driver && is_inner_nameless(frames, entry); entry++) {
+        if (items[entry].location->shape == MT_SHAPE_LAUNCH_ENTRY) {
+            while (*at <= entry)
+                give_to_runtime(&items[(*at)++]);
+            return true;
+        }
+    }
+    return !from_driver;
+}
+
+/* In a stripped binary, CUDA's code is told from the user's by its place in the stack. After the
+ * runtime come the toolkit's header templates, unless the host code was optimised, which by default
+ * it is not; they return the call's result at once. A kernel is launched from its stub, which
+ * unoptimised code reaches through one more function. Returns the offset of the stub's frame. */
 static uint64_t mark_nameless_runtime(mt_frame_list *frames, const char *api)
 {
-    if (strncmp(api, "cuda", strlen("cuda")) != 0)
-        return 0;
     mt_owned_frame *items = frames->items;
     size_t at = 0;
     while (at < frames->count && items[at].owner.kind <= MT_OWNER_RUNTIME)
         at++;
-    if (at > 0 && is_inner_nameless(frames, at) && items[at - 1].owner.kind == MT_OWNER_DRIVER)
+    if (!pass_runtime(frames, api, &at))
+        return 0;
+    while (is_inner_nameless(frames, at) && items[at].location->shape == MT_SHAPE_RETURNS_RESULT)
         give_to_runtime(&items[at++]);
-    while (is_inner_nameless(frames, at) &&
-           items[at].location->after_call == MT_AFTER_CALL_RETURNS_RESULT)
-        give_to_runtime(&items[at++]);
-    if (strcmp(api, "cudaLaunchKernel") != 0 || !is_inner_nameless(frames, at))
+    bool is_launch = strcmp(api, "cudaLaunchKernel") == 0 || strcmp(api, "cuLaunchKernel") == 0;
+    if (!is_launch || !is_inner_nameless(frames, at))
         return 0;
     uint64_t stub_offset = items[at].frame.offset;
     give_to_runtime(&items[at++]);
-    if (is_inner_nameless(frames, at) &&
-        items[at].location->after_call == MT_AFTER_CALL_RETURNS_NOTHING)
+    if (is_inner_nameless(frames, at) && items[at].location->shape == MT_SHAPE_RETURNS_NOTHING)
         give_to_runtime(&items[at]);
     return stub_offset;
 }

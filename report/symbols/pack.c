@@ -74,9 +74,9 @@ static void add_location(packer *pack, uint64_t module, uint64_t address)
     bool is_new = first_time(&pack->locations, mt_key(module, address));
     for (size_t depth = 0; depth < location->scopes.count; depth++) {
         const mt_scope *scope = &location->scopes.items[depth];
-        mt_packed_scope packed = {
-            MT_PACKED_SCOPE,     module, address, depth, scope->line, location->function_start,
-            location->after_call};
+        mt_packed_scope packed = {MT_PACKED_SCOPE, module,      address,
+                                  depth,           scope->line, location->function_start,
+                                  location->shape};
         if (is_new)
             add_record(pack, MT_DEFINE_SOURCE, &packed, sizeof packed, scope->file,
                        scope->function);

@@ -164,7 +164,7 @@ static void read_location(mt_location *location, const mt_module *module, uint64
     if (symbol)
         name_by_symbol(&location->scopes.items[location->scopes.count - 1], symbol);
     else if (binary && module->owner.kind == MT_OWNER_USER)
-        location->after_call = mt_binary_after_call(binary, address + 1);
+        location->shape = mt_shape_of_call(binary, address + 1);
 }
 
 static void unpack_scope(mt_resolver *resolver, const mt_trace *trace, const mt_definition *record)
@@ -179,7 +179,7 @@ static void unpack_scope(mt_resolver *resolver, const mt_trace *trace, const mt_
     location->module = module;
     location->resolved = true;
     location->function_start = packed.function_start;
-    location->after_call = (mt_after_call)packed.after_call;
+    location->shape = (mt_call_shape)packed.shape;
     *MT_PUSH(&location->scopes) =
         (mt_scope){mt_valid_utf8(record->texts[0]), packed.line, mt_valid_utf8(record->texts[1])};
 }

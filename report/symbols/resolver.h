@@ -7,6 +7,7 @@
 
 #include "report/symbols/binary.h"
 #include "report/symbols/owners.h"
+#include "report/symbols/shape.h"
 #include "trace/reader.h"
 
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
     bool resolved;        /* false if the binary is not to be had */
     mt_scope_list scopes; /* at least one; only a module of the user's gets lines */
     uint64_t function_start;
-    mt_after_call after_call;
+    mt_call_shape shape;
 } mt_location;
 
 typedef struct {
@@ -40,7 +41,7 @@ typedef enum {
 } mt_packed_kind;
 
 typedef struct {
-    uint64_t kind, module, address, depth, line, function_start, after_call;
+    uint64_t kind, module, address, depth, line, function_start, shape;
 } mt_packed_scope;
 
 typedef struct {

@@ -8,13 +8,13 @@ typedef struct {
     const char *function;
     const char *file;
     uint64_t line;
-    mt_after_call after_call;
+    mt_call_shape shape;
 } frame;
 
 #define NATIVE(module_path, name) ((frame){.module = (module_path), .function = (name), .file = ""})
 #define APP(name, path, number)                                                                    \
     ((frame){.module = "/w/app", .function = (name), .file = (path), .line = (number)})
-#define NAMELESS(after) ((frame){"/w/app", "", "", 0, MT_AFTER_CALL_##after})
+#define NAMELESS(after) ((frame){"/w/app", "", "", 0, MT_SHAPE_##after})
 #define PYTHON(name, path, number) ((frame){.function = (name), .file = (path), .line = (number)})
 #define DRIVER NATIVE("/usr/lib/libcuda.so.580.1", "")
 #define PACKAGES "/env/lib/python3.12/site-packages/"
@@ -40,7 +40,7 @@ static uint64_t write_stack(mt_writer *writer, const frame *frames)
         numbers[0] = mt_writer_module(writer, at->module, "1d");
         numbers[1] = 0x100 * native_count;
         uint64_t packed[] = {MT_PACKED_SCOPE, numbers[0], numbers[1] - 1, 0,
-                             at->line,        0x10,       at->after_call};
+                             at->line,        0x10,       at->shape};
         mt_writer_define(
             writer,
             &(mt_definition){
@@ -96,10 +96,13 @@ static void libraries_and_skipped_wrappers_are_passed_over(void **state)
 static void a_stripped_binary_gives_the_programs_own_frame(void **state)
 {
     (void)state;
-    const frame other = NAMELESS(CONTINUES);
+    const frame other = NAMELESS(PLAIN);
     EXPECT("app+0x300", MT_VIA_CUDA, "cudaMemcpy", DRIVER, other, other, other);
     EXPECT("app+0x400", MT_VIA_CUDA, "cudaMemcpyToSymbol", DRIVER, other, NAMELESS(RETURNS_RESULT),
            other, other);
+    EXPECT("app+0x700", MT_VIA_CUDA, "cuLaunchKernel", DRIVER, other, NAMELESS(LAUNCH_ENTRY),
+           NAMELESS(RETURNS_RESULT), other, NAMELESS(RETURNS_NOTHING), other, other);
+    EXPECT("app+0x200", MT_VIA_CUDA, "cuLaunchKernel", DRIVER, other, other);
     EXPECT("app+0x200", MT_VIA_CUDA, "cuMemcpyHtoD", DRIVER, other, other);
     EXPECT("app+0x300", MT_VIA_CUDA, "cudaMemcpy", DRIVER, NATIVE("/c/libcudart.so.13", ""), other,
            other);
