@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+/* The kernel's host function, and for a template kernel a wrapper besides. */
+enum {
+    MAX_STUB_WRAPPERS = 2
+};
+
 static void give_to_runtime(mt_owned_frame *frame)
 {
     if (frame->owner.kind > MT_OWNER_RUNTIME)
@@ -70,7 +75,7 @@ static bool pass_runtime(mt_frame_list *frames, const char *api, size_t *at)
 /* In a stripped binary, CUDA's code is told from the user's by its place in the stack. After the
  * runtime come the toolkit's header templates, unless the host code was optimised, which by default
  * it is not; they return the call's result at once. A kernel is launched from its stub, which
- * unoptimised code reaches through one more function. Returns the offset of the stub's frame. */
+ * unoptimised code reaches through further functions. Returns a key for those frames. */
 static uint64_t mark_nameless_runtime(mt_frame_list *frames, const char *api)
 {
     mt_owned_frame *items = frames->items;
@@ -84,11 +89,15 @@ static uint64_t mark_nameless_runtime(mt_frame_list *frames, const char *api)
     bool is_launch = strcmp(api, "cudaLaunchKernel") == 0 || strcmp(api, "cuLaunchKernel") == 0;
     if (!is_launch || !is_inner_nameless(frames, at))
         return 0;
-    uint64_t stub_offset = items[at].frame.offset;
+    uint64_t stubs_key = items[at].frame.offset;
     give_to_runtime(&items[at++]);
-    if (is_inner_nameless(frames, at) && items[at].location->shape == MT_SHAPE_RETURNS_NOTHING)
+    for (size_t end = at + MAX_STUB_WRAPPERS; at < end && is_inner_nameless(frames, at) &&
+                                              items[at].location->shape == MT_SHAPE_RETURNS_NOTHING;
+         at++) {
+        stubs_key = mt_key(stubs_key, items[at].frame.offset);
         give_to_runtime(&items[at]);
-    return stub_offset;
+    }
+    return stubs_key;
 }
 
 /* Any Python line says more than an address in an extension module. */
@@ -113,7 +122,7 @@ mt_choice mt_choose_site(mt_frame_list *frames, const char *api)
 {
     mark_named_runtime(frames, api);
     mark_kernel_stubs(frames);
-    mt_choice choice = {.stub_offset = mark_nameless_runtime(frames, api)};
+    mt_choice choice = {.stubs_key = mark_nameless_runtime(frames, api)};
 
     bool python = has_python_of_user(frames);
     const mt_owned_frame *items = frames->items;

@@ -16,7 +16,7 @@ typedef MT_ARRAY(mt_owned_frame) mt_frame_list;
 typedef struct {
     size_t index;
     mt_framework framework;
-    uint64_t stub_offset; /* of a frame passed over on a guess, which keeps sites apart; or 0 */
+    uint64_t stubs_key; /* of the frames passed over on a guess; it keeps their sites apart */
 } mt_choice;
 
 /* `frames` is not empty; frames that turn out to be CUDA's get that owner. `api` may be "". */

@@ -196,7 +196,7 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, mt_frame_
     uint64_t place =
         frame->line || !chosen->location
             ? mt_key(mt_text_key(frame->file, frame->line), borrowed)
-            : mt_key(mt_key(chosen->location->module->key, frame->offset), choice.stub_offset);
+            : mt_key(mt_key(chosen->location->module->key, frame->offset), choice.stubs_key);
     mt_site *site = mt_map_get(&sites->by_place, place);
     if (site) {
         if (site->framework == MT_VIA_CUDA)
