@@ -201,10 +201,22 @@ char *mt_safe_text(const char *text, size_t max_columns)
     return safe;
 }
 
+/* A figure stays on one line with its unit. */
+static const char *end_of_word(const char *text)
+{
+    enum {
+        MAX_UNIT_BYTES = 6
+    }; /* "GB/s)," */
+    const char *end = strchrnul(text, ' ');
+    bool ends_in_digit = end > text && end[-1] >= '0' && end[-1] <= '9';
+    const char *unit_end = *end && ends_in_digit ? strchrnul(end + 1, ' ') : end;
+    return unit_end - end <= 1 + MAX_UNIT_BYTES ? unit_end : end;
+}
+
 void mt_put_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t max_columns)
 {
     for (bool first = true; *text; first = false) {
-        const char *end = strchrnul(text, ' ');
+        const char *end = end_of_word(text);
         size_t columns = span_columns(text, end);
         if (!first && column + 1 + columns > max_columns) {
             fprintf(out, "\n%*s", (int)indent, "");

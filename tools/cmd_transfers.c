@@ -116,7 +116,7 @@ static void print_row(void *context, const mt_transfer *transfer)
                                              : mt_duration_text((double)transfer->duration_ns).text,
             transfer->gap.exists ? mt_duration_text((double)transfer->gap.total_ns).text : "-",
             cause_of(&transfer->gap), mt_bytes_text(transfer->bytes).text, way);
-    mt_print_cell(&state->terminal, transfer->place->site->label, SITE_COLUMNS, false);
+    mt_print_site(&state->terminal, transfer->place->site->label, SITE_COLUMNS, false);
     fputc('\n', state->terminal.out);
 }
 

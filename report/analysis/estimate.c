@@ -322,6 +322,20 @@ static void settle_costs(const estimator *state, mt_costs *costs)
     costs->tracer_ns = MT_MAX(state->observed_ns - state->window_ns[0], 0);
 }
 
+/* A line's copies cost no more than they held the run up, which is less than they took if they
+ * were hidden or ran on several threads. */
+static void limit_costs(const mt_check *check, const mt_costs *costs)
+{
+    for (size_t i = 0; i < check->findings.count; i++) {
+        mt_finding *finding = check->findings.items[i];
+        const mt_tally *tally = finding->site_state;
+        bool of_copies = tally->directions > 1U << MT_DIR_UNKNOWN;
+        if (of_copies && finding != check->everywhere && tally->place->index < costs->places.count)
+            finding->cost_ns =
+                MT_MIN(finding->cost_ns, costs->places.items[tally->place->index].cost_ns);
+    }
+}
+
 bool mt_estimate(mt_process *process, mt_check *checks, size_t check_count, mt_costs *costs,
                  mt_error *error)
 {
@@ -337,6 +351,8 @@ bool mt_estimate(mt_process *process, mt_check *checks, size_t check_count, mt_c
     set_window(&state, false, process->trace->last_ns);
     settle_fixes(&state);
     settle_costs(&state, costs);
+    for (size_t i = 0; i < check_count; i++)
+        limit_costs(&checks[i], costs);
 
     mt_timeline_free(state.timeline);
     mt_map_clear(&state.fix_of_finding, NULL);

@@ -57,6 +57,20 @@ void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns
     free(safe);
 }
 
+void mt_print_site(const mt_terminal *terminal, const char *label, size_t columns, bool pad)
+{
+    const char *end = label + strlen(label);
+    for (const char *colon = strchr(label, ':'); colon && *end == '\0';
+         colon = strchr(colon + 1, ':')) {
+        size_t digits = strspn(colon + 1, "0123456789");
+        end = digits && colon[1 + digits] == ' ' ? colon + 1 + digits : end;
+    }
+    char *text = mt_text_columns(label) > columns ? mt_format("%.*s", (int)(end - label), label)
+                                                  : mt_format("%s", label);
+    mt_print_cell(terminal, text, columns, pad);
+    free(text);
+}
+
 size_t mt_rows_shown(const mt_terminal *terminal, const json_t *rows)
 {
     return MT_MIN(json_array_size(rows), terminal->top);

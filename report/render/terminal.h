@@ -38,6 +38,9 @@ void mt_print_prose(const mt_terminal *terminal, size_t indent, const char *form
 /* Untrusted text in at most `columns`; padded to them if `pad`. */
 void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns, bool pad);
 
+/* The same for a site's label, which gives up its function before its file and line. */
+void mt_print_site(const mt_terminal *terminal, const char *label, size_t columns, bool pad);
+
 /* A blank line, then a line in bold. */
 void mt_print_heading(const mt_terminal *terminal, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

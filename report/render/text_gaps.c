@@ -68,10 +68,10 @@ static void print_largest(const mt_terminal *terminal, const json_t *rows)
         fprintf(terminal->out, "   %9s%9.4fs  %-14s",
                 mt_duration_text(mt_json_number_at(row, "gap_ns")).text,
                 mt_json_number_at(row, "start_ns") / 1e9, mt_json_text_at(row, "cause"));
-        mt_print_cell(terminal, mt_json_text_at(json_object_get(row, "previous_site"), "label"),
+        mt_print_site(terminal, mt_json_text_at(json_object_get(row, "previous_site"), "label"),
                       SITE_COLUMNS, true);
         fputc(' ', terminal->out);
-        mt_print_cell(terminal, mt_json_text_at(json_object_get(row, "next_site"), "label"),
+        mt_print_site(terminal, mt_json_text_at(json_object_get(row, "next_site"), "label"),
                       SITE_COLUMNS, false);
         fputc('\n', terminal->out);
     }

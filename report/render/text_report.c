@@ -56,7 +56,7 @@ static void print_finding(const mt_terminal *terminal, const json_t *finding, si
     used += fprintf(out, "%s%s   ", verb,
                     duration_at(finding, has_saving ? "saving_ns" : "cost_ns").text);
     mt_set_style(terminal, MT_STYLE_PLAIN);
-    mt_print_cell(terminal, label_of(finding), (size_t)(MT_COLUMNS - used), false);
+    mt_print_site(terminal, label_of(finding), (size_t)(MT_COLUMNS - used), false);
     fputc('\n', out);
 
     const char *range = mt_json_text_at(finding, "range");
@@ -109,21 +109,27 @@ static void print_transfers(const mt_terminal *terminal, const json_t *rows)
         return;
     mt_print_heading(terminal, "%-29s%12s%11s%10s%12s%12s%9s", "Transfers", "copies", "bytes",
                      "time", "achieved", "attainable", "percent");
+    bool any_partial = false;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
+        uint64_t timed_count = mt_json_count_at(row, "timed_count");
+        bool partial = timed_count && timed_count < mt_json_count_at(row, "count");
+        any_partial |= partial;
         double percent = mt_json_number_at(row, "percent");
         char *name = mt_format("%s %s to %s", mt_json_text_at(row, "direction"),
                                mt_json_text_at(row, "src_kind"), mt_json_text_at(row, "dst_kind"));
         char *share = isnan(percent) ? mt_format("-") : mt_format("%.0f%%", percent);
-        fprintf(terminal->out, "   %-26s%12s%11s%10s%12s%12s%9s\n", name,
+        fprintf(terminal->out, "   %-26s%12s%11s%10s%c%11s%12s%9s\n", name,
                 mt_count_text(mt_json_count_at(row, "count")).text,
                 mt_bytes_text(mt_json_count_at(row, "bytes")).text,
-                duration_at(row, "time_ns").text,
+                duration_at(row, "time_ns").text, partial ? '*' : ' ',
                 mt_rate_text(mt_json_number_at(row, "achieved_bytes_per_s"), 1e9).text,
                 mt_rate_text(mt_json_number_at(row, "attainable_bytes_per_s"), 1e9).text, share);
         free(name);
         free(share);
     }
+    if (any_partial)
+        mt_print_prose(terminal, INDENT, "* Only of the copies that have times.");
 }
 
 /* "Title: a 3 ms, b 1 ms", largest first, from the keys of `parts` that end in `suffix`. */
@@ -158,7 +164,8 @@ static void print_times(const mt_terminal *terminal, const json_t *result)
 {
     const json_t *gaps = json_object_get(result, "gaps");
     char *title = mt_format("Gaps between transfers, %s", duration_at(gaps, "total_ns").text);
-    fputc('\n', terminal->out);
+    if (json_array_size(json_object_get(result, "sites")))
+        fputc('\n', terminal->out);
     print_breakdown(terminal, "Held up by", json_object_get(result, "totals"), "_cost_ns");
     print_breakdown(terminal, title, json_object_get(gaps, "by_cause"), "");
     print_breakdown(terminal, "Inside blocking copies", json_object_get(result, "blocking"), "_ns");

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 /* A fix is worth a finding if it saves this share of the time in which the process used CUDA, and
- * more than the noise of a single call. A bound is less sure, so it has to promise more. */
+ * more than the noise of a single call. A bound is less sure, so it has to promise more, unless
+ * its fix takes no work. */
 #define MIN_SHARE 0.004
 #define MIN_BOUND_SHARE 0.02
 #define MIN_SAVING_NS 50000.0
@@ -155,7 +156,9 @@ void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_check 
             const mt_finding *finding = checks[i].findings.items[j];
             bool has_saving = !isnan(finding->saving_ns);
             double worth_ns = has_saving ? finding->saving_ns : finding->cost_ns;
-            double share = finding->is_bound || !has_saving ? MIN_BOUND_SHARE : MIN_SHARE;
+            double share = (finding->is_bound || !has_saving) && !finding->needs_no_rebuild
+                               ? MIN_BOUND_SHARE
+                               : MIN_SHARE;
             if (worth_ns < MT_MAX(share * active_ns, MIN_SAVING_NS) && !finding->is_a_hazard) {
                 dismiss_finding(ledger, finding, active_ns);
                 continue;

@@ -44,6 +44,8 @@ static char *outlook(const json_t *result)
     double saving_ns = mt_json_number_at(totals, "saving_ns");
     double bound_ns = mt_json_number_at(totals, "bound_ns");
     size_t count = json_array_size(json_object_get(result, "findings"));
+    if (count == 0 && isnan(saving_ns))
+        return mt_format("Nothing stands out without a reference.");
     if (count == 0)
         return mt_format(json_is_true(json_object_get(result, "saw_every_call"))
                              ? "Nothing is worth fixing."

@@ -33,6 +33,9 @@ static void observe(mt_check *check, const mt_step *step)
     if (call->faults < 2 || call->faults < call->bytes / HUGE_PAGE_BYTES / 2 ||
         !mt_is_plain_copy(call) || mt_host_kind(call) != MT_KIND_PAGEABLE)
         return;
+    /* Those are the shared batches of DataLoader workers, for which pinning is the fix. */
+    if ((call->flags & MT_FLAG_FILE_BACKED) && step->place->site->framework == MT_VIA_TORCH)
+        return;
     double warm_ns = warm_time(check, call).blocking_ns;
     if (mt_timing_busy_ns(&step->timing) < MIN_SLOWDOWN * warm_ns)
         return;

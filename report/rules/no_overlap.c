@@ -66,7 +66,9 @@ static void observe(mt_check *check, const mt_step *step)
     if (mt_step_is_timed_op(step)) {
         observe_op(MT_AT(&state->devices, step->event.op.device), &step->event.op);
     } else if (step->event.type == MT_EVENT_CALL && mt_is_plain_copy(call) &&
-               call->bytes > MT_SMALL_COPY_BYTES) {
+               call->bytes > MT_SMALL_COPY_BYTES &&
+               /* What pinning would leave to overlap takes a reference to tell. */
+               (check->reference || mt_host_kind(call) == MT_KIND_PINNED)) {
         site_state *site = mt_check_site(check, step->place);
         mt_tally_add(&site->tally, step);
         mt_check_claim(check, step->ordinal);
