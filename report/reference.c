@@ -109,15 +109,14 @@ static bool read_machine(json_t *document, mt_reference_machine *machine)
     return strlen(machine->gpu) <= MAX_NAME_BYTES && strlen(machine->cpu) <= MAX_NAME_BYTES;
 }
 
-static double interpolate(const series *curve, uint64_t bytes, bool proportional_above)
+/* A curve whose only point is at size 0 is constant. */
+static double interpolate(const series *curve, uint64_t bytes)
 {
     if (curve->count == 0)
         return NAN;
     const mt_reference_point *last = &curve->points[curve->count - 1];
     if (bytes >= last->bytes)
-        return proportional_above && last->bytes > 0
-                   ? last->ns * ((double)bytes / (double)last->bytes)
-                   : last->ns;
+        return last->bytes > 0 ? last->ns * ((double)bytes / (double)last->bytes) : last->ns;
     const mt_reference_point *above = curve->points;
     while (above->bytes < bytes)
         above++;
@@ -135,8 +134,30 @@ static void subtract_plain(series *traced, const series *plain)
         traced->count = 0;
     for (size_t i = 0; i < traced->count; i++) {
         mt_reference_point *point = &traced->points[i];
-        point->ns = fmax(0, point->ns - interpolate(plain, point->bytes, true));
+        point->ns = fmax(0, point->ns - interpolate(plain, point->bytes));
     }
+}
+
+static bool costs_per_fault(size_t curve)
+{
+    return curve == MT_CURVE_MANAGED_DEMAND || curve == MT_CURVE_MANAGED_HOST_DEMAND;
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    const double a = ((const mt_reference_point *)first)->ns;
+    const double b = ((const mt_reference_point *)second)->ns;
+    return (a > b) - (a < b);
+}
+
+/* A cost per call is the same at every size, and each point is a noisy difference. */
+static void keep_median(series *cost)
+{
+    if (cost->count == 0)
+        return;
+    qsort(cost->points, cost->count, sizeof *cost->points, compare_times);
+    cost->points[0] = (mt_reference_point){.ns = cost->points[cost->count / 2].ns};
+    cost->count = 1;
 }
 
 static bool read_document(mt_reference *reference, const char *origin, mt_error *error)
@@ -156,8 +177,11 @@ static bool read_document(mt_reference *reference, const char *origin, mt_error 
     if (!read_curves(curves, reference->plain, origin, error) ||
         !read_curves(traced, reference->tracer_cost, origin, error))
         return false;
-    for (size_t curve = 0; curve < MT_CURVE_COUNT; curve++)
+    for (size_t curve = 0; curve < MT_CURVE_COUNT; curve++) {
         subtract_plain(&reference->tracer_cost[curve], &reference->plain[curve]);
+        if (!costs_per_fault(curve))
+            keep_median(&reference->tracer_cost[curve]);
+    }
     return true;
 }
 
@@ -235,13 +259,11 @@ json_t *mt_reference_json(const mt_reference *reference)
 
 double mt_reference_ns(const mt_reference *reference, mt_curve curve, uint64_t bytes)
 {
-    return interpolate(&reference->plain[curve], bytes, true);
+    return interpolate(&reference->plain[curve], bytes);
 }
 
 double mt_reference_traced_ns(const mt_reference *reference, mt_curve curve, uint64_t bytes)
 {
-    const bool per_fault =
-        curve == MT_CURVE_MANAGED_DEMAND || curve == MT_CURVE_MANAGED_HOST_DEMAND;
     return mt_reference_ns(reference, curve, bytes) +
-           interpolate(&reference->tracer_cost[curve], bytes, per_fault);
+           interpolate(&reference->tracer_cost[curve], bytes);
 }

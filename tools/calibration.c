@@ -15,7 +15,7 @@
 
 enum {
     /* These count from the start, and leave each process time to end within 10 s in all. */
-    UNTRACED_END_MS = 7000,
+    UNTRACED_END_MS = 7600,
     TRACED_END_MS = 9500,
 };
 

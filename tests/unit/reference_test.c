@@ -45,7 +45,8 @@ static void the_tracer_costs_per_call_or_per_fault(void **state)
     mt_reference *reference = parse(DOCUMENT(
         "\"curves\": {\"d2d.async\": [[4, 10, 0], [1000, 500, 0]], \"launch.async\": [[0, 9, 0]],"
         "             \"kernel.managed.demand\": [[100, 50, 0]], \"from.a.later.version\": 7},"
-        "\"traced\": {\"d2d.async\": [[4, 13, 0]], \"launch.async\": [[0, 8, 0]],"
+        "\"traced\": {\"d2d.async\": [[1, 90, 0], [2, 11, 0], [4, 13, 0]],"
+        "  \"launch.async\": [[0, 8, 0]],"
         "             \"kernel.managed.demand\": [[100, 70, 0]], \"alloc.device\": [[4, 1, 0]]}"));
     assert_ns(mt_reference_traced_ns(reference, MT_CURVE_D2D, 2000), 1003);
     assert_ns(mt_reference_traced_ns(reference, MT_CURVE_MANAGED_DEMAND, 200), 140);

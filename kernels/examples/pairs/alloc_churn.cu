@@ -27,5 +27,5 @@ static void fixed(size_t bytes, int count)
 
 int main(int argc, char **argv)
 {
-    return mt_example_main(argc, argv, {8 * MIB, 60, slow, fixed, nullptr});
+    return mt_example_main(argc, argv, {8 * MIB, 200, slow, fixed, nullptr});
 }

@@ -33,5 +33,5 @@ static void fixed(size_t bytes, int count)
 
 int main(int argc, char **argv)
 {
-    return mt_example_main(argc, argv, {4 * MIB, 12, slow, fixed, nullptr});
+    return mt_example_main(argc, argv, {4 * MIB, 8, slow, fixed, nullptr});
 }

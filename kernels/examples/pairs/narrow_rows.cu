@@ -1,34 +1,40 @@
-// Each step uploads one narrow column of a table with a 2D copy, which moves a row at a time.
-// The fix packs the column on the host and uploads it in one piece.
+// Short rows are uploaded into padded ones from cudaMallocPitch, so they move a row at a time.
+// The fix drops the padding, which makes it one contiguous copy.
 #include "kernels/examples/work.cuh"
 
-constexpr size_t ROWS = 32768, PITCH = 256;
+constexpr size_t ROWS = 65536;
+
+static __global__ void scale_rows(char *rows, size_t pitch)
+{
+    *reinterpret_cast<float *>(rows + (blockIdx.x * blockDim.x + threadIdx.x) * pitch) *= 2;
+}
 
 static void slow(size_t width, int count)
 {
-    PinnedBuffer table(ROWS * PITCH);
-    DeviceBuffer column(ROWS * width);
+    PinnedBuffer host(ROWS * width);
+    char *rows;
+    size_t pitch;
+    CHECK(cudaMallocPitch(&rows, &pitch, width, ROWS));
     for (int i = 0; i < count; i++) {
-        CHECK(cudaMemcpy2D(column, width, table, PITCH, width, ROWS, UP)); // site: narrow-rows
-        transform<<<blocks(ROWS * width), THREADS>>>(column, column, ROWS * width);
+        CHECK(cudaMemcpy2D(rows, pitch, host, width, width, ROWS, UP)); // site: narrow-rows
+        scale_rows<<<ROWS / THREADS, THREADS>>>(rows, pitch);
     }
+    CHECK(cudaFree(rows));
 }
 
 static void fixed(size_t width, int count)
 {
-    REQUIRE(width <= PITCH);
-    PinnedBuffer table(ROWS * PITCH), packed(ROWS * width);
-    DeviceBuffer column(ROWS * width);
+    PinnedBuffer host(ROWS * width);
+    char *rows;
+    CHECK(cudaMalloc(&rows, ROWS * width));
     for (int i = 0; i < count; i++) {
-        for (size_t row = 0; row < ROWS; row++)
-            memcpy(packed + row * width / sizeof(float), table + row * PITCH / sizeof(float),
-                   width);
-        CHECK(cudaMemcpy(column, packed, ROWS * width, UP));
-        transform<<<blocks(ROWS * width), THREADS>>>(column, column, ROWS * width);
+        CHECK(cudaMemcpy(rows, host, ROWS * width, UP));
+        scale_rows<<<ROWS / THREADS, THREADS>>>(rows, width);
     }
+    CHECK(cudaFree(rows));
 }
 
 int main(int argc, char **argv)
 {
-    return mt_example_main(argc, argv, {4, 50, slow, fixed, nullptr});
+    return mt_example_main(argc, argv, {4, 150, slow, fixed, nullptr});
 }
