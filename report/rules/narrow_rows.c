@@ -1,55 +1,67 @@
 /* narrow-rows: 2D and 3D copies whose rows are so short that the cost per row outweighs the data.
- */
+ * The fix is a contiguous layout. Packing the rows before each copy is no sure substitute: a CPU
+ * can take longer over a row than the copy engine does. */
 #include "report/rules/rule.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    /* Without a reference, only rows this short are sure to be slow. */
-    MAX_ROW_BYTES_UNCALIBRATED = 64,
+    /* Without a reference or a time, only rows this short are sure to be slow. */
+    MAX_ROW_BYTES_UNMEASURED = 32,
     /* Fewer rows cannot outweigh the call itself. */
     MIN_ROWS = 256,
+    /* From this width on, a slow copy is slow for another reason. */
+    MAX_ROW_BYTES = 512,
 };
 
-/* Packing has to win clearly to be worth its code. */
-#define MIN_SLOWDOWN 1.25
+/* A new layout has to win clearly to be worth its code. */
+#define MIN_SLOWDOWN 1.5
 
 typedef struct {
     mt_tally tally;
     uint64_t rows;
-    double packed_ns;
+    double contiguous_ns;
+    double pack_ns;
+    double padded_ns; /* to copy the rows and what lies between them, in one piece */
 } site_state;
 
-static double pack_ns_of(const mt_reference *reference, const mt_call *call)
+static mt_copy_time contiguous_time(const mt_check *check, const mt_call *call, uint64_t bytes)
 {
-    return reference ? mt_reference_ns(reference, MT_CURVE_ROWS_HOST, call->row_bytes) *
-                           (double)call->bytes / (double)call->row_bytes
-                     : NAN;
-}
-
-static mt_copy_time contiguous_time(const mt_reference *reference, const mt_call *call)
-{
-    return mt_copy_time_of(reference, call->direction, mt_host_kind(call), call->bytes);
+    return mt_copy_time_of(check->reference, call->direction, mt_host_kind(call), bytes);
 }
 
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    if (!call->row_bytes || !mt_is_plain_copy(call) || call->bytes / call->row_bytes < MIN_ROWS)
+    if (!call->row_bytes || call->row_bytes > MAX_ROW_BYTES || !mt_is_plain_copy(call))
         return;
-    double packed_ns =
-        pack_ns_of(check->reference, call) + contiguous_time(check->reference, call).blocking_ns;
-    bool unmeasured = !step->timed && (call->flags & MT_FLAG_ASYNC);
-    if (isnan(packed_ns) || unmeasured
-            ? call->row_bytes > MAX_ROW_BYTES_UNCALIBRATED
-            : mt_timing_busy_ns(&step->timing) < MIN_SLOWDOWN * packed_ns)
+    uint64_t rows = call->bytes / call->row_bytes;
+    double contiguous_ns = contiguous_time(check, call, call->bytes).blocking_ns;
+    bool unmeasured = isnan(contiguous_ns) || (!step->timed && (call->flags & MT_FLAG_ASYNC));
+    if (rows < MIN_ROWS ||
+        (unmeasured ? call->row_bytes > MAX_ROW_BYTES_UNMEASURED
+                    : mt_timing_busy_ns(&step->timing) < MIN_SLOWDOWN * contiguous_ns))
         return;
     site_state *site = mt_check_site(check, step->place);
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
-    site->rows += call->bytes / call->row_bytes;
-    site->packed_ns += packed_ns;
+    site->rows += rows;
+    site->contiguous_ns += contiguous_ns;
+    site->padded_ns += call->pitch_bytes > call->row_bytes
+                           ? contiguous_time(check, call, rows * call->pitch_bytes).blocking_ns
+                           : NAN;
+    site->pack_ns +=
+        check->reference
+            ? (double)rows * mt_reference_ns(check->reference, MT_CURVE_ROWS_HOST, call->row_bytes)
+            : NAN;
+}
+
+static void add_alternative(char **evidence, const char *what, double instead_ns, double now_ns)
+{
+    if (instead_ns < now_ns)
+        mt_append(evidence, " %s would take %s instead of %s.", what,
+                  mt_duration_text(instead_ns).text, mt_duration_text(now_ns).text);
 }
 
 static void judge(mt_check *check, void *site_state_pointer)
@@ -57,17 +69,21 @@ static void judge(mt_check *check, void *site_state_pointer)
     site_state *site = site_state_pointer;
     mt_tally *tally = &site->tally;
     mt_finding *finding = mt_check_report(check, tally);
-    char *packed = isnan(site->packed_ns)
-                       ? mt_format("%s", "")
-                       : mt_format("; packed first, they would reach %s on this machine",
-                                   mt_rate_text((double)tally->bytes, site->packed_ns).text);
-    finding->evidence =
-        mt_format("%s in rows of %s, at %s%s.", mt_tally_phrase(tally).text,
-                  mt_bytes_text(tally->bytes / site->rows).text,
-                  mt_rate_text((double)tally->bytes, finding->cost_ns).text, packed);
-    free(packed);
-    finding->fix = "Pack the rows into one contiguous host buffer, and copy that in one piece.";
-    finding->caution = "If the device side is strided too, spread the rows there with a kernel.";
+    double packed_ns = site->pack_ns + site->contiguous_ns;
+    finding->evidence = mt_format("%s in rows of %s, at %s.", mt_tally_phrase(tally).text,
+                                  mt_bytes_text(tally->bytes / site->rows).text,
+                                  mt_rate_text((double)tally->bytes, finding->cost_ns).text);
+    if (!isnan(site->contiguous_ns))
+        mt_append(&finding->evidence, " In one piece they reach %s on this machine.",
+                  mt_rate_text((double)tally->bytes, site->contiguous_ns).text);
+    add_alternative(&finding->evidence, "Packing the rows before each copy", packed_ns,
+                    finding->cost_ns);
+    add_alternative(&finding->evidence, "Copying the padding along with them", site->padded_ns,
+                    finding->cost_ns);
+    finding->fix = "Keep these rows next to each other, in an array of their own, and copy that in "
+                   "one piece.";
+    if (packed_ns >= finding->cost_ns)
+        finding->caution = "Do not pack them before each copy instead: here that is slower still.";
 }
 
 static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
@@ -75,14 +91,11 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
 {
     (void)finding;
     const mt_call *call = &step->event.call;
-    mt_copy_time time = contiguous_time(check->reference, call);
-    double pack_ns = pack_ns_of(check->reference, call);
-    if (isnan(pack_ns + time.blocking_ns + time.async_ns + time.issue_ns))
+    mt_copy_time time = contiguous_time(check, call, call->bytes);
+    if (isnan(time.blocking_ns + time.async_ns + time.issue_ns))
         return false;
-    if (mt_timing_busy_ns(timing) > time.blocking_ns + pack_ns) {
+    if (mt_timing_busy_ns(timing) > time.blocking_ns)
         mt_timing_set_copy(timing, time, timing->blocks || !step->timed);
-        mt_timing_add_host(timing, pack_ns);
-    }
     return true;
 }
 

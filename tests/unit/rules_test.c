@@ -155,12 +155,12 @@ PAIR_TEST(trimmed_pool, "alloc-churn", 0.01, "trimmed pool")
 static void column(builder *b, bool fixed)
 {
     for (int i = 0; i < ROUNDS; i++) {
-        b->now_ns += fixed ? 65536 * 36 / 10 : 0;
+
         COPY(b, LINE, MIB, .pinned = true, .row_bytes = fixed ? 0 : 16,
              .extra_ns = fixed ? 0 : 2 * MS);
     }
 }
-PAIR_TEST(column, "narrow-rows", 0.01, "rows of 16 B")
+PAIR_TEST(column, "narrow-rows", 0.01, "Packing the rows before each copy would take")
 
 static void late_module(builder *b, bool fixed)
 {
