@@ -2,39 +2,42 @@
 // The fix drops the padding, which makes it one contiguous copy.
 #include "kernels/examples/work.cuh"
 
-constexpr size_t ROWS = 65536;
+constexpr size_t WIDTH = sizeof(float);
 
-static __global__ void scale_rows(char *rows, size_t pitch)
+static __global__ void scale_rows(char *rows, size_t pitch, size_t count)
 {
-    *reinterpret_cast<float *>(rows + (blockIdx.x * blockDim.x + threadIdx.x) * pitch) *= 2;
+    const size_t row = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (row < count)
+        *reinterpret_cast<float *>(rows + row * pitch) *= 2;
 }
 
-static void slow(size_t width, int count)
+static void slow(size_t bytes, int count)
 {
-    PinnedBuffer host(ROWS * width);
+    PinnedBuffer host(bytes);
     char *rows;
     size_t pitch;
-    CHECK(cudaMallocPitch(&rows, &pitch, width, ROWS));
+    CHECK(cudaMallocPitch(&rows, &pitch, WIDTH, bytes / WIDTH));
     for (int i = 0; i < count; i++) {
-        CHECK(cudaMemcpy2D(rows, pitch, host, width, width, ROWS, UP)); // site: narrow-rows
-        scale_rows<<<ROWS / THREADS, THREADS>>>(rows, pitch);
+        CHECK(
+            cudaMemcpy2D(rows, pitch, host, WIDTH, WIDTH, bytes / WIDTH, UP)); // site: narrow-rows
+        scale_rows<<<blocks(bytes), THREADS>>>(rows, pitch, bytes / WIDTH);
     }
     CHECK(cudaFree(rows));
 }
 
-static void fixed(size_t width, int count)
+static void fixed(size_t bytes, int count)
 {
-    PinnedBuffer host(ROWS * width);
+    PinnedBuffer host(bytes);
     char *rows;
-    CHECK(cudaMalloc(&rows, ROWS * width));
+    CHECK(cudaMalloc(&rows, bytes));
     for (int i = 0; i < count; i++) {
-        CHECK(cudaMemcpy(rows, host, ROWS * width, UP));
-        scale_rows<<<ROWS / THREADS, THREADS>>>(rows, width);
+        CHECK(cudaMemcpy(rows, host, bytes, UP));
+        scale_rows<<<blocks(bytes), THREADS>>>(rows, WIDTH, bytes / WIDTH);
     }
     CHECK(cudaFree(rows));
 }
 
 int main(int argc, char **argv)
 {
-    return mt_example_main(argc, argv, {4, 150, slow, fixed, nullptr});
+    return mt_example_main(argc, argv, {256 * KIB, 150, slow, fixed, nullptr});
 }
