@@ -1,9 +1,11 @@
 #include "cupti/callbacks.h"
 
 #include "interpose/clock.h"
+#include "interpose/loader.h"
 #include "interpose/observe.h"
 #include "interpose/process.h"
 #include "interpose/recorder.h"
+#include "interpose/stacks.h"
 
 #include <errno.h>
 
@@ -32,12 +34,31 @@ static void on_driver_ready(void)
     errno = saved_errno;
 }
 
+static void on_pointer_query(const CUpti_CallbackData *data)
+{
+    if (data->callbackSite != CUPTI_API_ENTER || mt_thread_is_busy)
+        return;
+    int saved_errno = errno;
+    mt_thread_is_busy = true;
+    const cuPointerGetAttributes_params *query = data->functionParams;
+    const mt_thread *thread = mt_thread_current();
+    if (thread)
+        mt_stack_offer(thread, query->ptr);
+    mt_thread_is_busy = false;
+    errno = saved_errno;
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *details)
 {
     (void)unused;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_driver_ready();
+        return;
+    }
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+        id == CUPTI_DRIVER_TRACE_CBID_cuPointerGetAttributes) {
+        on_pointer_query(details);
         return;
     }
     if (id >= MAX_CALLBACK_ID)
@@ -80,6 +101,10 @@ CUptiResult mt_callbacks_subscribe(void)
     }
     mt_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                             CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+    char path[PATH_MAX];
+    if (mt_loader_match("*/jaxlib/*", 0, path))
+        mt_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                                CUPTI_DRIVER_TRACE_CBID_cuPointerGetAttributes);
     return CUPTI_SUCCESS;
 }
 

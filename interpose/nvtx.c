@@ -172,9 +172,11 @@ static nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t
     return (nvtxStringHandle_t)wide_name(text);
 }
 
+/* XLA takes a handle for its domain to mean that a timeline tool is attached. It then formats a
+ * name for every operation, and no longer gives those names to JAX's own profiler. */
 static nvtxDomainHandle_t create_narrow_domain(const char *text)
 {
-    return (nvtxDomainHandle_t)narrow_name(text);
+    return text && strcmp(text, "TSL") == 0 ? NULL : (nvtxDomainHandle_t)narrow_name(text);
 }
 
 static nvtxDomainHandle_t create_wide_domain(const wchar_t *text)

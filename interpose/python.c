@@ -206,7 +206,7 @@ static bool borrow(mt_python_stack *stack)
     return false;
 }
 
-static bool read_frames(mt_python_stack *stack, bool on_first_thread)
+static bool read_frames(mt_python_stack *stack, bool on_first_thread, bool may_borrow)
 {
     /* The interpreter clears this flag before it frees any thread's state. */
     if (__atomic_load_n(&search, __ATOMIC_ACQUIRE) != FOUND || !python.is_initialized())
@@ -216,14 +216,14 @@ static bool read_frames(mt_python_stack *stack, bool on_first_thread)
     uint8_t state[MT_PY_THREAD_BYTES];
     if (own && !(mt_peek(stack->mode, own, sizeof state, state) && walk(state, stack)))
         return false;
-    return stack->count > 0 || (!(own && on_first_thread) && borrow(stack));
+    return stack->count > 0 || (may_borrow && !(own && on_first_thread) && borrow(stack));
 }
 
-uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread)
+static uint64_t capture(mt_python_stack *stack, bool on_first_thread, bool may_borrow)
 {
     stack->count = 0;
     stack->borrowed = false;
-    if (!read_frames(stack, on_first_thread) || stack->count == 0) {
+    if (!read_frames(stack, on_first_thread, may_borrow) || stack->count == 0) {
         stack->count = 0;
         return 0;
     }
@@ -231,6 +231,16 @@ uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread)
     for (size_t i = 0; i < stack->count; i++)
         marks[i] = stack->frames[i].code.identity + (uint32_t)stack->frames[i].unit;
     return (XXH3_64bits(marks, stack->count * sizeof *marks) << 2) + 1 + stack->borrowed;
+}
+
+uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread)
+{
+    return capture(stack, on_first_thread, true);
+}
+
+uint64_t mt_python_capture_own(mt_python_stack *stack, bool on_first_thread)
+{
+    return capture(stack, on_first_thread, false);
 }
 
 size_t mt_python_describe(const mt_python_stack *stack, uint64_t (*intern)(const char *text),

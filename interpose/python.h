@@ -31,6 +31,9 @@ void mt_python_start(void);
  * its own frames directly: the interpreter frees those of other threads under them at exit. */
 uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread);
 
+/* The same, but never borrows. */
+uint64_t mt_python_capture_own(mt_python_stack *stack, bool on_first_thread);
+
 /* Fills in file, function and line for each frame, as MT_DEFINE_STACK wants them, and returns how
  * many frames that made. `intern` gives the id of a text. */
 size_t mt_python_describe(const mt_python_stack *stack, uint64_t (*intern)(const char *text),

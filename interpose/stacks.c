@@ -2,10 +2,10 @@
 
 #include "interpose/cache.h"
 #include "interpose/clock.h"
+#include "interpose/handoff.h"
 #include "interpose/loader.h"
 #include "interpose/message.h"
 #include "interpose/modules.h"
-#include "interpose/python.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
 #include "interpose/unwind.h"
@@ -55,18 +55,18 @@ static void check_unloads(void)
     __atomic_store_n(&known_unloads, unloads, __ATOMIC_RELEASE);
 }
 
-/* `python_key` is 0 if there are no Python frames. */
+/* If `lines` has a key but no frames yet, they are those of `python`. */
 static uint64_t intern(mt_writer *writer, void *const *frames, size_t count,
-                       const mt_python_stack *python, uint64_t python_key)
+                       const mt_python_stack *python, mt_python_lines *lines)
 {
-    uint64_t key = mt_checksum(frames, count * sizeof *frames) + python_key;
+    uint64_t key = mt_checksum(frames, count * sizeof *frames) + lines->key;
     uint64_t id = mt_cache_get(&stack_ids, key);
-    if (!id && (count || python_key)) {
+    if (!id && (count || lines->key)) {
         uint64_t native[2 * MAX_FRAMES];
-        uint64_t lines[3 * MT_PYTHON_MAX_FRAMES];
         size_t native_count = mt_modules_locate(writer, frames, count, native);
-        size_t line_count = python_key ? mt_python_describe(python, mt_record_string, lines) : 0;
-        id = mt_writer_stack(writer, native, native_count, lines, line_count);
+        if (lines->key && !lines->count)
+            lines->count = mt_python_describe(python, mt_record_string, lines->numbers);
+        id = mt_writer_stack(writer, native, native_count, lines->numbers, lines->count);
         mt_cache_put(&stack_ids, key, id);
         /* A new stack may come from an interpreter that the program has only just loaded. */
         mt_python_start();
@@ -87,15 +87,32 @@ uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
     }
     void *frames[MAX_FRAMES];
     mt_python_stack python;
-    uint64_t python_key = mt_python_capture(&python, thread->is_first);
-    return intern(writer, frames, mt_unwind(frames, MAX_FRAMES), &python, python_key);
+    mt_python_lines lines;
+    lines.key = mt_python_capture(&python, thread->is_first);
+    lines.count = 0;
+    const mt_call *call = &thread->call.event.call;
+    if (python.borrowed && call->call_class == MT_CALL_COPY && call->direction == MT_DIR_H2D)
+        mt_handoff_claim(call->src, call->bytes, now_ns, &lines);
+    return intern(writer, frames, mt_unwind(frames, MAX_FRAMES), &python, &lines);
+}
+
+void mt_stack_offer(const mt_thread *thread, uintptr_t address)
+{
+    mt_python_stack python;
+    mt_python_lines lines;
+    mt_python_start();
+    lines.key = mt_python_capture_own(&python, thread->is_first);
+    if (!lines.key)
+        return;
+    lines.count = mt_python_describe(&python, mt_record_string, lines.numbers);
+    mt_handoff_offer(address, &lines, mt_now_ns());
 }
 
 uint64_t mt_stack_of_instruction(uint64_t address)
 {
     mt_writer *writer = mt_recorder_writer();
     void *frame = (void *)address;
-    return writer && address ? intern(writer, &frame, 1, NULL, 0) : 0;
+    return writer && address ? intern(writer, &frame, 1, NULL, &(mt_python_lines){0}) : 0;
 }
 
 void mt_stacks_after_fork(void)
@@ -104,4 +121,5 @@ void mt_stacks_after_fork(void)
     unwinder_reported = false;
     mt_cache_clear(&stack_ids);
     mt_modules_forget();
+    mt_handoff_after_fork();
 }

@@ -8,6 +8,9 @@
 /* The calling thread's stack; 0 if there is no way to take one. */
 uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns);
 
+/* Keeps the calling thread's Python frames for a worker's upload (interpose/handoff.h). */
+void mt_stack_offer(const mt_thread *thread, uintptr_t address);
+
 /* A stack of one frame. */
 uint64_t mt_stack_of_instruction(uint64_t address);
 

@@ -73,6 +73,13 @@ static void domains_nest_independently(void **state)
     assert_null(mt_nvtx_range());
 }
 
+static void xla_is_told_that_no_tool_listens(void **state)
+{
+    (void)state;
+    assert_null(nvtxDomainCreateA("TSL"));
+    assert_non_null(nvtxDomainCreateA("NCCL"));
+}
+
 static void *range_of_thread(void *result)
 {
     *(const char **)result = mt_nvtx_range();
@@ -136,6 +143,7 @@ int main(void)
         cmocka_unit_test(another_tool_keeps_its_claim),
         cmocka_unit_test_setup(gives_the_innermost_named_range, announce),
         cmocka_unit_test(domains_nest_independently),
+        cmocka_unit_test(xla_is_told_that_no_tool_listens),
         cmocka_unit_test(ranges_belong_to_their_thread),
         cmocka_unit_test(deep_nesting_unwinds_to_the_right_range),
         cmocka_unit_test(long_names_are_cut_between_characters),
