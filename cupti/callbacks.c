@@ -7,6 +7,7 @@
 #include "interpose/recorder.h"
 #include "interpose/stacks.h"
 
+#include <cupti.h>
 #include <errno.h>
 
 enum {
