@@ -13,26 +13,27 @@ static __global__ void scale_rows(char *rows, size_t pitch, size_t count)
 
 static void slow(size_t bytes, int count)
 {
+    const size_t height = bytes / WIDTH;
     PinnedBuffer host(bytes);
     char *rows;
     size_t pitch;
-    CHECK(cudaMallocPitch(&rows, &pitch, WIDTH, bytes / WIDTH));
+    CHECK(cudaMallocPitch(&rows, &pitch, WIDTH, height));
     for (int i = 0; i < count; i++) {
-        CHECK(
-            cudaMemcpy2D(rows, pitch, host, WIDTH, WIDTH, bytes / WIDTH, UP)); // site: narrow-rows
-        scale_rows<<<blocks(bytes), THREADS>>>(rows, pitch, bytes / WIDTH);
+        CHECK(cudaMemcpy2D(rows, pitch, host, WIDTH, WIDTH, height, UP)); // site: narrow-rows
+        scale_rows<<<blocks(bytes), THREADS>>>(rows, pitch, height);
     }
     CHECK(cudaFree(rows));
 }
 
 static void fixed(size_t bytes, int count)
 {
+    const size_t height = bytes / WIDTH;
     PinnedBuffer host(bytes);
     char *rows;
     CHECK(cudaMalloc(&rows, bytes));
     for (int i = 0; i < count; i++) {
         CHECK(cudaMemcpy(rows, host, bytes, UP));
-        scale_rows<<<blocks(bytes), THREADS>>>(rows, WIDTH, bytes / WIDTH);
+        scale_rows<<<blocks(bytes), THREADS>>>(rows, WIDTH, height);
     }
     CHECK(cudaFree(rows));
 }
