@@ -16,6 +16,7 @@ struct mt_sites {
     mt_map by_stack;
     mt_map names;
     mt_map texts;
+    mt_map owners;
     mt_map warned_modules;
     MT_ARRAY(char *) warnings;
 };
@@ -45,6 +46,7 @@ void mt_sites_free(mt_sites *sites)
     mt_map_clear(&sites->by_stack, NULL);
     mt_map_clear(&sites->names, free);
     mt_map_clear(&sites->texts, free);
+    mt_map_clear(&sites->owners, free);
     mt_map_clear(&sites->warned_modules, NULL);
     for (size_t i = 0; i < sites->skip.count; i++)
         free(sites->skip.items[i]);
@@ -90,15 +92,28 @@ static bool is_skipped(const mt_sites *sites, const mt_frame *frame)
     return false;
 }
 
-static void add_frame(const mt_sites *sites, mt_frame_list *frames, mt_frame frame,
-                      const mt_location *location)
+static mt_owner owner_of(const mt_sites *sites, const mt_frame *frame, const mt_location *location)
 {
     mt_owner owner = location && location->module->owner.kind != MT_OWNER_USER
                          ? location->module->owner
-                         : mt_frame_owner(&frame);
-    if (owner.kind > MT_OWNER_FRAMEWORK && is_skipped(sites, &frame))
+                         : mt_frame_owner(frame);
+    if (owner.kind > MT_OWNER_FRAMEWORK && is_skipped(sites, frame))
         owner.kind = MT_OWNER_FRAMEWORK;
-    *MT_PUSH(frames) = (mt_owned_frame){frame, owner, location};
+    return owner;
+}
+
+/* Matching patterns is slow, and a frame recurs in every stack of every rank. Its texts are kept
+ * once each, so their addresses identify it. */
+static void add_frame(mt_sites *sites, mt_frame_list *frames, mt_frame frame,
+                      const mt_location *location)
+{
+    uint64_t key = mt_key((uintptr_t)frame.file, (uintptr_t)frame.function);
+    mt_owner *owner = mt_map_get(&sites->owners, key);
+    if (!owner) {
+        owner = mt_map_obtain(&sites->owners, key, sizeof *owner);
+        *owner = owner_of(sites, &frame, location);
+    }
+    *MT_PUSH(frames) = (mt_owned_frame){frame, *owner, location};
 }
 
 static void add_native_frames(mt_sites *sites, const mt_trace *trace, mt_stack stack,
