@@ -1,0 +1,91 @@
+/* Sharing a process with other libraries: other runtimes, other profilers. */
+#include "tests/capture/checks.h"
+
+static void each_module_reaches_its_own_runtime(void **state)
+{
+    (void)state;
+    static const launch ways[] = {
+        {"libmodule12_plugin.so libmodule13_plugin.so", .settings = {WRAPPERS_ONLY}},
+        {"libmodule13_plugin.so libmodule12_plugin.so", .settings = {WRAPPERS_ONLY}},
+        {.command = "libmodule13_plugin.so libmodule12_plugin.so"},
+    };
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        launch how = ways[i];
+        how.program = "plugin-host";
+        const recording *trace = clean_trace(run_program(how));
+        for (uint64_t abi = 12; abi <= 13; abi++) {
+            assert_int_equal(
+                COUNT(trace, CALL, call, it->call_class == MT_CALL_COPY && it->bytes == abi), 1);
+            const mt_call *prefetch =
+                ONLY(trace, CALL, call, it->call_class == MT_CALL_PREFETCH && it->bytes == abi);
+            assert_int_equal(prefetch->direction, MT_DIR_H2D);
+            assert_int_equal(
+                COUNT(trace, CALL, call,
+                      it->call_class == MT_CALL_STREAM_CREATE && it->stream == prefetch->stream),
+                1);
+        }
+    }
+}
+
+static void assert_gave_way(const outcome *run, size_t copies, size_t timed)
+{
+    assert_undisturbed(run);
+    assert_warnings(run, 1);
+    const recording *trace = only_trace(run);
+    const mt_coverage *yield = ONLY(trace, COVERAGE, coverage, it->cause == MT_COVERAGE_YIELDED);
+    assert_true(yield->wanted & MT_SEES_GPU);
+    assert_string_not_equal(mt_trace_string(trace->file, yield->reason), "");
+    assert_false(sees_at_end(trace) & (MT_SEES_CALLBACKS | MT_SEES_GPU));
+    assert_int_equal(copy_calls(trace), copies);
+    assert_int_equal(timed_copies(trace), timed);
+    assert_int_equal(
+        COUNT(trace, CALL, call, it->call_class == MT_CALL_COPY && it->flags & MT_FLAG_TIMED),
+        timed);
+}
+
+/* The program itself checks that its profiler saw all its calls and copies. */
+static void a_profiler_that_starts_later_takes_over(void **state)
+{
+    (void)state;
+    assert_gave_way(RUN("own_profiler 1"), 12, 3);
+    assert_gave_way(RUN("own_profiler 1 dlsym"), 12, 3);
+    assert_gave_way(RUN("own_profiler 1", "scenarios-static"), 3, 3);
+    assert_gave_way(RUN("own_profiler 1", .settings = {"MEMTRACE_MODE=light"}), 12, 3);
+}
+
+static void a_profiler_that_started_first_is_left_alone(void **state)
+{
+    (void)state;
+    assert_gave_way(RUN("own_profiler 0"), 9, 0);
+}
+
+static void another_tools_injection_is_respected(void **state)
+{
+    (void)state;
+    const outcome *run = RUN(
+        "uploads 3", .settings = {"CUDA_INJECTION64_PATH=" PLUGIN_DIR "/libprofiler_plugin.so"});
+    assert_contains(run->output, "injected 0\n");
+    assert_gave_way(run, 3, 0);
+}
+
+/* Loading another version beside it would break the program's own use of CUPTI. */
+static void the_cupti_that_the_process_has_is_preferred(void **state)
+{
+    (void)state;
+    const recording *trace =
+        clean_trace(RUN("uploads 3", .preload = STANDIN_DIR "/cupti12/libcupti.so.12"));
+    assert_int_equal(mt_trace_fact_number(trace->file, MT_PROCESS, MT_FACT_CUPTI_VERSION, 0), 28);
+    assert_int_equal(timed_copies(trace), 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CAPTURE_TEST(each_module_reaches_its_own_runtime),
+        CAPTURE_TEST(a_profiler_that_starts_later_takes_over),
+        CAPTURE_TEST(a_profiler_that_started_first_is_left_alone),
+        CAPTURE_TEST(another_tools_injection_is_respected),
+        CAPTURE_TEST(the_cupti_that_the_process_has_is_preferred),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
