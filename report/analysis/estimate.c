@@ -1,5 +1,6 @@
 #include "report/analysis/estimate.h"
 
+#include "report/analysis/paging.h"
 #include "report/analysis/timeline.h"
 #include "report/load/join.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     effect costs[MT_COST_COUNT];
     double kept_weight;
     double removed_weight;
+    double paging_scale; /* 0 unless it allocated managed memory that stalled */
 } place_state;
 
 typedef struct {
@@ -52,6 +54,7 @@ typedef struct {
     mt_mark window_start;
     double window_ns[MT_MAX_LANES]; /* how long the windows last in each lane */
     double observed_ns;
+    mt_step last_call; /* its thread, ordinal and place only */
 } estimator;
 
 static bool make_copy_free(const mt_process *process, const mt_step *step, mt_timing *timing)
@@ -87,10 +90,20 @@ static bool make_allocation_free(const mt_process *process, const mt_step *step,
     return true;
 }
 
+static bool make_prefetch_free(const mt_process *process, const mt_step *step, mt_timing *timing)
+{
+    (void)process;
+    if (!mt_step_is_call(step, MT_CALL_PREFETCH))
+        return false;
+    mt_timing_drop(timing);
+    return true;
+}
+
 /* Each says whether it changed the timing. */
 static bool (*const make_free[MT_COST_COUNT])(const mt_process *, const mt_step *, mt_timing *) = {
     [MT_COST_COPIES] = make_copy_free,
     [MT_COST_ALLOCATION] = make_allocation_free,
+    [MT_COST_PAGING] = make_prefetch_free,
 };
 
 static double host_ns_of(const mt_timing *timing)
@@ -134,38 +147,71 @@ static void fill_cost_lanes(estimator *state, const mt_step *step, mt_timing *ti
         size_t lane = FIRST_COST_LANE + kind;
         timings[lane] = *lanes[lane - 1];
         lanes[lane] = &timings[lane];
-        if (step->selected && make_free[kind] &&
-            make_free[kind](state->process, step, &timings[lane]))
+        if (step->selected && make_free[kind](state->process, step, &timings[lane]))
             note_effect(state, &place_of(state, step->owner)->costs[kind], step, lanes[lane - 1],
                         lanes[lane]);
     }
 }
 
+/* A stall's cost goes to the place that allocated the memory, not to the call that it held up. */
+static void remove_stalls(estimator *state, const mt_step *step, const mt_stall *stalls,
+                          size_t count, mt_timing *timing)
+{
+    for (size_t i = 0; i < count; i++) {
+        mt_timing before = *timing;
+        place_state *place = place_of(state, stalls[i].owner->place);
+        place->paging_scale = stalls[i].owner->replay_scale;
+        mt_stall_shorten(&stalls[i], timing, stalls[i].untraced_ns);
+        note_effect(state, &place->costs[MT_COST_PAGING], step, &before, timing);
+    }
+}
+
+/* The lanes of one call, while the fixes fill them in order. */
+typedef struct {
+    mt_timing *timings;
+    const mt_timing **lanes;
+    const mt_timing *current;
+    size_t filled;
+} lane_cursor;
+
+static void apply_fix(estimator *state, fix *change, const mt_step *step, lane_cursor *at)
+{
+    mt_check *check = &state->checks[change->check];
+    mt_timing proposed = *at->current;
+    if (!check->rule->propose(check, change->finding, step, &proposed)) {
+        change->lacks_reference = true;
+        return;
+    }
+    note_effect(state, &change->change, step, at->current, &proposed);
+    change->saw_host_times |= step->host_timed;
+    while (at->filled < change->lane)
+        at->lanes[at->filled++] = at->current;
+    at->timings[change->lane] = proposed;
+    at->current = &at->timings[change->lane];
+}
+
 static void fill_fix_lanes(estimator *state, const mt_step *step, mt_timing *timings,
                            const mt_timing **lanes)
 {
-    const mt_timing *current = lanes[0];
-    size_t filled = FIRST_FIX_LANE;
+    lane_cursor at = {timings, lanes, lanes[0], FIRST_FIX_LANE};
     for (size_t i = 0; i < state->active_checks.count; i++) {
-        mt_check *check = &state->checks[state->active_checks.items[i]];
-        mt_finding *finding = mt_check_claimant(check, step);
-        fix *change = finding ? mt_map_get(&state->fix_of_finding, (uintptr_t)finding) : NULL;
-        if (!change)
-            continue;
-        mt_timing proposed = *current;
-        if (!check->rule->propose(check, finding, step, &proposed)) {
-            change->lacks_reference = true;
-            continue;
+        size_t index = state->active_checks.items[i];
+        mt_check *check = &state->checks[index];
+        if (!check->rule->concerns) {
+            mt_finding *finding = mt_check_claimant(check, step);
+            fix *change = finding ? mt_map_get(&state->fix_of_finding, (uintptr_t)finding) : NULL;
+            if (change)
+                apply_fix(state, change, step, &at);
+        } else if (mt_check_claimed(check, step)) {
+            for (size_t j = 0; j < state->fixes.count; j++) {
+                fix *change = &state->fixes.items[j];
+                if (change->check == index && check->rule->concerns(check, change->finding, step))
+                    apply_fix(state, change, step, &at);
+            }
         }
-        note_effect(state, &change->change, step, current, &proposed);
-        change->saw_host_times |= step->host_timed;
-        while (filled < change->lane)
-            lanes[filled++] = current;
-        timings[change->lane] = proposed;
-        current = &timings[change->lane];
     }
-    while (filled < state->lane_count)
-        lanes[filled++] = current;
+    while (at.filled < state->lane_count)
+        lanes[at.filled++] = at.current;
 }
 
 static void set_window(estimator *state, bool open, uint64_t at_ns)
@@ -188,10 +234,18 @@ static void take_step(estimator *state, mt_step *step)
     if (event->type == MT_EVENT_CALL) {
         mt_timing timings[MT_MAX_LANES];
         const mt_timing *lanes[MT_MAX_LANES] = {&step->timing};
+        size_t stall_count = 0;
+        const mt_stall *stalls = mt_paging_stalls(state->process->paging, step, &stall_count);
+        for (size_t i = 0; i < stall_count; i++)
+            mt_stall_shorten(&stalls[i], &step->timing, stalls[i].tracer_ns);
         fill_cost_lanes(state, step, timings, lanes);
+        remove_stalls(state, step, stalls, stall_count, &timings[FIRST_COST_LANE + MT_COST_PAGING]);
         fill_fix_lanes(state, step, timings, lanes);
         mt_timeline_replay(state->timeline, step, lanes);
         place_of(state, step->place)->kept_weight += mt_weight_of(1, event->call.bytes);
+        state->last_call.thread = step->thread;
+        state->last_call.ordinal = step->ordinal;
+        state->last_call.place = step->place;
     } else if (event->type == MT_EVENT_TOTAL && step->selected) {
         place_of(state, mt_process_place(state->process, event->total.stack, event->total.api))
             ->removed_weight += mt_weight_of(event->total.count, event->total.bytes);
@@ -199,6 +253,18 @@ static void take_step(estimator *state, mt_step *step)
         set_window(state, (event->coverage.sees & MT_SEES_GPU) || step->host_timed,
                    event->start_ns);
     }
+}
+
+/* The CPU can fault after the last call, so the exit stands for a call that it holds up. */
+static void take_exit(estimator *state)
+{
+    mt_step step = state->last_call;
+    size_t stall_count = 0;
+    step.ordinal++;
+    step.owner = step.place;
+    step.event = (mt_event){MT_EVENT_CALL, .call = {.start_ns = state->process->trace->last_ns}};
+    if (step.place && mt_paging_stalls(state->process->paging, &step, &stall_count))
+        take_step(state, &step);
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -289,7 +355,10 @@ static void settle_fixes(estimator *state)
         mt_finding *finding = change->finding;
         const mt_tally *tally = finding->site_state;
         double factor = whole_run_factor(place_of(state, tally->place));
-        finding->cost_ns *= factor;
+        if (finding->scale > 0)
+            factor = finding->scale;
+        else
+            finding->cost_ns *= factor;
         if (change->lacks_reference || change->change.weight == 0)
             continue;
         finding->saving_ns = factor * share_of_gain(&change->change, &lanes[change->lane],
@@ -311,8 +380,10 @@ static void settle_costs(const estimator *state, mt_costs *costs)
             const place_state *place = &state->places.items[i];
             if (place->costs[kind].weight == 0)
                 continue;
-            double cost_ns = MT_MAX(share_of_gain(&place->costs[kind], &all, gain_ns), 0) *
-                             whole_run_factor(place);
+            double factor = kind == MT_COST_PAGING && place->paging_scale > 0
+                                ? place->paging_scale
+                                : whole_run_factor(place);
+            double cost_ns = MT_MAX(share_of_gain(&place->costs[kind], &all, gain_ns), 0) * factor;
             mt_place_cost *entry = MT_AT(&costs->places, i);
             entry->place = place->place;
             entry->cost_ns += cost_ns;
@@ -348,6 +419,7 @@ bool mt_estimate(mt_process *process, mt_check *checks, size_t check_count, mt_c
     state.timeline = mt_timeline_new(process, state.lane_count);
     for (mt_step *step = NULL; (step = mt_join_next(join));)
         take_step(&state, step);
+    take_exit(&state);
     set_window(&state, false, process->trace->last_ns);
     settle_fixes(&state);
     settle_costs(&state, costs);

@@ -18,6 +18,7 @@ struct mt_heap {
     mt_map mappings;
     mt_block *oldest, *newest;
     uint64_t sees;
+    bool in_removed_span;
     bool missed_frees;
 };
 
@@ -63,6 +64,7 @@ static void allocate(mt_heap *heap, const mt_step *step)
 
     mt_block *block = mt_allocate(sizeof *block);
     *block = (mt_block){step->place, *call, step->selected, .older = heap->newest, .holders = 1};
+    block->is_in_total = (call->flags & MT_FLAG_CARRIED) && heap->in_removed_span;
     *(heap->newest ? &heap->newest->newer : &heap->oldest) = block;
     heap->newest = block;
     mt_map_put(names, call->dst, block);
@@ -116,8 +118,9 @@ static void reset(mt_heap *heap, const mt_call *call)
 
 static void follow_coverage(mt_heap *heap, const mt_coverage *change)
 {
-    /* The size limit keeps the frees that matter. */
-    if (change->cause == MT_COVERAGE_REMOVED)
+    heap->in_removed_span = change->cause == MT_COVERAGE_REMOVED;
+    /* The size limit and the user's window both keep the frees that matter. */
+    if (change->cause == MT_COVERAGE_REMOVED || change->cause == MT_COVERAGE_USER)
         return;
     heap->missed_frees |=
         heap->oldest && (heap->sees & ~change->sees & (MT_SEES_WRAPPERS | MT_SEES_CALLBACKS));

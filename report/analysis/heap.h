@@ -23,7 +23,8 @@ struct mt_block {
     const mt_place *place;
     mt_call call;
     bool selected;
-    void *user; /* the listener's */
+    bool is_in_total; /* carried over from removed detail, so a total counts it too */
+    void *user;       /* the listener's */
 
     /* The heap's own. */
     mt_block *older, *newer;

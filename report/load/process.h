@@ -21,15 +21,18 @@ typedef struct {
     size_t index;
 } mt_place;
 
+typedef struct mt_paging_study mt_paging_study;
+
 typedef struct {
     mt_trace *trace;
     mt_sites *sites;
     const mt_reference *reference; /* NULL if there is none */
     const char *reference_origin;
     mt_filter filter;
-    size_t group;       /* processes whose lives overlap share one, counting up from 0 */
-    int64_t origin_ns;  /* the start of the run, on this trace's clock */
-    bool shared_memory; /* the GPU uses the CPU's memory, so no link lies between them */
+    size_t group;            /* processes whose lives overlap share one, counting up from 0 */
+    int64_t origin_ns;       /* the start of the run, on this trace's clock */
+    bool shared_memory;      /* the GPU uses the CPU's memory, so no link lies between them */
+    mt_paging_study *paging; /* report/analysis/paging.h; NULL unless a visitor makes one */
 
     /* Called now and then with the share of the trace that a pass has read. May be NULL. */
     void (*progress)(void *context, double share);

@@ -187,7 +187,8 @@ static bool passes_filter(const mt_process *process, const mt_step *step)
     case MT_EVENT_OP:
         return step->event.op.device == filter->device;
     case MT_EVENT_PAGING:
-        return step->event.paging.device == filter->device;
+        return step->event.paging.device == filter->device ||
+               step->event.paging.kind == MT_PAGING_CPU_FAULT;
     case MT_EVENT_TOTAL:
         return step->event.total.device == filter->device;
     default:

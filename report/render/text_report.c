@@ -229,6 +229,7 @@ void mt_render_report(const mt_terminal *terminal, const json_t *result)
     print_waiting(&minor, json_object_get(result, "waiting"));
     print_checked(&minor, json_object_get(result, "checked"));
     print_transfers(terminal, json_object_get(result, "transfers"));
+    mt_print_managed(&minor, result);
     print_processes(*terminal, json_object_get(result, "processes"));
     print_times(terminal, result);
     mt_print_allocation_summary(terminal, result);

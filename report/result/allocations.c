@@ -40,10 +40,10 @@ static group *group_of(allocations *state, const mt_place *place, uint64_t kind,
     return found;
 }
 
-static void add_block(group *sum, const mt_call *call)
+static void add_block(group *sum, const mt_block *block)
 {
-    /* A total has counted a call that was carried over from removed detail. */
-    if (!(call->flags & MT_FLAG_CARRIED)) {
+    const mt_call *call = &block->call;
+    if (!block->is_in_total) {
         sum->count++;
         sum->bytes += call->bytes;
     }
@@ -57,8 +57,8 @@ static void opened(void *context, mt_block *block)
     if (!block->selected)
         return;
     block->user = group_of(state, block->place, block->call.dst_kind, block->call.api);
-    add_block(block->user, &block->call);
-    add_block(&state->kinds[block->call.dst_kind], &block->call);
+    add_block(block->user, block);
+    add_block(&state->kinds[block->call.dst_kind], block);
 }
 
 static uint64_t ended_count(const group *sum)

@@ -1,4 +1,5 @@
 /* Runs the rules over each process, and then the estimator. */
+#include "report/analysis/paging.h"
 #include "report/result/ledger.h"
 #include "report/result/result.h"
 
@@ -73,6 +74,7 @@ static void end(void *context, mt_process *process)
     findings *state = context;
     mt_check *checks = state->checks.items;
     size_t count = state->checks.count;
+    mt_paging_conclude(process->paging);
     for (size_t i = 0; i < count; i++)
         mt_check_conclude(&checks[i]);
     mt_costs costs;

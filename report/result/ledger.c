@@ -95,25 +95,27 @@ static void dismiss_finding(mt_ledger *ledger, const mt_finding *finding, double
 {
     mt_figure cost = mt_duration_text(finding->cost_ns);
     mt_figure count = mt_count_text(finding->count);
-    const char *plural = mt_plural(finding->count);
+    char *noun = mt_format("%s%s", finding->rule->counts ? finding->rule->counts : "call",
+                           mt_plural(finding->count));
     char *text = NULL;
     if (isnan(finding->saving_ns))
-        text = mt_format("%s call%s took only %s of %s.", count.text, plural, cost.text,
+        text = mt_format("%s %s took only %s of %s.", count.text, noun, cost.text,
                          mt_duration_text(active_ns).text);
     else if (finding->saving_ns > 0)
-        text = mt_format("%s call%s took %s; the fix would save only %s of %s.", count.text, plural,
+        text = mt_format("%s %s took %s; the fix would save only %s of %s.", count.text, noun,
                          cost.text, mt_duration_text(finding->saving_ns).text,
                          mt_duration_text(active_ns).text);
     else if (finding->fix_cost_ns > 0)
         text = mt_format(
-            "%s call%s took %s; the fix would gain %s but cost %s.", count.text, plural, cost.text,
+            "%s %s took %s; the fix would gain %s but cost %s.", count.text, noun, cost.text,
             mt_duration_text(MT_MAX(finding->saving_ns + finding->fix_cost_ns, 0)).text,
             mt_duration_text(finding->fix_cost_ns).text);
     else
-        text = mt_format("%s call%s took %s, but the run would end no sooner with the fix.",
-                         count.text, plural, cost.text);
+        text = mt_format("%s %s took %s, but the run would end no sooner with the fix.", count.text,
+                         noun, cost.text);
     dismiss(ledger, &(mt_dismissal){finding->rule, finding->site, finding->cost_ns, text});
     free(text);
+    free(noun);
 }
 
 static json_t *json_finding(const mt_finding *finding)

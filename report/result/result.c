@@ -47,7 +47,8 @@ static char *outlook(const json_t *result)
     if (count == 0 && isnan(saving_ns))
         return mt_format("Nothing stands out without a reference.");
     if (count == 0)
-        return mt_format(json_is_true(json_object_get(result, "saw_every_call"))
+        return mt_format(json_is_true(json_object_get(result, "saw_every_call")) &&
+                                 !isnan(mt_json_number_at(totals, "paging_cost_ns"))
                              ? "Nothing is worth fixing."
                              : "Nothing that was seen is worth fixing.");
     if (saving_ns > 0 && bound_ns > 0)
@@ -80,11 +81,17 @@ static char *verdict(const json_t *result)
 
 json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error)
 {
-    const mt_section *sections[] = {&mt_section_coverage,      &mt_section_reference,
-                                    &mt_section_processes,     &mt_section_traffic,
-                                    &mt_section_findings,      &mt_section_blocking,
-                                    &mt_section_gaps,          &mt_section_allocations,
-                                    &mt_section_out_of_memory, extra};
+    const mt_section *sections[] = {&mt_section_coverage,
+                                    &mt_section_reference,
+                                    &mt_section_processes,
+                                    &mt_section_traffic,
+                                    &mt_section_findings,
+                                    &mt_section_blocking,
+                                    &mt_section_gaps,
+                                    &mt_section_managed,
+                                    &mt_section_allocations,
+                                    &mt_section_out_of_memory,
+                                    extra};
     size_t count = sizeof sections / sizeof(const mt_section *) - !extra;
     json_t *result = mt_partial_result(options, sections, count, error);
     if (result)

@@ -24,6 +24,7 @@ extern const mt_section mt_section_traffic;   /* transfers, totals.copies, total
 extern const mt_section mt_section_gaps;
 extern const mt_section mt_section_blocking; /* blocking, waiting */
 extern const mt_section mt_section_findings; /* findings, checked, sites, costs; after processes */
+extern const mt_section mt_section_managed;  /* after findings, whose managed rules need it */
 extern const mt_section mt_section_allocations;
 extern const mt_section mt_section_out_of_memory; /* allocations.failures; after allocations */
 

@@ -26,10 +26,15 @@ void mt_check_claim(mt_check *check, uint64_t ordinal)
     *MT_AT(&check->claims, ordinal / 64) |= UINT64_C(1) << (ordinal % 64);
 }
 
+bool mt_check_claimed(const mt_check *check, const mt_step *call)
+{
+    return call->ordinal / 64 < check->claims.count &&
+           (check->claims.items[call->ordinal / 64] >> (call->ordinal % 64) & 1);
+}
+
 mt_finding *mt_check_claimant(const mt_check *check, const mt_step *call)
 {
-    if (call->ordinal / 64 >= check->claims.count ||
-        !(check->claims.items[call->ordinal / 64] >> (call->ordinal % 64) & 1))
+    if (!mt_check_claimed(check, call))
         return NULL;
     size_t index = call->owner->index;
     const mt_tally *tally = index < check->sites.count ? check->sites.items[index] : NULL;

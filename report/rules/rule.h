@@ -35,7 +35,9 @@ struct mt_finding {
     uint64_t count;
     double cost_ns;     /* the time that these calls took */
     double fix_cost_ns; /* what the fix costs once, outside the proposals */
-    bool is_bound;      /* the saving is the most that the fix could give */
+    /* The whole run over what the trace holds, if the rule has scaled cost_ns by it; else 0. */
+    double scale;
+    bool is_bound; /* the saving is the most that the fix could give */
     bool needs_no_rebuild;
     bool is_a_hazard;    /* reported however little time it costs */
     char *evidence;      /* from mt_format */
@@ -77,6 +79,7 @@ typedef struct {
 
 struct mt_rule {
     const char *name;
+    const char *counts; /* what a finding's count is of; NULL for "call" */
     /* What `observe` gets: MT_CLASS bits for calls that ran, and MT_EVENTS bits for other steps. */
     uint32_t observes;
     bool is_about_the_link; /* says nothing where the GPU shares the CPU's memory */
@@ -86,6 +89,9 @@ struct mt_rule {
     /* Either may be NULL. `conclude` runs once, and then `judge` for each site that has a state. */
     void (*conclude)(mt_check *check);
     void (*judge)(mt_check *check, void *site_state);
+    /* For a rule whose findings lie at other places than the calls that they change: whether this
+     * one changes a claimed call. NULL for the others. */
+    bool (*concerns)(const mt_check *check, const mt_finding *finding, const mt_step *call);
     /* Changes the timing, which earlier rules may have changed already. Only called with a
      * reference. False, with nothing changed, if that lacks what the rule needs. */
     bool (*propose)(mt_check *check, const mt_finding *finding, const mt_step *call,
@@ -135,6 +141,7 @@ static inline bool mt_is_plain_copy(const mt_call *call)
 /* For those who run rules. */
 void mt_check_begin(mt_check *check, const mt_rule *rule, mt_process *process);
 void mt_check_conclude(mt_check *check);
+bool mt_check_claimed(const mt_check *check, const mt_step *call);
 /* The finding whose fix changes this call, or NULL. */
 mt_finding *mt_check_claimant(const mt_check *check, const mt_step *call);
 void mt_check_end(mt_check *check);

@@ -1,6 +1,11 @@
 #include "report/rules/rule.h"
 
 #define RULES(X)                                                                                   \
+    X(managed_overcommit)                                                                          \
+    X(managed_eviction)                                                                            \
+    X(managed_ping_pong)                                                                           \
+    X(managed_faults)                                                                              \
+    X(zero_copy)                                                                                   \
     X(round_trip)                                                                                  \
     X(duplicate)                                                                                   \
     X(cold_pages)                                                                                  \

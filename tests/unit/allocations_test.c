@@ -98,6 +98,7 @@ static void carried_calls_are_live_but_counted_by_their_total(void **state)
 {
     (void)state;
     builder b = begin_program("app.mtrace");
+    set_coverage(&b, 0, MT_COVERAGE_REMOVED, "");
     add_event(&b, (mt_event){MT_EVENT_TOTAL, .total = {b.now_ns, 0, stack_of_line(&b, 10), b.api,
                                                        MT_CALL_ALLOC, .dst_kind = MT_KIND_DEVICE,
                                                        .count = 50, .bytes = 50 * MIB}});

@@ -1,0 +1,101 @@
+#include "report/rules/managed.h"
+
+#include "report/symbols/signature.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    NAMED_TOUCHERS = 2,
+    KERNEL_COLUMNS = 48,
+};
+
+mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds)
+{
+    mt_managed_case *state = mt_check_site(check, site->place);
+    state->managed = site;
+    state->kinds = kinds;
+    for (int kind = 0; kind < MT_STALL_KIND_COUNT; kind++) {
+        if (kinds >> kind & 1) {
+            state->tally.count += mt_managed_scaled(site, site->stalls[kind].faults);
+            state->tally.busy_ns += site->scale * mt_managed_stall_ns(site, kind);
+        }
+    }
+    mt_finding *finding = mt_check_report(check, &state->tally);
+    finding->scale = site->replay_scale;
+    return finding;
+}
+
+static bool is_its_stall(const mt_managed_case *state, const mt_stall *stall)
+{
+    return state && state->managed == stall->owner && (state->kinds >> stall->kind & 1);
+}
+
+void mt_managed_claim(mt_check *check)
+{
+    size_t count = 0;
+    const mt_stall *stalls = mt_paging_all_stalls(check->process->paging, &count);
+    for (size_t i = 0; i < count; i++) {
+        size_t index = stalls[i].owner->place->index;
+        if (index < check->sites.count &&
+            is_its_stall((const mt_managed_case *)check->sites.items[index], &stalls[i]))
+            mt_check_claim(check, stalls[i].ordinal);
+    }
+}
+
+bool mt_managed_concerns(const mt_check *check, const mt_finding *finding, const mt_step *call)
+{
+    size_t count = 0;
+    const mt_stall *stalls = mt_paging_stalls(check->process->paging, call, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (is_its_stall(finding->site_state, &stalls[i]))
+            return true;
+    }
+    return false;
+}
+
+bool mt_managed_propose(const mt_check *check, const mt_finding *finding, const mt_step *call,
+                        mt_timing *timing, double (*gain_ns)(const mt_stall *stall))
+{
+    size_t count = 0;
+    const mt_stall *stalls = mt_paging_stalls(check->process->paging, call, &count);
+    mt_timing proposed = *timing;
+    for (size_t i = 0; i < count; i++) {
+        double ns = is_its_stall(finding->site_state, &stalls[i]) ? gain_ns(&stalls[i]) : 0;
+        if (isnan(ns))
+            return false;
+        mt_stall_shorten(&stalls[i], &proposed, ns);
+    }
+    *timing = proposed;
+    return true;
+}
+
+char *mt_kernel_phrase(const char *name)
+{
+    char *bare = mt_format("%.*s", (int)mt_signature_name_length(name), name);
+    char *text = mt_safe_text(bare, KERNEL_COLUMNS);
+    free(bare);
+    return text;
+}
+
+char *mt_toucher_phrase(mt_toucher *const *touchers, size_t count, bool repeats,
+                        const char *fallback)
+{
+    char *text = mt_format("%s", "");
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const mt_toucher *toucher = touchers[i];
+        if ((repeats && !toucher->repeats) || found++ >= NAMED_TOUCHERS)
+            continue;
+        bool is_candidate = toucher->unsure == toucher->faults;
+        char *name =
+            toucher->line ? mt_format("%s", toucher->name) : mt_kernel_phrase(toucher->name);
+        mt_append(&text, "%s%s%s", found > 1 ? ", " : "", is_candidate ? "perhaps " : "", name);
+        free(name);
+    }
+    if (found == 0)
+        mt_append(&text, "%s", fallback);
+    else if (found > NAMED_TOUCHERS)
+        mt_append(&text, " and %zu more", found - NAMED_TOUCHERS);
+    return text;
+}
