@@ -135,7 +135,7 @@ void mt_buffers_flush(void)
 
 /* Waiting for the buffers, and not for the GPU, means that no thread is left blocked in the driver
  * when the time is up. */
-void mt_buffers_drain(void)
+bool mt_buffers_drain(void)
 {
     uint64_t deadline_ns = mt_now_ns() + DRAIN_PATIENCE_NS;
     while (mt_now_ns() < deadline_ns) {
@@ -147,9 +147,5 @@ void mt_buffers_drain(void)
     }
     mt_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     count_dropped(NULL, 0);
-}
-
-bool mt_buffers_saw_work(void)
-{
     return __atomic_load_n(&saw_work, __ATOMIC_RELAXED);
 }

@@ -13,10 +13,8 @@ void mt_buffers_release(void);
 /* Records the buffers whose work has all finished. */
 void mt_buffers_flush(void);
 
-/* Waits a bounded time for the rest, then takes them as they are. */
-void mt_buffers_drain(void);
-
-/* Whether any GPU operation has been recorded. */
-bool mt_buffers_saw_work(void);
+/* Waits a bounded time for the rest, then takes them as they are. False if no GPU operation has
+ * ever been recorded. */
+bool mt_buffers_drain(void);
 
 #endif

@@ -8,8 +8,12 @@
 #include "interpose/stacks.h"
 #include "interpose/system.h"
 
+#include <string.h>
+
 static uint64_t cgroup_bytes_plus_1; /* atomic, as is the next; 0 until it has been read */
 static bool warned_of_overcommit;
+static long created_contexts; /* atomic, as is the next */
+static bool has_primary_context;
 
 static uint64_t cgroup_limit_bytes(void)
 {
@@ -85,21 +89,43 @@ void mt_allocations_after_call(mt_thread *thread)
         mt_ranges_remove_device(call->device);
 }
 
-void mt_allocations_note_variable(mt_thread *thread, const mt_args *args, uint64_t time_ns)
+bool mt_allocations_note_context(const mt_api *api)
+{
+    bool is_primary = strstr(api->symbol, "Primary") != NULL;
+    if (api->call_class == MT_CALL_CONTEXT_INIT && is_primary)
+        __atomic_store_n(&has_primary_context, true, __ATOMIC_RELAXED);
+    else if (api->call_class == MT_CALL_CONTEXT_INIT)
+        __atomic_fetch_add(&created_contexts, 1, __ATOMIC_RELAXED);
+    else if (!is_primary)
+        return __atomic_sub_fetch(&created_contexts, 1, __ATOMIC_RELAXED) > 0 ||
+               __atomic_load_n(&has_primary_context, __ATOMIC_RELAXED);
+    return false;
+}
+
+/* The runtime does not ask for the size. */
+static uint64_t variable_bytes(const mt_args *args)
+{
+    const size_t *given_bytes = MT_POINTER(args, out_bytes);
+    size_t size_bytes = given_bytes ? *given_bytes : 0;
+    CUdeviceptr address = 0;
+    if (!given_bytes && MT_HAS(args, name) && mt_driver()->managed_variable)
+        mt_driver()->managed_variable(&address, &size_bytes, (CUlibrary)MT_POINTER(args, handle),
+                                      MT_POINTER(args, name));
+    return size_bytes;
+}
+
+bool mt_allocations_note_variable(mt_thread *thread, const mt_args *args, uint64_t time_ns)
 {
     const uint64_t *address = MT_POINTER(args, out);
-    const size_t *size_bytes = MT_POINTER(args, out_bytes);
     int device = 0;
     mt_range known;
     if (!address || mt_driver_memory_kind(*address, &device) != MT_KIND_MANAGED ||
         mt_ranges_find(*address, &known))
-        return;
-    mt_coverage_want_paging();
-    if (!size_bytes)
-        return;
+        return false;
+
     mt_event event = {MT_EVENT_CALL, .call = {.start_ns = time_ns,
                                               .dst = *address,
-                                              .bytes = *size_bytes,
+                                              .bytes = variable_bytes(args),
                                               .stack = mt_stack_here(thread, time_ns),
                                               .api = mt_record_string("__managed__"),
                                               .call_class = MT_CALL_ALLOC,
@@ -107,6 +133,8 @@ void mt_allocations_note_variable(mt_thread *thread, const mt_args *args, uint64
                                               .thread = thread->id,
                                               .device = mt_driver_current_device(),
                                               .dst_kind = MT_KIND_MANAGED}};
+    mt_coverage_want_paging();
     add(thread, &event.call);
     mt_record(thread, &event);
+    return true;
 }

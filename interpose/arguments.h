@@ -40,6 +40,7 @@ typedef struct {
     X(kind, int) /* cudaMemcpyKind */                                                              \
     X(stream, mt_address)                                                                          \
     X(handle, mt_address)                                                                          \
+    X(name, mt_address)                                                                            \
     X(flags, unsigned)                                                                             \
     X(levels, unsigned)                                                                            \
     X(fill_8, uint8_t) /* a memset's value, whose size is the unit of `width` */                   \

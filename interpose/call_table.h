@@ -310,7 +310,7 @@ MT_DRIVER(cuLibraryGetModule, 682, MODULE_LOAD, 0, word)
 MT_DRIVER(cuFuncLoad, 742, MODULE_LOAD, 0, word)
 MT_DRIVER(cuModuleGetGlobal_v2, 241, MODULE_LOAD, MT_TRAIT_VARIABLE, out, out_bytes)
 MT_DRIVER(cuLibraryGetGlobal, 684, MODULE_LOAD, MT_TRAIT_VARIABLE, out, out_bytes)
-MT_DRIVER(cuLibraryGetManaged, 685, MODULE_LOAD, MT_TRAIT_VARIABLE, out, out_bytes)
+MT_DRIVER(cuLibraryGetManaged, 685, MODULE_LOAD, MT_TRAIT_VARIABLE, out, out_bytes, handle, name)
 
 /* Driver: other calls that can take long enough to explain a gap */
 MT_DRIVER(cuMemGetInfo_v2, 242, OTHER, 0, word)

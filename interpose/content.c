@@ -2,6 +2,7 @@
 
 #include "interpose/ranges.h"
 #include "interpose/recorder.h"
+#include "interpose/settings.h"
 #include "trace/codec.h"
 
 #include <pthread.h>
@@ -111,9 +112,11 @@ static bool note_copy(mt_thread *thread, const mt_call *call, const mt_part *par
     mt_part written = *part;
     if (call->row_bytes)
         written.bytes = call->bytes / call->row_bytes * call->pitch_bytes;
-    /* Only memory whose allocation was seen will also be seen when it is freed. */
+    /* Only memory whose allocation was seen will also be seen when it is freed. Light mode misses
+     * the queries that tell the program when it may change the bytes. */
     mt_range range;
-    expect_write(call, written, contiguous && mt_ranges_find(call->dst, &range));
+    expect_write(call, written,
+                 contiguous && !mt_setting()->light && mt_ranges_find(call->dst, &range));
     return false;
 }
 

@@ -16,14 +16,16 @@ enum {
 
 /* The holder may be stuck in CUPTI, behind a lock that the waiter's own CUDA call holds. Giving up
  * a change is better than hanging the program. */
-#define LOCK_PATIENCE_NS (5 * MT_SECONDS)
+#define LOCK_PATIENCE_NS (3 * MT_SECONDS)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t state; /* atomic reads need no lock, as for the next two */
 static bool settled;
 static bool paging_wanted;
+static bool expects_gpu_record; /* atomic */
 static bool has_record;
 static bool is_full;
+static bool has_removed;
 static const mt_gpu_source *source;
 static mt_error no_source; /* why there is none */
 
@@ -68,26 +70,30 @@ static void write_record(uint64_t time_ns, mt_coverage_cause cause, unsigned wan
     mt_writer_add(writer, &event);
 }
 
+/* Returns the bits that the source could not give. */
+static unsigned switch_source(unsigned sees, mt_error *error)
+{
+    unsigned failed = 0;
+    for (unsigned bit = 0; source && (bit = source->collect(sees & ~failed, error)) != 0;)
+        failed |= bit;
+    return failed;
+}
+
 /* No call is taken for timed unless CUPTI was on throughout: the state goes off before CUPTI does,
- * and comes on after it. */
+ * and comes on after it. Paging comes on last, because its events start at once but the switch
+ * takes 20 ms to return. */
 static void change(uint64_t next, mt_coverage_cause cause, unsigned wanted, const char *reason)
 {
     unsigned before = collected(state);
-    bool gains = collected(next) & ~before;
-    uint64_t time_ns = mt_now_ns();
-    if (!gains)
-        publish(next);
+    unsigned gained = collected(next) & ~before;
     mt_error error;
-    unsigned failed = 0;
-    for (unsigned bit = 0; source && (bit = source->collect(collected(next), &error)) != 0;) {
-        failed |= bit;
-        next &= ~(uint64_t)bit;
-    }
-    if (gains || failed) {
-        time_ns = mt_now_ns();
-        publish(next);
-    }
+    unsigned failed =
+        gained ? switch_source(collected(next) & ~(gained & MT_SEES_PAGING), &error) : 0;
+    uint64_t time_ns = mt_now_ns();
+    publish(next & ~(uint64_t)failed);
+    failed |= switch_source(collected(state), &error);
     if (failed) {
+        publish(next & ~(uint64_t)failed);
         mt_warn("%s.", error.text);
         write_record(time_ns, MT_COVERAGE_FAILURE, failed, error.text);
     } else if (collected(next) != before || reason || !has_record) {
@@ -149,14 +155,6 @@ void mt_coverage_gain(unsigned sees)
     pthread_mutex_unlock(&lock);
 }
 
-void mt_coverage_lose(unsigned sees, mt_coverage_cause cause, const char *reason)
-{
-    if (!take_lock())
-        return;
-    change(state & ~(uint64_t)sees, cause, sees, reason);
-    pthread_mutex_unlock(&lock);
-}
-
 void mt_coverage_hold(mt_hold reason, bool held)
 {
     if (!take_lock())
@@ -207,6 +205,16 @@ static void notice_full_file(void)
         source->collect(collected(state), &reason);
 }
 
+static void notice_removal(void)
+{
+    mt_writer *writer = mt_recorder_writer();
+    if (has_removed || !writer || !mt_writer_has_removed(writer))
+        return;
+    has_removed = true;
+    mt_warn("the trace has reached its size limit, and from here on keeps its start, its latest "
+            "detail and totals for the rest. To keep everything, raise MEMTRACE_MAX_SIZE.");
+}
+
 void mt_coverage_flush(void)
 {
     if (!take_lock())
@@ -214,24 +222,29 @@ void mt_coverage_flush(void)
     if (source)
         source->flush();
     notice_full_file();
+    notice_removal();
     pthread_mutex_unlock(&lock);
 }
 
-void mt_coverage_drain(void)
+void mt_coverage_expect_gpu_record(void)
 {
-    if (!take_lock())
-        return;
-    if (source)
-        source->drain();
-    pthread_mutex_unlock(&lock);
+    if (!__atomic_load_n(&expects_gpu_record, __ATOMIC_RELAXED))
+        __atomic_store_n(&expects_gpu_record, true, __ATOMIC_RELAXED);
 }
 
-void mt_coverage_close_source(void)
+void mt_coverage_close_source(bool drain)
 {
     if (!take_lock())
         return;
+    if (source && drain && !source->drain() && !is_full &&
+        __atomic_load_n(&expects_gpu_record, __ATOMIC_RELAXED)) {
+        const char *reason =
+            "CUPTI gave no record of the GPU's work, as happens when it is older than "
+            "the GPU; set MEMTRACE_CUPTI to a newer one";
+        mt_warn("no GPU times: %s.", reason);
+        change(state & ~(uint64_t)SAMPLED, MT_COVERAGE_FAILURE, MT_SEES_GPU, reason);
+    }
     if (source) {
-        source->drain();
         source = NULL;
         mt_fail(&no_source, "the process was exiting");
         publish(state & ~(uint64_t)SAMPLED);
@@ -245,7 +258,9 @@ void mt_coverage_after_fork(void)
     state = 0;
     settled = false;
     paging_wanted = false;
+    expects_gpu_record = false;
     has_record = false;
     is_full = false;
+    has_removed = false;
     source = NULL;
 }

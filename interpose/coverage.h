@@ -23,8 +23,9 @@ typedef struct {
     unsigned (*collect)(unsigned sees, mt_error *error);
     /* Delivers the records of finished work. */
     void (*flush)(void);
-    /* Waits a bounded time for the work in flight, and delivers every record. */
-    void (*drain)(void);
+    /* Waits a bounded time for the work in flight, and delivers every record. False if it
+     * has never had one of the GPU's work. */
+    bool (*drain)(void);
     /* Drains, and frees CUPTI for another client. */
     void (*release)(void);
 } mt_gpu_source;
@@ -44,7 +45,7 @@ bool mt_coverage_detach(mt_coverage_cause cause, const char *reason);
 bool mt_coverage_is_settled(void);
 
 void mt_coverage_gain(unsigned sees);
-void mt_coverage_lose(unsigned sees, mt_coverage_cause cause, const char *reason);
+
 void mt_coverage_hold(mt_hold reason, bool held);
 
 /* Turns unified-memory events on, or records why not. Only the first call does anything. */
@@ -52,10 +53,12 @@ void mt_coverage_want_paging(void);
 
 /* Flushes the source, and stops collecting if the file can no longer grow. */
 void mt_coverage_flush(void);
-void mt_coverage_drain(void);
 
-/* At exit, before CUPTI is torn down: drains it, and never calls it again. */
-void mt_coverage_close_source(void);
+/* A timed call has queued work, so a source that stays silent to the end is broken. */
+void mt_coverage_expect_gpu_record(void);
+
+/* At exit, before CUPTI is torn down: after this it is never called again. */
+void mt_coverage_close_source(bool drain);
 
 void mt_coverage_after_fork(void);
 

@@ -34,6 +34,7 @@ bool mt_driver_find(void)
     FIND(device_memory, "cuDeviceTotalMem_v2");
     FIND(device_attribute, "cuDeviceGetAttribute");
     FIND(device_bus_id, "cuDeviceGetPCIBusId");
+    FIND(managed_variable, "cuLibraryGetManaged");
     FIND(function_parameter, "cuFuncGetParamInfo");
     FIND(kernel_parameter, "cuKernelGetParamInfo");
     const mt_driver_functions *expected = &no_driver;

@@ -24,6 +24,7 @@ typedef struct {
     CUresult (*device_memory)(size_t *, CUdevice);
     CUresult (*device_attribute)(int *, CUdevice_attribute, CUdevice);
     CUresult (*device_bus_id)(char *, int, CUdevice);
+    CUresult (*managed_variable)(CUdeviceptr *, size_t *, CUlibrary, const char *);
     mt_parameter_query function_parameter;
     mt_parameter_query kernel_parameter;
 } mt_driver_functions;

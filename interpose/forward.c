@@ -1,6 +1,7 @@
 #include "interpose/forward.h"
 
 #include "interpose/cache.h"
+#include "interpose/fork_gate.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -119,7 +120,9 @@ mt_target mt_forward(const mt_import *import, const void *caller)
     uint64_t packed = mt_cache_get(&targets, key);
     if (!packed) {
         int saved_errno = errno;
+        mt_fork_gate_enter();
         packed = resolve(import, caller);
+        mt_fork_gate_leave();
         mt_cache_put(&targets, key, packed);
         errno = saved_errno;
     }

@@ -10,13 +10,14 @@
 #include <signal.h>
 #include <string.h>
 
-/* A kill loses at most this much GPU timing. */
-#define FLUSH_INTERVAL_NS (100 * MT_MS)
+/* A buffer with unfinished work comes back only at the next flush, so a kill loses the GPU times of
+ * up to twice this. */
+#define FLUSH_INTERVAL_NS (50 * MT_MS)
 /* Long enough to time all of a short program; counted from its first GPU work. */
 #define OPENING_WINDOW_NS (2 * MT_SECONDS)
 /* Later windows take 2% of the time. */
 #define WINDOW_NS (10 * MT_MS)
-#define MEAN_GAP_NS (490 * MT_MS)
+#define GAP_PER_WINDOW 49
 #define NEVER UINT64_MAX
 
 enum {
@@ -32,6 +33,7 @@ static uint64_t timed_calls; /* atomic; in this window */
 typedef struct {
     bool is_first;
     uint64_t change_ns;
+    uint64_t length_ns; /* of the last window, which cannot close before it has finished opening */
 } sampler;
 
 void mt_monitor_count_timed_call(void)
@@ -77,7 +79,9 @@ static uint64_t keep_windows(sampler *windows, uint64_t now_ns)
         if (now_ns >= windows->change_ns) {
             __atomic_store_n(&timed_calls, 0, __ATOMIC_RELAXED);
             mt_coverage_hold(MT_HOLD_SAMPLING, false);
-            windows->change_ns = mt_now_ns() + WINDOW_NS;
+            uint64_t opening_ns = mt_now_ns() - now_ns;
+            windows->length_ns = opening_ns > WINDOW_NS ? opening_ns : WINDOW_NS;
+            windows->change_ns = now_ns + windows->length_ns;
         }
     } else if (now_ns >= windows->change_ns || count >= CALLS_PER_WINDOW) {
         mt_coverage_hold(MT_HOLD_SAMPLING, true);
@@ -85,7 +89,7 @@ static uint64_t keep_windows(sampler *windows, uint64_t now_ns)
         /* Gaps of one length could meet the same step of a loop every time. The clock's last digits
          * are random enough. */
         uint64_t thousandths = 500 + now_ns % 1000;
-        windows->change_ns = now_ns + MEAN_GAP_NS / 1000 * thousandths;
+        windows->change_ns = now_ns + windows->length_ns * GAP_PER_WINDOW / 1000 * thousandths;
     }
     return windows->change_ns;
 }
@@ -100,7 +104,7 @@ static void *run(void *unused)
     (void)unused;
     mt_thread_is_busy = true;
     pthread_setname_np(pthread_self(), "memtrace");
-    sampler windows = {true, NEVER};
+    sampler windows = {true, NEVER, WINDOW_NS};
     uint64_t flush_ns = mt_now_ns() + FLUSH_INTERVAL_NS;
     for (mt_writer *writer = NULL; (writer = mt_recorder_writer()) != NULL;) {
         uint64_t now_ns = mt_now_ns();

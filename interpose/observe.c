@@ -88,7 +88,7 @@ static void enter(const mt_sighting *sighting)
     else if (is_wanted(api, coverage))
         mt_call_open(thread, sighting, coverage);
     /* The driver follows only the managed memory that is allocated after this. */
-    if (api->traits & MT_TRAIT_MANAGED && open->api && !(coverage & MT_SEES_PAGING)) {
+    if (api->traits & MT_TRAIT_MANAGED && open->api) {
         uint64_t start_ns = mt_now_ns();
         mt_coverage_want_paging();
         if (mt_coverage_state() != coverage)
@@ -109,7 +109,12 @@ static void leave_driver_call(mt_thread *thread, const mt_sighting *sighting)
         mt_zero_copy_scan(&args, &thread->call.mapped);
     } else if (api->traits & MT_TRAIT_VARIABLE) {
         mt_args_unpack(&args, api, sighting->params);
-        mt_allocations_note_variable(thread, &args, mt_now_ns());
+        uint64_t start_ns = mt_now_ns();
+        if (mt_allocations_note_variable(thread, &args, start_ns))
+            mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, mt_now_ns());
+    } else if ((api->call_class == MT_CALL_CONTEXT_INIT || api->call_class == MT_CALL_RESET) &&
+               mt_allocations_note_context(api) && thread->call.api == api) {
+        thread->call.event.call.call_class = MT_CALL_OTHER;
     }
 }
 

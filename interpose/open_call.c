@@ -46,6 +46,19 @@ bool mt_call_is_carried(const mt_api *api)
     return classes >> api->call_class & 1;
 }
 
+static uint64_t name_id(const mt_api *api)
+{
+    uint64_t *place = &name_ids[api - mt_apis];
+    uint64_t id = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+    if (!id) {
+        char name[MT_MAX_API_NAME_BYTES];
+        mt_api_name(api, name);
+        id = mt_record_string(name);
+        __atomic_store_n(place, id, __ATOMIC_RELEASE);
+    }
+    return id;
+}
+
 static void note_own_time(mt_thread *thread, uint64_t start_ns, uint64_t end_ns)
 {
     if (end_ns - start_ns >= SLOW_PATH_NS && !(thread->call.coverage & MT_HOLD_BY_USER))
@@ -59,8 +72,6 @@ static void prepare_for_release(mt_open_call *open)
         mt_content_before_free(call);
     if (call->call_class == MT_CALL_FREE)
         mt_allocations_before_free(open);
-    else
-        mt_coverage_drain();
 }
 
 void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t coverage)
@@ -89,6 +100,11 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
     /* Afterwards the thread may have no context to ask. */
     if (api->call_class == MT_CALL_RESET && open->device < 0)
         open->device = (int)mt_driver_current_device();
+    /* The cost of a new site then comes before its first transfer, and not in the gap after it. */
+    if (api->call_class == MT_CALL_COPY) {
+        call->stack = mt_stack_here(thread, seen_ns);
+        call->api = name_id(api);
+    }
     open->counts_faults =
         api->call_class == MT_CALL_COPY && call->bytes >= MIN_BYTES_TO_COUNT_FAULTS &&
         (call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE);
@@ -113,19 +129,6 @@ static uint64_t device_of(const mt_thread *thread)
     return open->device >= 0     ? (uint64_t)open->device
            : open->knows_context ? thread->context_device
                                  : mt_driver_current_device();
-}
-
-static uint64_t name_id(const mt_api *api)
-{
-    uint64_t *place = &name_ids[api - mt_apis];
-    uint64_t id = __atomic_load_n(place, __ATOMIC_ACQUIRE);
-    if (!id) {
-        char name[MT_MAX_API_NAME_BYTES];
-        mt_api_name(api, name);
-        id = mt_record_string(name);
-        __atomic_store_n(place, id, __ATOMIC_RELEASE);
-    }
-    return id;
 }
 
 /* Other streams join a capture by waiting for its events, so only the driver knows them all. */
@@ -200,6 +203,12 @@ static void record_parts(mt_thread *thread)
     }
 }
 
+/* CUDA accepts it and does nothing, so it has no GPU time to look for. */
+static bool is_empty(const mt_call *call)
+{
+    return (call->call_class == MT_CALL_COPY || call->call_class == MT_CALL_MEMSET) && !call->bytes;
+}
+
 static void complete_success(mt_thread *thread)
 {
     mt_open_call *open = &thread->call;
@@ -207,9 +216,12 @@ static void complete_success(mt_thread *thread)
     mt_describe_outcome(open->api, &open->args, call);
     if (call->call_class != MT_CALL_STREAM_CREATE && is_captured(thread, call->stream)) {
         call->flags |= MT_FLAG_CAPTURED;
-    } else if (mt_coverage_times_gpu(open->coverage) &&
+    } else if (!is_empty(call) && mt_coverage_times_gpu(open->coverage) &&
                mt_coverage_times_gpu(mt_coverage_state())) {
         call->flags |= MT_FLAG_TIMED;
+        if (call->call_class == MT_CALL_LAUNCH ||
+            (call->call_class == MT_CALL_COPY && call->direction != MT_DIR_H2H))
+            mt_coverage_expect_gpu_record();
         if (mt_api_queues_work(open->api) && mt_setting()->light)
             mt_monitor_count_timed_call();
     }
@@ -222,12 +234,13 @@ static void record(mt_thread *thread, uint64_t end_ns)
 {
     mt_open_call *open = &thread->call;
     mt_call *call = &open->event.call;
-    call->api = name_id(open->api);
+    if (!call->api)
+        call->api = name_id(open->api);
     call->device = device_of(thread);
     call->range = mt_record_string(mt_nvtx_range());
     if (call->result == 0)
         complete_success(thread);
-    if (needs_stack(open))
+    if (!call->stack && needs_stack(open))
         call->stack = mt_stack_here(thread, end_ns);
     mt_allocations_after_call(thread);
     if (open->coverage & MT_HOLD_BY_USER) {

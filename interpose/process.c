@@ -4,6 +4,7 @@
 #include "interpose/content.h"
 #include "interpose/coverage.h"
 #include "interpose/driver.h"
+#include "interpose/fork_gate.h"
 #include "interpose/launcher.h"
 #include "interpose/loader.h"
 #include "interpose/message.h"
@@ -25,6 +26,7 @@
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 
 static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t pid;
 static bool inherited_cuda;
 static bool started; /* atomic, as is the next */
@@ -56,6 +58,8 @@ static void after_fork(void)
     inherited_cuda = inherited_cuda || started;
     started = false;
     injected = false;
+    pthread_mutex_init(&start_lock, NULL);
+    mt_fork_gate_after_fork();
     mt_recorder_reset();
     mt_threads_after_fork();
     mt_coverage_after_fork();
@@ -78,8 +82,10 @@ static void drain(void)
         return;
     mt_thread_is_busy = true;
     uint64_t start_ns = mt_now_ns();
-    mt_coverage_close_source();
     mt_thread *thread = mt_thread_current();
+    /* A signal handler is exiting from within a CUDA call, which may hold locks that a flush needs.
+     */
+    mt_coverage_close_source(thread && !thread->call.api);
     if (thread)
         mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, mt_now_ns());
     mt_thread_is_busy = false;
@@ -100,7 +106,7 @@ __attribute__((destructor)) static void check_for_unseen_cuda(void)
     if (!can_clean_up() || __atomic_load_n(&started, __ATOMIC_RELAXED))
         return;
     mt_thread_is_busy = true;
-    if (cuda_ran_unseen() && mt_recorder_start())
+    if (cuda_ran_unseen() && mt_process_start())
         mt_process_explain_no_injection();
     mt_thread_is_busy = false;
 }
@@ -112,6 +118,8 @@ static void finish(int status, void *unused)
     if (!can_clean_up())
         return;
     mt_thread_is_busy = true;
+    /* A trace that began after this could not be finished. */
+    __atomic_store_n(&started, true, __ATOMIC_RELEASE);
     mt_coverage_flush();
     mt_recorder_finish();
     mt_thread_is_busy = false;
@@ -126,7 +134,7 @@ static void load(void)
     mt_output_start();
     mt_launcher_start();
     ask_for_injection();
-    pthread_atfork(NULL, NULL, after_fork);
+    pthread_atfork(mt_fork_gate_close, mt_fork_gate_open, after_fork);
     /* Unlike atexit, this is not tied to the library, so it runs after every library's destructors
      * and sees what they free. */
     on_exit(finish, NULL);
@@ -141,16 +149,21 @@ __attribute__((constructor)) static void load_once(void)
 
 bool mt_process_start(void)
 {
-    if (__atomic_load_n(&started, __ATOMIC_ACQUIRE))
-        return mt_recorder_writer() != NULL;
-    load_once();
-    bool ok = mt_recorder_start();
-    if (!__atomic_exchange_n(&started, true, __ATOMIC_ACQ_REL) && ok) {
-        mt_monitor_start();
-        if (mt_setting()->hash)
-            mt_coverage_gain(MT_SEES_CONTENT);
+    if (!__atomic_load_n(&started, __ATOMIC_ACQUIRE)) {
+        load_once();
+        int cancel_state = 0;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+        pthread_mutex_lock(&start_lock);
+        if (!started && mt_recorder_start()) {
+            mt_monitor_start();
+            if (mt_setting()->hash)
+                mt_coverage_gain(MT_SEES_CONTENT);
+        }
+        __atomic_store_n(&started, true, __ATOMIC_RELEASE);
+        pthread_mutex_unlock(&start_lock);
+        pthread_setcancelstate(cancel_state, NULL);
     }
-    return ok;
+    return mt_recorder_writer() != NULL;
 }
 
 void mt_process_note_injection(void)

@@ -10,31 +10,26 @@
 #include "trace/codec.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 MT_STATIC_CACHE(strings, 32768);
 
-static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static mt_writer_options options;
 static char name[PATH_MAX];
-static bool tried;             /* atomic */
 static mt_writer *writer;      /* atomic */
 static uint64_t full_since_ns; /* atomic */
 
 void mt_recorder_reset(void)
 {
-    pthread_mutex_init(&start_lock, NULL);
     options = (mt_writer_options){.start_ns = mt_now_ns(), .wall_ns = mt_clock_ns(CLOCK_REALTIME)};
-    tried = false;
     writer = NULL;
     full_since_ns = 0;
     mt_cache_clear(&strings);
 }
 
-static void create(void)
+bool mt_recorder_start(void)
 {
     options.pid = (uint64_t)getpid();
     options.run_id = mt_setting()->run_id ? mt_setting()->run_id : mt_launcher_run_id();
@@ -48,21 +43,7 @@ static void create(void)
             "%s. This run is not traced; set MEMTRACE_OUTPUT to a place that can take the file.",
             error.text);
     __atomic_store_n(&writer, created, __ATOMIC_RELEASE);
-    __atomic_store_n(&tried, true, __ATOMIC_RELEASE);
-}
-
-bool mt_recorder_start(void)
-{
-    if (!__atomic_load_n(&tried, __ATOMIC_ACQUIRE)) {
-        int cancel_state = 0;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        pthread_mutex_lock(&start_lock);
-        if (!tried)
-            create();
-        pthread_mutex_unlock(&start_lock);
-        pthread_setcancelstate(cancel_state, NULL);
-    }
-    return mt_recorder_writer() != NULL;
+    return created != NULL;
 }
 
 mt_writer *mt_recorder_writer(void)
@@ -127,7 +108,6 @@ static void print_closing_line(uint64_t lost_records)
 
 void mt_recorder_finish(void)
 {
-    __atomic_store_n(&tried, true, __ATOMIC_RELEASE);
     mt_writer *open = __atomic_exchange_n(&writer, NULL, __ATOMIC_ACQ_REL);
     if (!open)
         return;

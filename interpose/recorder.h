@@ -7,7 +7,7 @@
 /* When the library is loaded, and in a forked child, which has none of its parent's trace. */
 void mt_recorder_reset(void);
 
-/* Creates the trace if that has not been tried. False if there is none, or it has ended. */
+/* Creates the trace, or warns that it cannot. Once in a process. */
 bool mt_recorder_start(void);
 
 /* NULL unless the trace is open. The writer is never freed. */

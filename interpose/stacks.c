@@ -2,6 +2,7 @@
 
 #include "interpose/cache.h"
 #include "interpose/clock.h"
+#include "interpose/fork_gate.h"
 #include "interpose/handoff.h"
 #include "interpose/loader.h"
 #include "interpose/message.h"
@@ -79,6 +80,7 @@ uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
     mt_writer *writer = mt_recorder_writer();
     if (!writer || mt_recorder_full_since_ns())
         return 0;
+    mt_fork_gate_enter();
     if (!__atomic_load_n(&unwinder_tried, __ATOMIC_ACQUIRE))
         load_unwinder(writer);
     if (now_ns >= thread->next_unload_check_ns) {
@@ -93,14 +95,18 @@ uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
     const mt_call *call = &thread->call.event.call;
     if (python.borrowed && call->call_class == MT_CALL_COPY && call->direction == MT_DIR_H2D)
         mt_handoff_claim(call->src, call->bytes, now_ns, &lines);
-    return intern(writer, frames, mt_unwind(frames, MAX_FRAMES), &python, &lines);
+    uint64_t id = intern(writer, frames, mt_unwind(frames, MAX_FRAMES), &python, &lines);
+    mt_fork_gate_leave();
+    return id;
 }
 
 void mt_stack_offer(const mt_thread *thread, uintptr_t address)
 {
     mt_python_stack python;
     mt_python_lines lines;
+    mt_fork_gate_enter();
     mt_python_start();
+    mt_fork_gate_leave();
     lines.key = mt_python_capture_own(&python, thread->is_first);
     if (!lines.key)
         return;
@@ -111,8 +117,13 @@ void mt_stack_offer(const mt_thread *thread, uintptr_t address)
 uint64_t mt_stack_of_instruction(uint64_t address)
 {
     mt_writer *writer = mt_recorder_writer();
+    if (!writer || !address)
+        return 0;
     void *frame = (void *)address;
-    return writer && address ? intern(writer, &frame, 1, NULL, &(mt_python_lines){0}) : 0;
+    mt_fork_gate_enter();
+    uint64_t id = intern(writer, &frame, 1, NULL, &(mt_python_lines){0});
+    mt_fork_gate_leave();
+    return id;
 }
 
 void mt_stacks_after_fork(void)

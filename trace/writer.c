@@ -306,6 +306,11 @@ void mt_writer_mark_alive(mt_writer *writer, uint64_t now_ns)
     __atomic_store_n(&writer->header->alive_ns, now_ns, __ATOMIC_RELAXED);
 }
 
+bool mt_writer_has_removed(const mt_writer *writer)
+{
+    return __atomic_load_n(&writer->header->checkpoint, __ATOMIC_RELAXED) != 0;
+}
+
 const char *mt_writer_stop_reason(const mt_writer *writer)
 {
     return is_stopped(writer) ? writer->stop_reason.text : NULL;

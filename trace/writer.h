@@ -51,6 +51,9 @@ void mt_writer_count_lost(mt_writer *writer, uint64_t records);
 uint64_t mt_writer_lost(const mt_writer *writer);
 void mt_writer_mark_alive(mt_writer *writer, uint64_t now_ns);
 
+/* Whether the size limit has begun to remove old detail. */
+bool mt_writer_has_removed(const mt_writer *writer);
+
 /* Why the file can no longer grow, or NULL while it can. */
 const char *mt_writer_stop_reason(const mt_writer *writer);
 
