@@ -61,3 +61,12 @@ foreach(source ${tests})
   add_test(NAME capture.${name} COMMAND capture_${name})
   set_tests_properties(capture.${name} PROPERTIES LABELS capture)
 endforeach()
+
+# The tracer knows JAX by the name of its folder.
+add_plugin(framework framework.c mt_options mt_cuda_headers standin_cudart13 standin_lookup)
+set_target_properties(framework_plugin PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/jaxlib)
+find_package(Python3 3.10...<3.14 QUIET COMPONENTS Interpreter)
+target_compile_definitions(capture_labels_test PRIVATE
+  PYTHON="$<$<BOOL:${Python3_FOUND}>:${Python3_EXECUTABLE}>"
+  SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/programs/script.py")

@@ -143,6 +143,25 @@ static void a_limit_too_small_for_retention_stops_the_trace(void **state)
     assert_true(copy_calls(trace) + trace->file->header.lost_records >= 300000);
 }
 
+static void a_run_past_the_limit_keeps_exact_totals_even_if_killed(void **state)
+{
+    (void)state;
+    const char *modes[] = {"MEMTRACE_MODE=full", "MEMTRACE_MODE=light"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        const outcome *run =
+            RUN("uploads 400000 kill", .settings = {"MEMTRACE_MAX_SIZE=2M", modes[i]});
+        const recording *trace = only_trace(run);
+        struct stat status;
+        assert_int_equal(stat(trace->file->path, &status), 0);
+        assert_in_range(status.st_size, 1, 2 << 20);
+        assert_int_equal(COUNT(trace, COVERAGE, coverage, it->cause == MT_COVERAGE_REMOVED), 1);
+        size_t copies = copy_calls(trace);
+        EACH (trace, TOTAL, total)
+            copies += it->call_class == MT_CALL_COPY ? it->count : 0;
+        assert_int_equal(copies, 400000);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,6 +175,7 @@ int main(void)
         CAPTURE_TEST(recording_stops_after_the_duration),
         CAPTURE_TEST(light_mode_keeps_every_copy_and_times_only_some),
         CAPTURE_TEST(a_limit_too_small_for_retention_stops_the_trace),
+        CAPTURE_TEST(a_run_past_the_limit_keeps_exact_totals_even_if_killed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
