@@ -62,7 +62,7 @@ void mt_print_json(FILE *out, const json_t *document)
     fputc('\n', out);
 }
 
-static void say_caveats(const json_t *result)
+void mt_say_caveats(const json_t *result)
 {
     static const char *const keys[] = {"alerts", "notes"};
     for (size_t k = 0; k < MT_COUNT_OF(keys); k++) {
@@ -81,18 +81,26 @@ bool mt_visit_run(const mt_arguments *arguments, const mt_run *run, const mt_vis
     json_t *result = mt_partial_result(&options, sections, 2, error);
     mt_progress_done();
     mt_sites_free(options.sites);
-    say_caveats(result);
+    mt_say_caveats(result);
     json_decref(result);
     return result != NULL;
+}
+
+bool mt_window_is_valid(const mt_arguments *arguments)
+{
+    if (!mt_option_given(arguments, "to") ||
+        mt_option_ns(arguments, "to", 0) > mt_option_ns(arguments, "from", 0))
+        return true;
+    mt_usage_error(arguments, "--to must be later than --from");
+    return false;
 }
 
 int mt_analyse_traces(const mt_arguments *arguments,
                       bool (*write)(const mt_arguments *arguments, mt_run *run, FILE *out,
                                     mt_error *error))
 {
-    if (mt_option_given(arguments, "to") &&
-        mt_option_ns(arguments, "to", 0) <= mt_option_ns(arguments, "from", 0))
-        return mt_usage_error(arguments, "--to must be later than --from");
+    if (!mt_window_is_valid(arguments))
+        return MT_EXIT_UNUSABLE;
     mt_error error;
     mt_run *run = mt_run_open(arguments->operands, arguments->operand_count, &error);
     FILE *out = run ? mt_output_open(arguments, &error) : NULL;

@@ -23,6 +23,9 @@
  * for the progress line. The caller frees `sites`. */
 mt_walk_options mt_walk_options_of(const mt_arguments *arguments, const mt_run *run, int passes);
 
+/* Says so if --from and --to leave no time between them. */
+bool mt_window_is_valid(const mt_arguments *arguments);
+
 /* Takes the progress line off the terminal. */
 void mt_progress_done(void);
 
@@ -30,6 +33,9 @@ void mt_progress_done(void);
 size_t mt_top_option(const mt_arguments *arguments, size_t fallback);
 
 void mt_print_json(FILE *out, const json_t *document);
+
+/* Says a result's alerts and notes on stderr. */
+void mt_say_caveats(const json_t *result);
 
 /* Walks the run for a visitor that writes to `out` as it goes. Such output has no place for what
  * the traces lack, so that is said on stderr. */
