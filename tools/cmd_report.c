@@ -1,24 +1,30 @@
 /* memtrace report: the answer, and its evidence. */
 #include "tools/cmd_report.h"
 
+#include "report/html/html.h"
 #include "report/render/terminal.h"
 #include "report/result/result.h"
 #include "tools/analysis.h"
 
 enum {
     FORMAT_TEXT,
-    FORMAT_JSON
+    FORMAT_JSON,
+    FORMAT_HTML
 };
 
 bool mt_report_run(const mt_arguments *arguments, mt_run *run, FILE *out, mt_error *error)
 {
     mt_walk_options options = mt_walk_options_of(arguments, run, 2);
-    json_t *result = mt_report_result(&options, NULL, error);
+    size_t format = mt_option_choice(arguments, "format");
+    json_t *result = format == FORMAT_HTML ? mt_charted_result(&options, error)
+                                           : mt_report_result(&options, NULL, error);
     mt_progress_done();
     mt_sites_free(options.sites);
     if (!result)
         return false;
-    if (mt_option_choice(arguments, "format") == FORMAT_JSON) {
+    if (format == FORMAT_HTML) {
+        mt_render_html(out, result);
+    } else if (format == FORMAT_JSON) {
         mt_print_json(out, result);
     } else {
         mt_terminal terminal = mt_terminal_on(out, mt_top_option(arguments, MT_DEFAULT_TOP));
@@ -45,7 +51,7 @@ const mt_command mt_command_report = {
                    "newest run in this folder, with all its processes. It never touches a GPU.",
     .options =
         (const mt_option[]){
-            MT_FORMAT_OPTION("text|json"),
+            MT_FORMAT_OPTION("text|json|html"),
             MT_OUTPUT_OPTION,
             {"top", 'n', MT_OPTION_INTEGER, "N", "Show N rows of each list as text; 0 for all."},
             {"stacks", 0, MT_OPTION_FLAG, NULL, "Show the whole call stack of each finding."},
@@ -57,6 +63,8 @@ const mt_command mt_command_report = {
         (const mt_example[]){{"memtrace report", "Report on the newest run in this folder."},
                              {"memtrace report --from 10s --top 0 --stacks traces/",
                               "Leave out the first ten seconds, and show everything."},
+                             {"memtrace report --format html -o report.html",
+                              "Write a page with a timeline, to look at and to send on."},
                              {0}},
     .run = report,
 };

@@ -1,0 +1,112 @@
+// The ranked findings, each with its source lines and stack.
+import { button, byId, element, section } from "./dom.js";
+import { countText, timeText } from "./format.js";
+/** @import { Timeline } from "./timeline.js" */
+/** @import { Finding, Frame, Result } from "./types.js" */
+
+/** With more than these in view, the timeline would be several screens down. */
+const OPEN_FINDINGS = 3;
+
+/** @param {Finding} finding */
+function sourceOf({ source, source_first_line, site }) {
+  if (!source) return element("p", "status", "The source is not at hand.");
+  const lines = source.replace(/\n$/, "").replaceAll("\t", "    ").split("\n");
+  const indent = Math.min(...lines.map((line) => line.search(/\S/)).filter((at) => at >= 0));
+  const rows = lines.map((line, index) => {
+    const number = (source_first_line ?? 1) + index;
+    return element(
+      "span",
+      number === site.line ? "line own" : "line",
+      element("span", "number", String(number)),
+      element("span", "", line.slice(indent)),
+    );
+  });
+  return element("pre", "source", ...rows);
+}
+
+/** @param {Frame} frame @param {Frame} site */
+function frameOf(frame, site) {
+  const { file, line, module, offset } = frame;
+  const isSite = line ? file === site.file && line === site.line : offset === site.offset;
+  const place = line ? `${file}:${line}` : `${module ?? "?"}+0x${(offset ?? 0).toString(16)}`;
+  return element("li", isSite ? "own" : "", frame.function, " ", element("span", "", place));
+}
+
+/** @param {Finding} finding @param {number} position @param {() => void} show */
+function findingCard(finding, position, show) {
+  const { saving_ns, site, stack, range, processes } = finding;
+  const verb = saving_ns === null ? "costs" : finding.bound ? "saves up to" : "saves about";
+  const head = element(
+    "header",
+    "",
+    element("span", "place", String(position + 1)),
+    element("h3", "", finding.rule),
+    element("span", "saving", `${verb} `, element("b", "", timeText(saving_ns ?? finding.cost_ns))),
+    element("code", "site", site.label),
+    button("Show on timeline", show),
+  );
+  const prose = element(
+    "div",
+    "",
+    element(
+      "p",
+      "",
+      range && `In the NVTX range “${range}”. `,
+      processes > 1 && `In ${countText(processes)} processes. In the worst: `,
+      finding.evidence,
+    ),
+    element(
+      "p",
+      "fix",
+      element("b", "", finding.needs_source ? "Fix, in the source: " : "Fix, with no rebuild: "),
+      finding.fix,
+      finding.caution && element("span", "caution", " ", finding.caution),
+    ),
+  );
+  const frames = element(
+    "details",
+    "stack",
+    element("summary", "", `Call stack, ${stack.length} frame${stack.length === 1 ? "" : "s"}`),
+    element("ol", "", ...stack.map((frame) => frameOf(frame, site))),
+  );
+  const code = element("div", "", sourceOf(finding), stack.length > 0 && frames);
+  const card = element("article", "card finding", head, prose, code);
+  card.id = `finding-${position + 1}`;
+  card.addEventListener("click", ({ target }) => {
+    const isReading = !getSelection()?.isCollapsed;
+    if (!isReading && target instanceof Element && !target.closest("button, .stack")) show();
+  });
+  return card;
+}
+
+/** @param {Result} result @param {Timeline} timeline */
+export function findingsSection({ findings, lengths }, timeline) {
+  if (!findings.length) return null;
+  const cards = findings.map((finding, position) =>
+    findingCard(finding, position, () => {
+      timeline.showFinding(position);
+      byId("timeline").scrollIntoView({ block: "nearest" });
+    }),
+  );
+  timeline.onFinding = () =>
+    cards.forEach((card, position) =>
+      card.classList.toggle("shown", position === timeline.finding),
+    );
+  const more = lengths.findings - OPEN_FINDINGS;
+  const cut = lengths.findings - findings.length;
+  const order = findings[0].saving_ns === null ? "Largest cost first." : "Largest saving first.";
+  return section(
+    "findings",
+    "Findings",
+    `${order} Click one to see it on the timeline.`,
+    ...cards.slice(0, OPEN_FINDINGS),
+    more > 0 &&
+      element(
+        "details",
+        "more",
+        element("summary", "", `${countText(more)} smaller finding${more === 1 ? "" : "s"}`),
+        ...cards.slice(OPEN_FINDINGS),
+        cut > 0 && element("p", "status", `The JSON report has ${countText(cut)} more.`),
+      ),
+  );
+}

@@ -1,0 +1,75 @@
+// The answer: what the trace lacks, the verdict, and where the run's time went.
+import { element } from "./dom.js";
+import { bytesText, countText, percentText, timeText } from "./format.js";
+import { swatch } from "./palette.js";
+/** @import { Result } from "./types.js" */
+
+/** @param {string} name @param {string} value @param {string} remark */
+function tile(name, value, remark) {
+  return element(
+    "div",
+    "",
+    element("dt", "", name),
+    element("dd", "", value, element("small", "", remark)),
+  );
+}
+
+/** @param {number} wallNs @param {number} costNs @param {number} savingNs */
+function runBar(wallNs, costNs, savingNs) {
+  const parts = [
+    { ns: savingNs, name: "the fixes would save", look: "pageable" },
+    { ns: costNs - savingNs, name: savingNs ? "other memory cost" : "memory cost", look: "pinned" },
+    { ns: wallNs - costNs, name: "everything else", look: "" },
+  ].filter((part) => part.ns > 0);
+  const paint = (/** @type {string} */ look, /** @type {string} */ className) =>
+    look ? swatch(look, className) : element("span", `${className} rest`);
+  const stretches = parts.map(({ ns, look }) => {
+    const stretch = paint(look, "stretch");
+    stretch.style.flexGrow = String(ns / wallNs);
+    return stretch;
+  });
+  const keys = parts.map(({ ns, name, look }) =>
+    element("span", "key", paint(look, "swatch"), `${name} ${timeText(ns)}`),
+  );
+  return element(
+    "div",
+    "run",
+    element("div", "whole", ...stretches),
+    element("div", "keys", ...keys),
+  );
+}
+
+/** @param {Result} result */
+export function verdictSection({ alerts, verdict, totals, lengths }) {
+  const { wall_ns, cost_ns, saving_ns, bound_ns } = totals;
+  const shareOf = (/** @type {?number} */ ns) =>
+    ns === null || !wall_ns ? "not known" : `${percentText(ns / wall_ns)} of the run`;
+  const onlyBound = !saving_ns && !!bound_ns;
+  const savingNs = onlyBound ? bound_ns : saving_ns;
+  const processes = lengths.processes > 1 ? `${countText(lengths.processes)} processes` : "";
+  const node = element(
+    "section",
+    "",
+    ...alerts.map((alert) => Object.assign(element("p", "alert", alert), { role: "alert" })),
+    element("h1", "", verdict),
+    element(
+      "dl",
+      "tiles",
+      tile("Ran", timeText(wall_ns), processes),
+      tile("Held up by memory", timeText(cost_ns), shareOf(cost_ns)),
+      tile(
+        onlyBound ? "Fixes save up to" : "Fixes would save",
+        savingNs === 0 ? "nothing" : timeText(savingNs),
+        savingNs === null ? "needs a reference" : savingNs ? shareOf(savingNs) : "",
+      ),
+      tile(
+        "Copied",
+        bytesText(totals.bytes),
+        `in ${countText(totals.copies)} cop${totals.copies === 1 ? "y" : "ies"}`,
+      ),
+    ),
+    !!wall_ns && cost_ns !== null && runBar(wall_ns, cost_ns, saving_ns ?? 0),
+  );
+  node.id = "verdict";
+  return node;
+}
