@@ -1,23 +1,43 @@
 #include "kernels/reference/sweep.h"
 
 enum {
-    /* A sample is this long, so that the one synchronisation in it adds about 1%. */
-    SAMPLE_NS = 700000,
     MAX_REPEATS = 4096,
     MIN_SAMPLES = 3,
-    /* After MIN_SAMPLES, a point stops at this many samples or after this long. */
-    USUAL_SAMPLES = 5,
-    USUAL_POINT_NS = 12000000,
-    /* The tracer's cost is a small difference of two points, so both get more. */
-    COMPARED_SAMPLES = 11,
-    COMPARED_POINT_NS = 30000000,
+    MAX_SAMPLES = 11,
+    /* An operation that takes this long needs no second warm-up. */
+    LONG_NS = 4000000,
 };
+
+/* After MIN_SAMPLES, a point stops at `samples` or after `point_ns`. */
+typedef struct {
+    uint64_t sample_ns;
+    size_t samples;
+    uint64_t point_ns;
+} effort;
+
+/* In a sample of this length, the one synchronisation adds about 1%. */
+static const effort usual = {700000, 5, 12000000};
+/* The tracer's cost is a small difference of two points. */
+static const effort compared = {700000, MAX_SAMPLES, 30000000};
+/* Large pinned copies give the link's speed, which every other transfer is held against. */
+static const effort link_speed = {2500000, 7, 60000000};
+#define LINK_SPEED_BYTES (32 * MIB)
 
 /* Readers extend a curve in proportion to the size, which is wrong while fixed costs still show. */
 #define LINEAR_FROM_BYTES (4 * MIB)
 
+static effort effort_for(const mt_trial *trial)
+{
+    const mt_case *row = trial->row;
+    if (row->traced_bytes > 0 && trial->bytes <= row->traced_bytes)
+        return compared;
+    const bool pinned = row->from == MT_PINNED || row->to == MT_PINNED;
+    const bool copy = row->measure == mt_copy_blocking || row->measure == mt_copy_async;
+    return pinned && copy && trial->bytes >= LINK_SPEED_BYTES ? link_speed : usual;
+}
+
 /* Finds how many repeats fill a sample, which also warms the caches and the driver up. */
-static unsigned choose_repeats(const mt_trial *trial)
+static unsigned choose_repeats(const mt_trial *trial, uint64_t sample_ns)
 {
     const uint64_t limit = trial->row->max_repeats ? trial->row->max_repeats : MAX_REPEATS;
     uint64_t repeats = 1;
@@ -26,9 +46,9 @@ static unsigned choose_repeats(const mt_trial *trial)
         const uint64_t start_ns = mt_clock_ns();
         trial->row->measure(trial, (unsigned)repeats);
         const uint64_t elapsed_ns = mt_clock_ns() - start_ns + 1;
-        repeats = repeats * SAMPLE_NS / elapsed_ns + 1;
+        repeats = repeats * sample_ns / elapsed_ns + 1;
         repeats = repeats < limit ? repeats : limit;
-        if (elapsed_ns > USUAL_POINT_NS / MIN_SAMPLES && trial->bytes >= 16 * MIB)
+        if (elapsed_ns > LONG_NS && trial->bytes >= 16 * MIB)
             break;
     }
     return (unsigned)repeats;
@@ -54,14 +74,13 @@ static void measure_point(const mt_trial *trial)
     const mt_case *row = trial->row;
     if (row->to != MT_NOWHERE)
         mt_spoil(trial->buffers, row->to, mt_span_bytes(trial), mt_stride_bytes(trial));
-    const unsigned repeats = choose_repeats(trial);
+    const effort spend = effort_for(trial);
+    const unsigned repeats = choose_repeats(trial, spend.sample_ns);
 
-    const bool compared = row->traced_bytes > 0 && trial->bytes <= row->traced_bytes;
-    const size_t max_samples = compared ? COMPARED_SAMPLES : USUAL_SAMPLES;
-    const uint64_t end_ns = mt_clock_ns() + (compared ? COMPARED_POINT_NS : USUAL_POINT_NS);
-    double samples_ns[COMPARED_SAMPLES];
+    const uint64_t end_ns = mt_clock_ns() + spend.point_ns;
+    double samples_ns[MAX_SAMPLES];
     size_t count = 0;
-    while (count < MIN_SAMPLES || (count < max_samples && mt_clock_ns() < end_ns))
+    while (count < MIN_SAMPLES || (count < spend.samples && mt_clock_ns() < end_ns))
         samples_ns[count++] = row->measure(trial, repeats) / repeats;
 
     if (row->to != MT_NOWHERE)

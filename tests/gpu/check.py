@@ -22,7 +22,8 @@ import safety_checks  # noqa: E402
 from frame import Place, Skip  # noqa: E402
 from harness import Build, Failure, require_gpu  # noqa: E402
 
-CHECKS = capture_checks.CHECKS + nsys_checks.CHECKS + safety_checks.CHECKS
+# The longest ones start first.
+CHECKS = safety_checks.CHECKS + nsys_checks.CHECKS + capture_checks.CHECKS
 
 
 def measure(check, options):
@@ -67,6 +68,8 @@ def judge(check, options):
         return "ok", check.judge(place, outcome["expected"])
     except Failure as failure:
         return "FAIL", str(failure)
+    except (KeyError, TypeError, ValueError) as error:
+        return "FAIL", f"the output is not as expected: {error!r}"
 
 
 def judge_all(checks, options):

@@ -60,7 +60,9 @@ def measure_mpi(place):
 
 
 def judge_mpi(place, _expected):
-    ranks = sorted(path.name.split(".")[0] for path in place.folder.glob("*.mtrace"))
+    # mpirun may start CUDA itself, to learn the machine's layout, but it copies nothing.
+    ranks = sorted(path.name.split(".")[0] for path in place.folder.glob("*.mtrace")
+                   if place.build.transfers(path))
     expect(ranks == [f"rank{rank}" for rank in range(RANKS)], f"the traces are of {ranks}")
     # With no operand, the report must find all the ranks as one run.
     report = json.loads(run([place.build.memtrace, "report", "--format", "json"], cwd=place.folder))
@@ -95,9 +97,29 @@ def judge_kills(place, counts):
     return f"{len(counts)} traces, with all of their {min(counts)} to {max(counts)} copies"
 
 
+def measure_busy(place):
+    command = [place.build.root / "libexec/memtrace/reference-kernels", "launch.async"]
+    alone = run(command)
+    # It reports its first, short run, and then computes for longer than this check takes.
+    neighbour = ["stdbuf", "-oL", *place.command("read-back", "fixed,4,1", "fixed,4194304,30000")]
+    with subprocess.Popen(neighbour, stdout=subprocess.PIPE) as other:
+        try:
+            other.stdout.readline()
+            shared = run(command)
+        finally:
+            other.kill()
+    return ["busy" in printed.splitlines() for printed in (alone, shared)]
+
+
+def judge_busy(_place, seen):
+    expect(seen == [False, True], f"busy when alone and when shared: {seen}")
+    return "the reference kernels tell a shared GPU from an idle one"
+
+
 CHECKS = [
     Check("torch-profiler", measure_profiler, judge_profiler),
     Check("mpi", measure_mpi, judge_mpi),
     Check("kills", measure_kills, judge_kills),
+    Check("busy-gpu", measure_busy, judge_busy, timed=True),
     Check("resnet", measure_resnet, judge_resnet, timed=True),
 ]

@@ -219,6 +219,7 @@ static void bundled_references_are_whole_and_found_by_gpu_model(void **state)
 {
     (void)state;
     use_scratch_as_cache();
+    assert_non_null(mt_bundled_references[0]);
     for (const char *const *text = mt_bundled_references; *text; text++) {
         mt_reference *reference = parse(*text);
         assert_non_null(reference);
