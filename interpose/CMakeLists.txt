@@ -10,7 +10,9 @@ file(GLOB cupti_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cupti/*.c)
 add_library(memtrace_preload SHARED wrappers.c ${cupti_sources})
 target_link_libraries(memtrace_preload PRIVATE mt_interpose)
 get_filename_component(toolkit ${CUDAToolkit_BIN_DIR} DIRECTORY)
-target_compile_definitions(memtrace_preload PRIVATE MEMTRACE_BUILD_TOOLKIT="${toolkit}")
+set(MEMTRACE_BUILD_TOOLKIT ${toolkit} CACHE STRING "One more place where the tracer looks for CUPTI")
+target_compile_definitions(memtrace_preload PRIVATE
+  MEMTRACE_BUILD_TOOLKIT="${MEMTRACE_BUILD_TOOLKIT}")
 # now: lazy binding would take the loader's time inside the calls being measured.
 # nodelete: the driver keeps pointers into the library until the process ends.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
