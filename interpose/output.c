@@ -82,10 +82,9 @@ static bool is_running(const mt_file_header *old, const mt_writer_options *ours)
 
 static bool is_obsolete(const char *path, const struct stat *status, const mt_writer_options *ours)
 {
-    /* From mktemp, unless another rank has only just created it. */
+    /* From mktemp; or from a rank that has only just created it, and will take another name. */
     if (status->st_size == 0)
-        return (uint64_t)status->st_mtim.tv_sec * MT_SECONDS + (uint64_t)status->st_mtim.tv_nsec <
-               ours->wall_ns;
+        return true;
     mt_file_header old;
     mt_error ignored;
     return mt_trace_read_header(path, &old, &ignored) && old.run_id != ours->run_id &&

@@ -56,26 +56,6 @@ static void forbid_copy_on_write(int fd)
     }
 }
 
-bool mt_extents_create(mt_extents *file, const char *path, uint64_t limit_bytes, mt_error *error)
-{
-    *file = (mt_extents){.limit_blocks = limit_bytes ? limit_bytes / MT_CHUNK_BYTES : UINT64_MAX};
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    struct stat status;
-    bool ok = fd >= 0 && fstat(fd, &status) == 0 && realpath(path, file->path);
-    int cause = errno;
-    if (ok) {
-        forbid_copy_on_write(fd);
-        file->device = status.st_dev;
-        file->inode = status.st_ino;
-    } else {
-        mt_fail(error, "cannot create %s: %s", path, strerror(cause));
-    }
-    if (fd >= 0)
-        close(fd);
-    errno = cause;
-    return ok;
-}
-
 /* A network file system admits that it is full only when the data reaches the server. */
 static bool write_zeros(int fd, off_t offset, off_t size_bytes)
 {
@@ -101,6 +81,42 @@ static bool allocate(int fd, off_t offset, off_t size_bytes)
     if (TEMP_FAILURE_RETRY(fallocate(fd, 0, offset, size_bytes)) == 0)
         return true;
     return (errno == EOPNOTSUPP || errno == ENOSYS) && write_zeros(fd, offset, size_bytes);
+}
+
+/* Whoever clears the name for a new trace removes an empty file, under an exclusive lock. Once this
+ * descriptor is closed, the inode's number could pass to that process's file and both would write
+ * to it. So the file stops being empty first, and must still have its name by then. */
+static bool claim(int fd, struct stat *status)
+{
+    (void)TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
+    forbid_copy_on_write(fd);
+    bool allocated = allocate(fd, 0, MT_CHUNK_BYTES);
+    int cause = errno;
+    if (fstat(fd, status) != 0)
+        return false;
+    errno = status->st_nlink ? cause : ESTALE;
+    return allocated && status->st_nlink;
+}
+
+bool mt_extents_create(mt_extents *file, const char *path, uint64_t limit_bytes, mt_error *error)
+{
+    *file = (mt_extents){.limit_blocks = limit_bytes ? limit_bytes / MT_CHUNK_BYTES : UINT64_MAX};
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    struct stat status;
+    bool ok = fd >= 0 && claim(fd, &status) && realpath(path, file->path);
+    int cause = errno;
+    if (ok) {
+        file->device = status.st_dev;
+        file->inode = status.st_ino;
+    } else {
+        mt_fail(error, "cannot create %s: %s", path, strerror(cause));
+        if (fd >= 0 && cause != ESTALE)
+            unlink(path);
+    }
+    if (fd >= 0)
+        close(fd);
+    errno = cause;
+    return ok;
 }
 
 static bool map_extent(mt_extents *file, int fd)
