@@ -29,6 +29,8 @@ add_plugin(module12 module.c mt_options mt_cuda_headers standin_cudart12)
 add_plugin(module13 module.c mt_options mt_cuda_headers standin_cudart13)
 add_plugin(profiler profiler.c mt_options mt_cuda_headers standin_cupti13)
 add_plugin(full_disk full_disk.c mt_options)
+add_plugin(unwind unwind.c mt_options)
+target_include_directories(unwind_plugin SYSTEM PRIVATE ${MEMTRACE_LIBUNWIND_INCLUDE_DIR})
 add_plugin(throwing throwing.cpp)
 
 add_executable(plugin-host plugins/host.c)
@@ -46,7 +48,8 @@ endif()
 add_library(capture_harness STATIC harness.c checks.c)
 target_link_libraries(capture_harness PUBLIC mt_trace mt_options PkgConfig::CMOCKA)
 target_compile_definitions(capture_harness PUBLIC
-  TRACER="$<TARGET_FILE:memtrace_preload>" SANITIZER_RUNTIME="${sanitizer_runtime}"
+  TRACER="$<TARGET_FILE:memtrace_preload>" SANITIZERS="${MEMTRACE_SANITIZE}"
+  SANITIZER_RUNTIME="${sanitizer_runtime}"
   STANDIN_DIR="${STANDIN_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   PLUGIN_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 

@@ -1,6 +1,9 @@
 /* When something is missing or broken: one warning, an undisturbed program, and a trace that says
  * what it lacks. */
 #include "tests/capture/checks.h"
+#include "tests/capture/expectation.h"
+
+#include <unistd.h>
 
 #define FULL_DISK PLUGIN_DIR "/libfull_disk_plugin.so"
 
@@ -41,7 +44,8 @@ static void a_disk_that_is_full_from_the_start_gets_no_file(void **state)
     (void)state;
     const outcome *run = RUN("uploads 10", .preload = FULL_DISK, .settings = {"FULL_DISK_BYTES=0"});
     assert_one_warning(run, "No space left on device");
-    assert_int_equal(run->recording_count, 0);
+    assert_int_equal(unlink(run_path(EXPECTATIONS_FILE)), 0);
+    assert_int_equal(rmdir(run_path("")), 0);
 }
 
 /* Growing a file beyond RLIMIT_FSIZE raises SIGXFSZ, which would kill the program. */

@@ -86,8 +86,11 @@ void reload_recordings(void)
     glob_t found = {0};
     glob(root_path("*/", "*.mtrace*"), 0, NULL, &found);
     assert_in_range(found.gl_pathc, 0, MAX_RECORDINGS);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        load_recording(&current.recordings[current.recording_count++], found.gl_pathv[i]);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct stat status;
+        if (stat(found.gl_pathv[i], &status) == 0 && status.st_size > 0)
+            load_recording(&current.recordings[current.recording_count++], found.gl_pathv[i]);
+    }
     globfree(&found);
 }
 
@@ -148,6 +151,8 @@ static void set_environment(const launch *how)
     /* Or the tracer would find the machine's real CUPTI 13. */
     if (how->cupti_12)
         setenv("MEMTRACE_CUPTI", STANDIN_DIR "/cupti12", 1);
+    if (strstr(SANITIZERS, "thread"))
+        setenv("MEMTRACE_LIBUNWIND", PLUGIN_DIR "/libunwind_plugin.so", 1);
     setenv("ASAN_OPTIONS", "verify_asan_link_order=0:detect_leaks=0", 1);
     setenv("TSAN_OPTIONS", "halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0", 1);
     for (size_t i = 0; i < sizeof how->settings / sizeof *how->settings && how->settings[i]; i++)

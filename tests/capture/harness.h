@@ -43,7 +43,7 @@ typedef struct {
     int status; /* as a shell gives it: 128 + N after signal N */
     char *output;
     char *errors;
-    /* Every *.mtrace file in the run's folder and in its TMPDIR, by name. */
+    /* Every *.mtrace file that is not empty, in the run's folder and in its TMPDIR, by name. */
     recording recordings[MAX_RECORDINGS];
     size_t recording_count;
 } outcome;

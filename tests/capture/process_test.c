@@ -66,7 +66,9 @@ static void children_that_start_cuda_get_their_own_files(void **state)
 static void two_processes_never_share_a_file(void **state)
 {
     (void)state;
-    assert_numbered_traces(RUN("fork_then_cuda 12", .settings = {"MEMTRACE_OUTPUT=a.mtrace"}), 12);
+    for (int round = 0; round < 20; round++)
+        assert_numbered_traces(RUN("fork_then_cuda 12", .settings = {"MEMTRACE_OUTPUT=a.mtrace"}),
+                               12);
     assert_numbered_traces(RUN("spawn", .settings = {"MEMTRACE_OUTPUT=a.mtrace"}), 2);
 }
 

@@ -39,6 +39,21 @@ static void a_later_run_replaces_the_named_output(void **state)
     assert_int_equal(copy_calls(clean_trace(run)), 2);
 }
 
+static void an_empty_file_is_replaced_and_any_other_is_kept(void **state)
+{
+    (void)state;
+    RUN("-c :>a.mtrace;echo>notes", "/bin/sh");
+    const outcome *run =
+        RUN("uploads 2", .settings = {"MEMTRACE_OUTPUT=a.mtrace"}, .same_folder = true);
+    assert_string_equal(clean_trace(run)->file->path, run_path("a.mtrace"));
+
+    assert_undisturbed(
+        RUN("uploads 2", .settings = {"MEMTRACE_OUTPUT=notes"}, .same_folder = true));
+    struct stat status;
+    assert_int_equal(stat(run_path("notes"), &status), 0);
+    assert_int_equal(status.st_size, 1);
+}
+
 static void quiet_drops_the_closing_line_and_keeps_warnings(void **state)
 {
     (void)state;
@@ -168,6 +183,7 @@ int main(void)
         CAPTURE_TEST(the_output_pattern_is_expanded),
         CAPTURE_TEST(each_launchers_rank_is_read),
         CAPTURE_TEST(a_later_run_replaces_the_named_output),
+        CAPTURE_TEST(an_empty_file_is_replaced_and_any_other_is_kept),
         CAPTURE_TEST(quiet_drops_the_closing_line_and_keeps_warnings),
         CAPTURE_TEST(recording_can_follow_the_profiler_api),
         CAPTURE_TEST(nothing_is_recorded_before_the_delay),
