@@ -86,7 +86,6 @@ static mt_region *stray_at(mt_pages *pages, uint64_t address)
     if (pages->strays.count == MAX_STRAYS && !mt_map_get(&pages->strays, block))
         mt_map_clear(&pages->strays, free_region);
     mt_region *region = mt_map_obtain(&pages->strays, block, sizeof *region);
-    region->owner = pages->stray_owner;
     region->address = block * STRAY_BYTES;
     region->bytes = STRAY_BYTES;
     return region;

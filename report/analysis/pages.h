@@ -23,7 +23,7 @@ typedef struct mt_managed mt_managed;
 typedef struct mt_region mt_region;
 
 struct mt_region {
-    mt_managed *owner;
+    mt_managed *owner; /* at first NULL for memory in no known allocation */
     uint64_t address;
     uint64_t bytes;
     bool is_first; /* of its owner's */
@@ -44,7 +44,6 @@ typedef struct {
     void *tree;
     mt_region *first_freed, *last_freed;
     mt_map strays;
-    mt_managed *stray_owner; /* the caller's to set: it gets events in no known allocation */
 } mt_pages;
 
 /* Takes the place of whatever was at these addresses. */

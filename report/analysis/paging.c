@@ -22,7 +22,7 @@ struct mt_paging_study {
     uint64_t reason;
     bool is_active;
     mt_map by_place;
-    mt_managed strays;
+    mt_managed *stray_owner;
     MT_ARRAY(mt_managed *) sites;
     const mt_step *step; /* the migration that is being divided */
 };
@@ -79,20 +79,18 @@ mt_paging_study *mt_paging_new(mt_process *process)
     study->process = process;
     study->heap = mt_heap_new(process, (mt_heap_listener){study, opened, closed});
     study->stalls = mt_stalls_new(process, study, settled);
-    study->strays.is_stray = true;
-    study->pages.stray_owner = &study->strays;
     return study;
 }
 
-static mt_managed *owner_of(mt_paging_study *study, const mt_region *region)
+/* Events in no known allocation go to the place that has no stack. */
+static mt_managed *owner_of(mt_paging_study *study, mt_region *region)
 {
-    mt_managed *site = region->owner;
-    if (!site->place) {
-        site->place = mt_process_place(study->process, 0, 0);
-        mt_sampled_hold(&site->sampled, &study->sampling, study->step->event.start_ns);
-        *MT_PUSH(&study->sites) = site;
-    }
-    return site;
+    if (region->owner)
+        return region->owner;
+    region->owner = site_at(study, mt_process_place(study->process, 0, 0));
+    if (!study->stray_owner)
+        mt_sampled_hold(&region->owner->sampled, &study->sampling, study->step->event.start_ns);
+    return study->stray_owner = region->owner;
 }
 
 static mt_stall_kind why_absent(mt_region *region, const mt_paging *event, uint64_t address)
@@ -249,6 +247,7 @@ static void conclude_site(mt_managed *site)
 {
     const double *life_ns = site->sampled.life.ns;
     double watched_ns = life_ns[MT_SPAN_OPENING] + life_ns[MT_SPAN_SAMPLE];
+    site->is_stray = site->allocations == 0;
     site->is_known = watched_ns > 0;
     for (int kind = 0; kind < MT_PAGING_COUNT; kind++)
         site->is_known |= site->counts[kind] > 0;
@@ -272,11 +271,13 @@ void mt_paging_conclude(mt_paging_study *study)
 {
     if (!study || !study->heap)
         return;
-    mt_stalls_conclude(study->stalls);
+    mt_stalls_conclude(study->stalls, study->process->trace->last_ns);
     mt_heap_close(study->heap);
     study->heap = NULL;
     mt_pages_release(&study->pages);
-    mt_sampled_release(&study->strays.sampled, &study->sampling, study->process->trace->last_ns);
+    if (study->stray_owner)
+        mt_sampled_release(&study->stray_owner->sampled, &study->sampling,
+                           study->process->trace->last_ns);
     for (size_t i = 0; i < study->sites.count; i++)
         conclude_site(study->sites.items[i]);
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    /* The records cover the driver's work on a fault, but not the interrupt before it or the replay
-     * after. A pause this short between two of them is those, and no progress. */
+    /* The records cover the driver's work on a GPU fault, but not the interrupt before it or the
+     * replay after. A pause this short between two of them is those, and no progress. */
     BRIDGE_NS = 100000,
     /* As many kernels as a GPU can run at once. */
     MAX_RUNNING = 128,
@@ -13,10 +13,15 @@ enum {
     MAX_STALLS = 1 << 22,
 };
 
+/* What a CPU fault and each byte that it moves usually take. They stand in for the reference. */
+#define USUAL_CPU_FAULT_NS 60000.0
+#define USUAL_CPU_NS_PER_BYTE 0.25
+
 typedef struct {
     mt_managed *owner;
     mt_stall_kind kind;
     double weight;
+    uint64_t moved_bytes;
     uint64_t span_bytes; /* what a prefetch would have to cover */
 } touch;
 
@@ -28,6 +33,9 @@ typedef struct {
     uint64_t end_ns;
     uint64_t stalled_until_ns;
     double stall_ns;
+    uint64_t first_ns; /* of its events */
+    uint64_t faults;
+    uint64_t moved_bytes;
     MT_ARRAY(touch) touches;
 } episode;
 
@@ -87,7 +95,7 @@ static void settle(mt_stalls *stalls, episode *ended, bool on_gpu)
     double weight = 0;
     for (size_t i = 0; i < ended->touches.count; i++)
         weight += ended->touches.items[i].weight;
-    double share = untraced_share(stalls->reference, (uint64_t)MT_MIN(weight, 0x1p62), on_gpu);
+    double share = untraced_share(stalls->reference, ended->moved_bytes, on_gpu);
     mt_curve prefetch = on_gpu ? MT_CURVE_MANAGED_PREFETCH : MT_CURVE_MANAGED_HOST_PREFETCH;
     for (size_t i = 0; i < ended->touches.count; i++) {
         const touch *part = &ended->touches.items[i];
@@ -154,11 +162,28 @@ static void begin_operation(mt_stalls *stalls, const mt_step *step)
     begun->end_ns = MT_END_NS(op);
 }
 
-static void end_host_episode(mt_stalls *stalls, uint64_t ordinal)
+static double usual_host_ns(const mt_reference *reference, const episode *host)
 {
-    stalls->host.has_call = true;
-    stalls->host.ordinal = ordinal;
-    settle(stalls, &stalls->host, false);
+    double faults = (double)host->faults;
+    double sweep_ns =
+        reference_ns(reference, MT_CURVE_MANAGED_HOST_DEMAND, host->moved_bytes, false);
+    if (isnan(sweep_ns))
+        return faults * USUAL_CPU_FAULT_NS + (double)host->moved_bytes * USUAL_CPU_NS_PER_BYTE;
+    /* Scattered faults move less each than those of the reference's sweep. */
+    return fmax(sweep_ns, faults * reference_ns(reference, MT_CURVE_MANAGED_HOST_DEMAND, 0, false));
+}
+
+/* A CPU fault has no recorded end, and most of it is spent mapping the pages after they have moved.
+ * So it gets the time that such faults take on this machine, as far as the trace has room. */
+static void end_host_episode(mt_stalls *stalls, uint64_t ordinal, uint64_t end_ns)
+{
+    episode *host = &stalls->host;
+    double share = untraced_share(stalls->reference, host->moved_bytes, false);
+    host->stall_ns = fmin(usual_host_ns(stalls->reference, host) / share,
+                          (double)(MT_MAX(end_ns, host->first_ns) - host->first_ns));
+    host->has_call = true;
+    host->ordinal = ordinal;
+    settle(stalls, host, false);
 }
 
 void mt_stalls_step(mt_stalls *stalls, const mt_step *step)
@@ -171,7 +196,7 @@ void mt_stalls_step(mt_stalls *stalls, const mt_step *step)
         double paused_ns = (double)step->event.start_ns - step->timing.before_ns;
         stalls->call_count = step->ordinal + 1;
         if (stalls->host.touches.count && paused_ns <= (double)stalls->host.stalled_until_ns)
-            end_host_episode(stalls, step->ordinal);
+            end_host_episode(stalls, step->ordinal, step->event.start_ns);
     }
 }
 
@@ -199,13 +224,16 @@ static uint64_t widen_span(const mt_stalls *stalls, mt_region *region, uint64_t 
 static void add_touch(episode *stalled, const mt_paging *event, const touch *added, double share)
 {
     touch *part = NULL;
+    stalled->first_ns = stalled->touches.count ? stalled->first_ns : event->start_ns;
+    stalled->faults += event->kind == MT_PAGING_CPU_FAULT;
+    stalled->moved_bytes += added->moved_bytes;
     for (size_t i = stalled->touches.count; !part && i-- > 0;) {
         touch *known = &stalled->touches.items[i];
         part = known->owner == added->owner && known->kind == added->kind ? known : NULL;
     }
     if (!part) {
         part = MT_PUSH(&stalled->touches);
-        *part = (touch){added->owner, added->kind, 0, 0};
+        *part = (touch){.owner = added->owner, .kind = added->kind};
     }
     part->weight += added->weight;
     part->span_bytes += (uint64_t)(share * (double)added->span_bytes);
@@ -217,7 +245,7 @@ static void add_touch(episode *stalled, const mt_paging *event, const touch *add
 void mt_stalls_add(mt_stalls *stalls, const mt_paging *event, mt_region *region, mt_stall_kind kind,
                    uint64_t address, uint64_t bytes)
 {
-    touch added = {region->owner, kind, bytes ? (double)bytes : MT_FAULT_WEIGHT_BYTES,
+    touch added = {region->owner, kind, bytes ? (double)bytes : MT_FAULT_WEIGHT_BYTES, bytes,
                    widen_span(stalls, region, address, bytes)};
     if (event->kind == MT_PAGING_CPU_FAULT || event->kind == MT_PAGING_D2H) {
         add_touch(&stalls->host, event, &added, 1);
@@ -244,11 +272,11 @@ static int compare_ordinals(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void mt_stalls_conclude(mt_stalls *stalls)
+void mt_stalls_conclude(mt_stalls *stalls, uint64_t last_ns)
 {
     end_operations(stalls, UINT64_MAX);
     if (stalls->host.touches.count)
-        end_host_episode(stalls, stalls->call_count);
+        end_host_episode(stalls, stalls->call_count, last_ns);
     if (stalls->list.count)
         qsort(stalls->list.items, stalls->list.count, sizeof(mt_stall), compare_ordinals);
 }

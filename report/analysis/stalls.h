@@ -55,8 +55,8 @@ const mt_suspect *mt_stalls_running(const mt_stalls *stalls, size_t index);
 void mt_stalls_add(mt_stalls *stalls, const mt_paging *event, mt_region *region, mt_stall_kind kind,
                    uint64_t address, uint64_t bytes);
 
-/* Ends the first pass. */
-void mt_stalls_conclude(mt_stalls *stalls);
+/* Ends the first pass, over a trace that lasts until `last_ns`. */
+void mt_stalls_conclude(mt_stalls *stalls, uint64_t last_ns);
 
 /* All stalls in order of call, or those of one call. */
 const mt_stall *mt_stalls_all(const mt_stalls *stalls, size_t *count);

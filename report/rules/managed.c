@@ -1,13 +1,11 @@
 #include "report/rules/managed.h"
 
-#include "report/symbols/signature.h"
-
 #include <math.h>
 #include <stdlib.h>
 
 enum {
     NAMED_TOUCHERS = 2,
-    KERNEL_COLUMNS = 48,
+    NAME_COLUMNS = 60,
 };
 
 mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds)
@@ -70,14 +68,6 @@ bool mt_managed_propose(const mt_check *check, const mt_finding *finding, const 
     return true;
 }
 
-char *mt_kernel_phrase(const char *name)
-{
-    char *bare = mt_format("%.*s", (int)mt_signature_name_length(name), name);
-    char *text = mt_safe_text(bare, KERNEL_COLUMNS);
-    free(bare);
-    return text;
-}
-
 char *mt_toucher_phrase(mt_toucher *const *touchers, size_t count, bool repeats,
                         const char *fallback)
 {
@@ -88,8 +78,7 @@ char *mt_toucher_phrase(mt_toucher *const *touchers, size_t count, bool repeats,
         if ((repeats && !toucher->repeats) || found++ >= NAMED_TOUCHERS)
             continue;
         bool is_candidate = toucher->unsure == toucher->faults;
-        char *name =
-            toucher->line ? mt_format("%s", toucher->name) : mt_kernel_phrase(toucher->name);
+        char *name = mt_safe_text(toucher->name, NAME_COLUMNS);
         mt_append(&text, "%s%s%s", found > 1 ? ", " : "", is_candidate ? "perhaps " : "", name);
         free(name);
     }

@@ -33,7 +33,4 @@ bool mt_managed_propose(const mt_check *check, const mt_finding *finding, const 
 char *mt_toucher_phrase(mt_toucher *const *touchers, size_t count, bool repeats,
                         const char *fallback);
 
-/* A kernel's name without its parameters, and shortened. The caller frees it. */
-char *mt_kernel_phrase(const char *name);
-
 #endif

@@ -4,7 +4,7 @@
  * Mapped memory is the right choice for data that crosses once. It loses when the same data is used
  * by launch after launch, or read many times within one. */
 #include "report/analysis/sampling.h"
-#include "report/rules/managed.h"
+#include "report/rules/rule.h"
 #include "report/symbols/signature.h"
 
 #include <math.h>
@@ -20,6 +20,7 @@ enum {
     MIN_REREAD_BYTES = 64 << 10,
     /* Past this many distinct pointers, the earlier ones are forgotten. */
     MAX_POINTERS = 1 << 18,
+    NAME_COLUMNS = 60,
 };
 
 typedef struct {
@@ -70,7 +71,7 @@ static void learn_kernel(const mt_check *check, site_state *site, const mt_step 
         return;
     site->kernel_id = id;
     site->kernel = mt_sites_name(check->process->sites, check->process->trace, id);
-    site->inputs = mt_signature_inputs(site->kernel);
+    site->inputs = mt_signature_inputs(mt_trace_string(check->process->trace, id));
 }
 
 static bool is_input(const site_state *site, const mt_part *argument)
@@ -163,7 +164,7 @@ static void dismiss(mt_check *check, site_state *site, const char *kernel)
         check, &site->tally,
         site->kernel_ns > BUS_BOUND_PASSES * site->bus_ns
             ? mt_format("one pass over %s of mapped memory is %.1f%% of %s's time, and overlaps "
-                        "its work.",
+                        "its work. It matters only if the kernel reads it many times.",
                         bytes.text, 100 * site->bus_ns / site->kernel_ns, kernel)
             : mt_format("each launch of %s has new data in %s of mapped memory, which a copy "
                         "would have to move too.",
@@ -174,7 +175,7 @@ static void judge(mt_check *check, void *site_state_pointer)
 {
     const process_state *state = check->state;
     site_state *site = site_state_pointer;
-    char *kernel = mt_kernel_phrase(*site->kernel ? site->kernel : "the kernel");
+    char *kernel = mt_safe_text(*site->kernel ? site->kernel : "the kernel", NAME_COLUMNS);
     if (site->tally.count == 0) {
         dismiss(check, site, kernel);
         free(kernel);

@@ -29,15 +29,21 @@ static void append(const char *piece, size_t length, void *context)
     buffer->length += length;
 }
 
-static const char *demangle_into(name_buffer *buffer, const char *name)
+static const char *demangle_into(name_buffer *buffer, const char *name, int options)
 {
     if (setjmp(buffer->full))
         return buffer->text;
-    return cplus_demangle_v3_callback(name, DMGL_ANSI, append, buffer) ? buffer->text : name;
+    return cplus_demangle_v3_callback(name, options, append, buffer) ? buffer->text : name;
 }
 
 char *mt_demangle(const char *name)
 {
     name_buffer buffer = {0};
-    return mt_valid_utf8(demangle_into(&buffer, name));
+    return mt_valid_utf8(demangle_into(&buffer, name, DMGL_ANSI));
+}
+
+char *mt_demangle_signature(const char *name)
+{
+    name_buffer buffer = {0};
+    return mt_valid_utf8(demangle_into(&buffer, name, DMGL_ANSI | DMGL_PARAMS));
 }

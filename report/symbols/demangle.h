@@ -6,4 +6,7 @@
  * it. */
 char *mt_demangle(const char *name);
 
+/* The same with its parameters. */
+char *mt_demangle_signature(const char *name);
+
 #endif

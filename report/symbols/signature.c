@@ -1,9 +1,13 @@
 #include "report/symbols/signature.h"
 
+#include "report/symbols/demangle.h"
+
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
-size_t mt_signature_name_length(const char *signature)
+/* Of what comes before the parameters. */
+static size_t name_length(const char *signature)
 {
     size_t length = strlen(signature);
     if (length == 0 || signature[length - 1] != ')')
@@ -23,9 +27,10 @@ static bool ends_with(const char *from, const char *to, const char *suffix)
     return (size_t)(to - from) >= length && memcmp(to - length, suffix, length) == 0;
 }
 
-uint64_t mt_signature_inputs(const char *signature)
+uint64_t mt_signature_inputs(const char *mangled)
 {
-    const char *from = signature + mt_signature_name_length(signature);
+    char *signature = mt_demangle_signature(mangled);
+    const char *from = signature + name_length(signature);
     uint64_t inputs = 0;
     int index = 0;
     long depth = 0;
@@ -37,5 +42,6 @@ uint64_t mt_signature_inputs(const char *signature)
             inputs |= (uint64_t)is_input << index++;
         }
     }
+    free(signature);
     return inputs;
 }

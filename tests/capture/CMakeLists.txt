@@ -73,3 +73,7 @@ find_package(Python3 3.10...<3.14 QUIET COMPONENTS Interpreter)
 target_compile_definitions(capture_labels_test PRIVATE
   PYTHON="$<$<BOOL:${Python3_FOUND}>:${Python3_EXECUTABLE}>"
   SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/programs/script.py")
+
+target_link_libraries(capture_memory_report_test PRIVATE PkgConfig::JANSSON)
+target_compile_definitions(capture_memory_report_test PRIVATE MEMTRACE="$<TARGET_FILE:memtrace>")
+add_dependencies(capture_memory_report_test memtrace)

@@ -41,6 +41,24 @@ SCENARIO(eviction)
     scale(second);
 }
 
+/* Two allocations that do not fit on the card together, used in turn. */
+SCENARIO(eviction_in_turn)
+{
+    void *halves[2];
+    for (int i = 0; i < 2; i++)
+        halves[i] = allocate_managed(STANDIN_CARD_BYTES / 4 * 3);
+    for (int i = 0; i < 4; i++)
+        scale(halves[i % 2]);
+}
+
+SCENARIO(out_of_memory)
+{
+    void *kept = NULL;
+    void *refused = NULL;
+    CHECK(cudaMalloc(&kept, BUFFER_BYTES));
+    REQUIRE(cudaMalloc(&refused, 2 * STANDIN_CARD_BYTES) == cudaErrorMemoryAllocation);
+}
+
 static size_t ram_bytes(void)
 {
     return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
