@@ -393,6 +393,22 @@ static void settle_costs(const estimator *state, mt_costs *costs)
     costs->tracer_ns = MT_MAX(state->observed_ns - state->window_ns[0], 0);
 }
 
+/* A kernel that works on host memory moves it too, though no call does. */
+static void add_unseen_costs(const mt_check *check, mt_costs *costs)
+{
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const mt_finding *finding = check->findings.items[i];
+        const mt_tally *tally = finding->site_state;
+        double cost_ns = finding->unseen_cost_share * finding->saving_ns;
+        if (!(cost_ns > 0))
+            continue;
+        mt_place_cost *entry = MT_AT(&costs->places, tally->place->index);
+        entry->place = tally->place;
+        entry->cost_ns += cost_ns;
+        costs->cost_ns[MT_COST_COPIES] += cost_ns;
+    }
+}
+
 /* A line's copies cost no more than they held the run up, which is less than they took if they
  * were hidden or ran on several threads. */
 static void limit_costs(const mt_check *check, const mt_costs *costs)
@@ -423,8 +439,10 @@ bool mt_estimate(mt_process *process, mt_check *checks, size_t check_count, mt_c
     set_window(&state, false, process->trace->last_ns);
     settle_fixes(&state);
     settle_costs(&state, costs);
-    for (size_t i = 0; i < check_count; i++)
+    for (size_t i = 0; i < check_count; i++) {
+        add_unseen_costs(&checks[i], costs);
         limit_costs(&checks[i], costs);
+    }
 
     mt_timeline_free(state.timeline);
     mt_map_clear(&state.fix_of_finding, NULL);

@@ -69,7 +69,10 @@ static void settled(void *context, const mt_stall *stall, mt_stall_fate fate)
         stall->untraced_ns;
     site->stalls[stall->kind].prefetch_ns += stall->prefetch_ns;
     site->listed_ns += fate == MT_STALL_LISTED ? stall->untraced_ns : 0;
-    site->overflowed_ns += fate == MT_STALL_OVERFLOWED ? stall->untraced_ns : 0;
+    /* A short sample often misses the launch of the kernel that it sees faulting. */
+    bool is_like_the_listed =
+        fate == MT_STALL_OVERFLOWED || (fate == MT_STALL_UNPLACED && study->sampling.has_skipped);
+    site->unlisted_ns += is_like_the_listed ? stall->untraced_ns : 0;
     mt_sampling_discount(&study->sampling, stall->tracer_ns);
 }
 
@@ -260,7 +263,7 @@ static void conclude_site(mt_managed *site)
         site->scale =
             MT_MAX(site->scale, (double)site->bytes / (double)(site->bytes - site->removed_bytes));
     site->replay_scale =
-        site->scale * (site->listed_ns > 0 ? 1 + site->overflowed_ns / site->listed_ns : 1);
+        site->scale * (site->listed_ns > 0 ? 1 + site->unlisted_ns / site->listed_ns : 1);
     if (site->lines.count)
         qsort(site->lines.items, site->lines.count, sizeof(mt_toucher *), compare_touchers);
     if (site->kernels.count)

@@ -59,7 +59,7 @@ struct mt_managed {
     mt_map touchers;
     uint64_t removed_bytes;
     bool allocates_unseen;
-    double listed_ns, overflowed_ns;
+    double listed_ns, unlisted_ns;
 };
 
 mt_paging_study *mt_paging_new(mt_process *process);

@@ -24,6 +24,19 @@ static void tell_side(char **text, const mt_managed *site, unsigned kinds, bool 
     free(who);
 }
 
+static char *describe(const mt_managed *site)
+{
+    if (site->is_stray)
+        return mt_format("Managed memory whose allocation was not seen.");
+    mt_figure size = mt_bytes_text(site->bytes / site->allocations);
+    if (site->allocations > 1)
+        return mt_format("%s x %s of managed memory.", mt_count_text(site->allocations).text,
+                         size.text);
+    return mt_format(site->is_variable ? "A __managed__ variable of %s, first used here."
+                                       : "%s of managed memory.",
+                     size.text);
+}
+
 static void report(mt_check *check, const mt_managed *site, unsigned kinds)
 {
     static const char *const fixes[MT_VIA_COUNT] = {
@@ -35,11 +48,7 @@ static void report(mt_check *check, const mt_managed *site, unsigned kinds)
     double prefetch_ns =
         site->stalls[MT_STALL_ARRIVAL].prefetch_ns +
         (kinds & MT_STALLS(RETURN) ? site->stalls[MT_STALL_RETURN].prefetch_ns : 0);
-    finding->evidence =
-        site->is_stray
-            ? mt_format("Managed memory whose allocation was not seen.")
-            : mt_format("%s x %s of managed memory.", mt_count_text(site->allocations).text,
-                        mt_bytes_text(site->bytes / MT_MAX(site->allocations, 1)).text);
+    finding->evidence = describe(site);
     tell_side(&finding->evidence, site, kinds, true);
     tell_side(&finding->evidence, site, kinds, false);
     if (!isnan(prefetch_ns))

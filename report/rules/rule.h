@@ -37,6 +37,8 @@ struct mt_finding {
     double fix_cost_ns; /* what the fix costs once, outside the proposals */
     /* The whole run over what the trace holds, if the rule has scaled cost_ns by it; else 0. */
     double scale;
+    /* The share of its saving that is a cost of moving memory outside every call and fault. */
+    double unseen_cost_share;
     bool is_bound; /* the saving is the most that the fix could give */
     bool needs_no_rebuild;
     bool is_a_hazard;    /* reported however little time it costs */

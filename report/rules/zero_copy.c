@@ -41,6 +41,8 @@ typedef struct {
     uint64_t inputs; /* a bit for each of its parameters that points to const */
     uint64_t launches, reuses, bytes;
     double kernel_ns, bus_ns, copy_ns;
+    double claimed_ns;
+    double crossing_ns; /* of that, in launches that last about as long as one pass */
     mt_sampled sampled;
 } site_state;
 
@@ -133,6 +135,8 @@ static void observe_launch(mt_check *check, const mt_step *step)
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
     site->sampled.amounts[state->sampling.span] += kernel_ns;
+    site->claimed_ns += kernel_ns;
+    site->crossing_ns += is_bus_bound && BUS_BOUND_PASSES * kernel_ns >= bus_ns ? kernel_ns : 0;
     site->reuses += reuses;
     site->copy_ns += reuses ? 0 : bus_ns;
 }
@@ -158,8 +162,6 @@ static void dismiss(mt_check *check, site_state *site, const char *kernel)
 {
     site->tally.busy_ns = site->bus_ns;
     mt_figure bytes = mt_bytes_text(site->bytes);
-    if (site->bytes < MIN_REREAD_BYTES)
-        return;
     mt_check_dismiss(
         check, &site->tally,
         site->kernel_ns > BUS_BOUND_PASSES * site->bus_ns
@@ -177,13 +179,15 @@ static void judge(mt_check *check, void *site_state_pointer)
     site_state *site = site_state_pointer;
     char *kernel = mt_safe_text(*site->kernel ? site->kernel : "the kernel", NAME_COLUMNS);
     if (site->tally.count == 0) {
-        dismiss(check, site, kernel);
+        if (site->bytes >= MIN_REREAD_BYTES)
+            dismiss(check, site, kernel);
         free(kernel);
         return;
     }
     mt_sampled_release(&site->sampled, &state->sampling, check->process->trace->last_ns);
     mt_finding *finding = mt_check_report(check, &site->tally);
     finding->is_bound = true;
+    finding->unseen_cost_share = site->crossing_ns / MT_MAX(site->claimed_ns, 1);
     finding->scale = mt_sampled_scale(&site->sampled, site->reuses > 0);
     finding->count = (uint64_t)MT_MIN(finding->scale * (double)finding->count + 0.5, 0x1p62);
     finding->cost_ns *= finding->scale;

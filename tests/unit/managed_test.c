@@ -374,6 +374,7 @@ static json_t *report_on_mapped(mapped_use use)
         if (use.synchronises)
             synchronise(&b, 0);
     }
+    synchronise(&b, 0);
     return report_on(&b);
 }
 
@@ -394,6 +395,9 @@ static void zero_copy_is_reported_where_data_may_cross_the_bus_again(void **stat
         double kept_share = (double)MAPPED_BYTES_PER_NS / DEVICE_BYTES_PER_NS;
         assert_near(number_at(finding, "saving_ns"),
                     50 * (double)uses[i].kernel_ns * (1 - kept_share) - (double)pass_ns, 0.02);
+        /* Only a kernel that lasts about one pass is known to be held up by the bus. */
+        assert_near(number_at(result, "totals/cost_ns"),
+                    uses[i].kernel_ns == pass_ns ? number_at(finding, "saving_ns") : 0, 0.01);
         json_decref(result);
     }
 }
