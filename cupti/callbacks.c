@@ -67,6 +67,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     const CUpti_CallbackData *data = details;
     mt_sighting sighting = {.api = domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_rows[id]
                                                                         : runtime_rows[id],
+                            .frame = __builtin_frame_address(0),
                             .params = data->functionParams,
                             .context = data->context ? (uint64_t)data->contextUid + 1 : 0,
                             .correlation = data->correlationId};

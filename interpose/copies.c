@@ -2,7 +2,6 @@
 
 #include "interpose/arrays.h"
 #include "interpose/driver.h"
-#include "interpose/ranges.h"
 
 typedef enum {
     UNSTATED,
@@ -185,16 +184,11 @@ static copy read_copy(const mt_args *args)
     return plain_copy(args);
 }
 
-static void find_kind(side *at)
+static void find_kind(mt_kinds *kinds, side *at)
 {
     if (at->kind == MT_KIND_UNKNOWN)
-        at->kind = mt_driver_memory_kind(at->address, &at->device);
-    if (at->kind != MT_KIND_UNKNOWN)
-        return;
-    mt_range range;
-    if (mt_ranges_find(at->address, &range))
-        at->kind = (mt_kind)range.kind;
-    else
+        at->kind = mt_kind_at(kinds, at->address, &at->device);
+    if (at->kind == MT_KIND_UNKNOWN)
         at->kind = at->stated == STATED_DEVICE ? MT_KIND_DEVICE : MT_KIND_PAGEABLE;
 }
 
@@ -204,10 +198,10 @@ static bool on_host(const side *at)
            (at->kind == MT_KIND_MANAGED && at->stated == STATED_HOST);
 }
 
-static mt_direction find_direction(copy *c)
+static mt_direction find_direction(mt_kinds *kinds, copy *c)
 {
-    find_kind(&c->dst);
-    find_kind(&c->src);
+    find_kind(kinds, &c->dst);
+    find_kind(kinds, &c->src);
     if (on_host(&c->src))
         return on_host(&c->dst) ? MT_DIR_H2H : MT_DIR_H2D;
     if (on_host(&c->dst))
@@ -239,10 +233,10 @@ static void describe_rows(const copy *c, mt_call *call)
     }
 }
 
-int mt_copy_describe(const mt_args *args, mt_call *call)
+int mt_copy_describe(const mt_args *args, mt_kinds *kinds, mt_call *call)
 {
     copy c = read_copy(args);
-    call->direction = find_direction(&c);
+    call->direction = find_direction(kinds, &c);
     call->dst = c.dst.address;
     call->src = c.src.address;
     call->dst_kind = c.dst.kind;
@@ -283,7 +277,7 @@ static copy read_item(const mt_args *args, size_t index)
 void mt_copy_describe_item(const mt_args *args, size_t index, mt_part *part)
 {
     copy c = read_item(args, index);
-    part->direction = find_direction(&c);
+    part->direction = find_direction(NULL, &c);
     part->dst = c.dst.address;
     part->src = c.src.address;
     part->dst_kind = c.dst.kind;
@@ -294,6 +288,6 @@ void mt_copy_describe_item(const mt_args *args, size_t index, mt_part *part)
 mt_kind mt_device_memory_kind(uint64_t address)
 {
     side at = of_kind(address, MT_KIND_UNKNOWN);
-    find_kind(&at);
+    find_kind(NULL, &at);
     return at.kind;
 }

@@ -3,9 +3,10 @@
 #define MEMTRACE_INTERPOSE_COPIES_H
 
 #include "interpose/arguments.h"
+#include "interpose/kinds.h"
 
 /* Returns the device that the copy's memory is on, or -1 if that is not known. */
-int mt_copy_describe(const mt_args *args, mt_call *call);
+int mt_copy_describe(const mt_args *args, mt_kinds *kinds, mt_call *call);
 
 /* One item of a batch that CUDA has accepted, so that its lists can be read. */
 void mt_copy_describe_item(const mt_args *args, size_t index, mt_part *part);

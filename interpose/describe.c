@@ -63,7 +63,7 @@ static int describe_allocation(const mt_api *api, const mt_args *args, mt_call *
     return -1;
 }
 
-int mt_describe_request(const mt_api *api, const mt_args *args, mt_call *call)
+int mt_describe_request(const mt_api *api, const mt_args *args, mt_kinds *kinds, mt_call *call)
 {
     call->call_class = api->call_class;
     call->flags = api->traits & (MT_TRAIT_PER_THREAD - 1);
@@ -71,7 +71,7 @@ int mt_describe_request(const mt_api *api, const mt_args *args, mt_call *call)
     if (api->call_class == MT_CALL_LAUNCH || api->traits & MT_FLAG_BATCH)
         return -1;
     if (api->call_class == MT_CALL_COPY)
-        return mt_copy_describe(args, call);
+        return mt_copy_describe(args, kinds, call);
 
     const struct cudaPitchedPtr *pitched = MT_POINTER(args, pitched);
     call->dst = pitched ? (uintptr_t)pitched->ptr : MT_NUMBER(args, dst);

@@ -3,9 +3,10 @@
 #define MEMTRACE_INTERPOSE_DESCRIBE_H
 
 #include "interpose/arguments.h"
+#include "interpose/kinds.h"
 
 /* Before the call. Returns the device that it is about, or -1 for the thread's current one. */
-int mt_describe_request(const mt_api *api, const mt_args *args, mt_call *call);
+int mt_describe_request(const mt_api *api, const mt_args *args, mt_kinds *kinds, mt_call *call);
 
 /* After the call has succeeded: what it returned, and the sum of a batch. */
 void mt_describe_outcome(const mt_api *api, const mt_args *args, mt_call *call);

@@ -67,8 +67,10 @@ mt_size_text mt_size_in_words(uint64_t size_bytes)
     }
     const char *prefix = "kMGTPE";
     double tenths = (double)size_bytes / 100;
-    for (; tenths >= 9999.5; tenths /= 1000)
+    while (tenths >= 9999.5) {
+        tenths /= 1000;
         prefix++;
+    }
     unsigned rounded = (unsigned)(tenths + 0.5) % 10000;
     snprintf(words.text, sizeof words.text, "%u.%u %cB", rounded / 10, rounded % 10, *prefix);
     return words;

@@ -65,6 +65,13 @@ static bool may_record(const mt_sighting *sighting)
     return mt_process_inherited_cuda() ? sighting->places != NULL : mt_recorder_writer() != NULL;
 }
 
+static void note_sighting(mt_thread *thread, const mt_sighting *sighting)
+{
+    thread->frame = sighting->frame;
+    if (mt_call_is_carried(sighting->api))
+        mt_kinds_note_change();
+}
+
 static void enter(const mt_sighting *sighting)
 {
     const mt_api *api = sighting->api;
@@ -75,6 +82,7 @@ static void enter(const mt_sighting *sighting)
     mt_thread *thread = mt_thread_current();
     if (!thread)
         return;
+    note_sighting(thread, sighting);
     uint64_t coverage = mt_coverage_state();
     mt_open_call *open = &thread->call;
     if (open->api && was_abandoned(open, coverage)) {
@@ -125,6 +133,7 @@ static void leave(const mt_sighting *sighting, int result)
     mt_thread *thread = mt_thread_current();
     if (!thread)
         return;
+    note_sighting(thread, sighting);
     mt_open_call *open = &thread->call;
     if (result == 0 && sighting->api->traits & MT_FLAG_DRIVER)
         leave_driver_call(thread, sighting);

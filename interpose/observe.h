@@ -8,6 +8,7 @@
 
 typedef struct {
     const mt_api *api;
+    const void *frame; /* __builtin_frame_address of the wrapper or callback */
     /* From a wrapper: */
     const void *const *places; /* the address of each argument */
     uint64_t seen_ns;

@@ -94,7 +94,9 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
     open->event.type = MT_EVENT_CALL;
     *call = (mt_call){.correlation = sighting->correlation, .thread = thread->id};
     call->idle_ns = mt_pauses_idle_ns(&thread->pauses, seen_ns);
-    open->device = mt_describe_request(api, &open->args, call);
+    if (api->call_class == MT_CALL_COPY)
+        mt_kinds_refresh(&thread->kinds, seen_ns, coverage & MT_SEES_CALLBACKS);
+    open->device = mt_describe_request(api, &open->args, &thread->kinds, call);
     if (api->call_class == MT_CALL_FREE || api->call_class == MT_CALL_RESET)
         prepare_for_release(open);
     /* Afterwards the thread may have no context to ask. */
@@ -110,7 +112,10 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
         (call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE);
     if (open->counts_faults)
         call->faults = mt_thread_faults();
-    call->start_ns = mt_now_ns();
+    /* Nothing slow comes before a frequent call, and the clock is a fifth of what recording it
+     * costs. */
+    bool is_quick = api->traits & MT_TRAIT_FREQUENT && !sighting->places;
+    call->start_ns = is_quick ? seen_ns : mt_now_ns();
     note_own_time(thread, seen_ns, call->start_ns);
 }
 
@@ -230,7 +235,7 @@ static void complete_success(mt_thread *thread)
         mt_facts_of_device(writer, call->device);
 }
 
-static void record(mt_thread *thread, uint64_t end_ns)
+static void record(mt_thread *thread)
 {
     mt_open_call *open = &thread->call;
     mt_call *call = &open->event.call;
@@ -240,8 +245,6 @@ static void record(mt_thread *thread, uint64_t end_ns)
     call->range = mt_record_string(mt_nvtx_range());
     if (call->result == 0)
         complete_success(thread);
-    if (!call->stack && needs_stack(open))
-        call->stack = mt_stack_here(thread, end_ns);
     mt_allocations_after_call(thread);
     if (open->coverage & MT_HOLD_BY_USER) {
         if (call->result != 0 || !mt_call_is_carried(open->api))
@@ -277,10 +280,17 @@ void mt_call_close(mt_thread *thread, int result, uint64_t end_ns)
     }
     if (!mt_pauses_end_call(&thread->pauses, call))
         return;
-    record(thread, end_ns);
+    bool takes_stack = !call->stack && needs_stack(open);
+    bool may_be_slow = takes_stack || open->counts_faults || call->flags & MT_FLAG_BATCH ||
+                       open->coverage & MT_SEES_CONTENT || !thread->lane ||
+                       mt_lane_needs_chunk(thread->lane);
+    if (takes_stack)
+        call->stack = mt_stack_here(thread, end_ns);
+    record(thread);
     if (result == 0)
         steer(thread, open->api->traits);
-    note_own_time(thread, end_ns, mt_now_ns());
+    if (may_be_slow)
+        note_own_time(thread, end_ns, mt_now_ns());
 }
 
 void mt_calls_after_fork(void)

@@ -14,6 +14,7 @@
 #define MIN_SIZE_BYTES (UINT64_C(4) * MT_CHUNK_BYTES)
 
 static mt_settings settings;
+static bool have_been_read; /* saves a call into libc in every CUDA call */
 
 static bool read_text(const char *text, const char **value)
 {
@@ -101,11 +102,13 @@ static void read_all(void)
 {
     const char *text = NULL;
     MT_SETTINGS(READ)
+    __atomic_store_n(&have_been_read, true, __ATOMIC_RELEASE);
 }
 
 const mt_settings *mt_setting(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_all);
+    if (!__atomic_load_n(&have_been_read, __ATOMIC_ACQUIRE))
+        pthread_once(&once, read_all);
     return &settings;
 }

@@ -57,10 +57,10 @@ static void check_unloads(void)
 }
 
 /* If `lines` has a key but no frames yet, they are those of `python`. */
-static uint64_t intern(mt_writer *writer, void *const *frames, size_t count,
+static uint64_t intern(mt_writer *writer, void *const *frames, size_t count, uint64_t native_key,
                        const mt_python_stack *python, mt_python_lines *lines)
 {
-    uint64_t key = mt_checksum(frames, count * sizeof *frames) + lines->key;
+    uint64_t key = native_key + lines->key;
     uint64_t id = mt_cache_get(&stack_ids, key);
     if (!id && (count || lines->key)) {
         uint64_t native[2 * MAX_FRAMES];
@@ -75,19 +75,36 @@ static uint64_t intern(mt_writer *writer, void *const *frames, size_t count,
     return id;
 }
 
+static void check_loader(mt_writer *writer, mt_thread *thread, uint64_t now_ns)
+{
+    thread->next_unload_check_ns = now_ns + UNLOAD_CHECK_INTERVAL_NS;
+    mt_fork_gate_enter();
+    if (!__atomic_load_n(&unwinder_tried, __ATOMIC_ACQUIRE))
+        load_unwinder(writer);
+    check_unloads();
+    mt_fork_gate_leave();
+}
+
+static uint64_t unwind(mt_writer *writer, mt_thread *thread, const mt_python_stack *python,
+                       mt_python_lines *lines)
+{
+    void *frames[MAX_FRAMES];
+    mt_fork_gate_enter();
+    size_t count = mt_unwind(frames, MAX_FRAMES);
+    uint64_t native_key = mt_checksum(frames, count * sizeof *frames);
+    uint64_t id = intern(writer, frames, count, native_key, python, lines);
+    mt_fork_gate_leave();
+    mt_shortcuts_learn(&thread->shortcuts, thread->frame, frames, count, native_key);
+    return id;
+}
+
 uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
 {
     mt_writer *writer = mt_recorder_writer();
     if (!writer || mt_recorder_full_since_ns())
         return 0;
-    mt_fork_gate_enter();
-    if (!__atomic_load_n(&unwinder_tried, __ATOMIC_ACQUIRE))
-        load_unwinder(writer);
-    if (now_ns >= thread->next_unload_check_ns) {
-        thread->next_unload_check_ns = now_ns + UNLOAD_CHECK_INTERVAL_NS;
-        check_unloads();
-    }
-    void *frames[MAX_FRAMES];
+    if (now_ns >= thread->next_unload_check_ns)
+        check_loader(writer, thread, now_ns);
     mt_python_stack python;
     mt_python_lines lines;
     lines.key = mt_python_capture(&python, thread->is_first);
@@ -95,9 +112,9 @@ uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
     const mt_call *call = &thread->call.event.call;
     if (python.borrowed && call->call_class == MT_CALL_COPY && call->direction == MT_DIR_H2D)
         mt_handoff_claim(call->src, call->bytes, now_ns, &lines);
-    uint64_t id = intern(writer, frames, mt_unwind(frames, MAX_FRAMES), &python, &lines);
-    mt_fork_gate_leave();
-    return id;
+    uint64_t native_key = mt_shortcuts_find(&thread->shortcuts, thread->frame);
+    uint64_t id = native_key ? mt_cache_get(&stack_ids, native_key + lines.key) : 0;
+    return id ? id : unwind(writer, thread, &python, &lines);
 }
 
 void mt_stack_offer(const mt_thread *thread, uintptr_t address)
@@ -121,7 +138,7 @@ uint64_t mt_stack_of_instruction(uint64_t address)
         return 0;
     void *frame = (void *)address;
     mt_fork_gate_enter();
-    uint64_t id = intern(writer, &frame, 1, NULL, &(mt_python_lines){0});
+    uint64_t id = intern(writer, &frame, 1, address, NULL, &(mt_python_lines){0});
     mt_fork_gate_leave();
     return id;
 }

@@ -4,8 +4,10 @@
 #define MEMTRACE_INTERPOSE_THREAD_H
 
 #include "interpose/arguments.h"
+#include "interpose/kinds.h"
 #include "interpose/pauses.h"
 #include "interpose/ranges.h"
+#include "interpose/shortcuts.h"
 #include "interpose/zero_copy.h"
 #include "trace/writer.h"
 
@@ -34,7 +36,10 @@ typedef struct mt_thread {
     uint64_t context;          /* the last that CUPTI named, and its device */
     uint64_t context_device;
     uint64_t next_unload_check_ns;
+    const void *frame; /* of the wrapper or callback that is running */
     mt_lane *lane;
+    mt_kinds kinds;
+    mt_shortcuts shortcuts;
     /* The rest outlives the thread. */
     uint64_t copy_count;
     uint64_t copy_bytes;

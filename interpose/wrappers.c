@@ -38,7 +38,7 @@ static mt_function enter(const wrapper *self, const void *caller, mt_sighting *s
                                      MT_API_##symbol##_##row_before_13,                            \
                                      MT_API_##symbol##_##row};                                     \
         const void *places[] = {MT_EACH(PLACE, __VA_ARGS__)};                                      \
-        mt_sighting sighting = {.places = places};                                                 \
+        mt_sighting sighting = {.frame = __builtin_frame_address(0), .places = places};            \
         mt_function real = enter(&self, __builtin_return_address(0), &sighting);                   \
         if (!real)                                                                                 \
             return cudaErrorInsufficientDriver;                                                    \

@@ -9,6 +9,8 @@ enum {
     MAX_VARINT_BYTES = 10,
     /* An event's first byte is type * MT_CODEC_SLOTS + slot. */
     HEAD_BYTES = 1,
+    /* The fields after these usually all stay the same, which one comparison can tell. */
+    OFTEN_CHANGED_FIELDS = 6,
 };
 
 static uint8_t *put_varint(uint8_t *out, uint64_t value)
@@ -96,6 +98,10 @@ size_t mt_encode_event(mt_codec *codec, const mt_event *event, uint8_t *out)
     uint64_t *previous = codec->types[event->type].slots[slot];
     size_t field_count = mt_event_layouts[event->type].field_count;
 
+    if (field_count > OFTEN_CHANGED_FIELDS &&
+        memcmp(event->fields + OFTEN_CHANGED_FIELDS, previous + OFTEN_CHANGED_FIELDS,
+               (field_count - OFTEN_CHANGED_FIELDS) * sizeof *previous) == 0)
+        field_count = OFTEN_CHANGED_FIELDS;
     uint64_t changed = 0;
     for (size_t i = 1; i < field_count; i++)
         changed |= (uint64_t)(event->fields[i] != previous[i]) << (i - 1);

@@ -19,8 +19,9 @@ enum {
     /* A short run fits in its first extent, and a long one grows a few times a second at most. */
     MIN_EXTENT_BLOCKS = 8,
     MAX_EXTENT_BLOCKS = 64,
-    /* Far above the numbers that another thread's open() returns, and below the usual limit. */
-    OUT_OF_THE_WAY_FD = 900,
+    /* Well above the numbers that another thread's open() would get. From 64 on the kernel has to
+     * grow the descriptor table, which stalls a process with threads for some 20 ms. */
+    OUT_OF_THE_WAY_FD = 60,
 };
 
 /* Another thread may close every descriptor and open its own while we use ours. */

@@ -3,7 +3,10 @@
 #include "interpose/message.h"
 #include "interpose/pauses.h"
 #include "interpose/ranges.h"
+#include "interpose/shortcuts.h"
+#include "trace/codec.h"
 
+#include <execinfo.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -111,6 +114,40 @@ static void a_stream_that_stays_ready_is_recorded_once(void **state)
     assert_int_equal(query(&pauses, 16, 0, 6, 0), 5);
 }
 
+static mt_shortcuts shortcuts;
+
+/* Checks the shortcut against a real unwind, and returns 1 if there was one. */
+__attribute__((noinline)) static size_t look_up_this_stack(void)
+{
+    void *frames[64];
+    size_t count = (size_t)backtrace(frames, 64);
+    uint64_t key = mt_checksum(frames, count * sizeof *frames);
+    uint64_t found = mt_shortcuts_find(&shortcuts, __builtin_frame_address(0));
+    if (found)
+        assert_int_equal(found, key);
+    else
+        mt_shortcuts_learn(&shortcuts, __builtin_frame_address(0), frames, count, key);
+    return found != 0;
+}
+
+__attribute__((noinline)) static void through_a_helper(volatile size_t *hits)
+{
+    *hits += look_up_this_stack();
+}
+
+static void shortcuts_tell_sites_at_one_depth_apart(void **state)
+{
+    (void)state;
+    size_t hits[3] = {0};
+    for (int i = 0; i < ROUNDS; i++) {
+        through_a_helper(&hits[0]);
+        through_a_helper(&hits[1]);
+        hits[2] += look_up_this_stack();
+    }
+    for (int site = 0; site < 3; site++)
+        assert_true(hits[site] > ROUNDS / 2);
+}
+
 static void sizes_round_into_the_next_unit(void **state)
 {
     (void)state;
@@ -127,6 +164,7 @@ int main(void)
         cmocka_unit_test(lookups_are_right_during_changes),
         cmocka_unit_test(sleep_between_queries_is_waiting_and_work_is_not),
         cmocka_unit_test(a_stream_that_stays_ready_is_recorded_once),
+        cmocka_unit_test(shortcuts_tell_sites_at_one_depth_apart),
         cmocka_unit_test(sizes_round_into_the_next_unit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,39 @@
+/* Recognises a call stack that a thread has had before, without unwinding it: if the same return
+ * addresses lie at the same places on the thread's stack, it is the same stack. That takes a tenth
+ * of the time, which shows in loops of nothing but copies. Each thread has its own, all zero at
+ * first. */
+#ifndef MEMTRACE_INTERPOSE_SHORTCUTS_H
+#define MEMTRACE_INTERPOSE_SHORTCUTS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    MT_SHORTCUTS = 4,
+    MT_MAX_SHORTCUT_WORDS = 48,
+};
+
+typedef struct {
+    const uintptr_t *base;
+    uint64_t key;
+    size_t count;
+    uint16_t places[MT_MAX_SHORTCUT_WORDS]; /* in words above `base` */
+    uintptr_t words[MT_MAX_SHORTCUT_WORDS];
+} mt_shortcut;
+
+typedef struct {
+    uint64_t unwind_count;
+    uintptr_t stack_low;
+    uintptr_t stack_high;
+    mt_shortcut items[MT_SHORTCUTS];
+} mt_shortcuts;
+
+/* `base` is the frame address of memtrace's outermost function. Returns the key that was learnt for
+ * this stack, or 0. */
+uint64_t mt_shortcuts_find(const mt_shortcuts *self, const void *base);
+
+/* Offers a whole stack that has just been unwound, innermost frame first. */
+void mt_shortcuts_learn(mt_shortcuts *self, const void *base, void *const *frames, size_t count,
+                        uint64_t key);
+
+#endif
