@@ -124,6 +124,12 @@ static void cuda_that_ran_unwatched_leaves_a_trace_that_says_so(void **state)
         0);
 }
 
+static void a_cupti_that_stays_silent_is_noticed(void **state)
+{
+    (void)state;
+    assert_gpu_times_missing(RUN("uploads 3", .settings = {"STANDIN_FAULT=old-cupti"}), 3);
+}
+
 static void without_libunwind_calls_are_still_recorded(void **state)
 {
     (void)state;
@@ -157,6 +163,7 @@ int main(void)
         CAPTURE_TEST(a_bad_setting_is_named_and_the_run_is_traced),
         CAPTURE_TEST(without_cupti_the_wrappers_go_on),
         CAPTURE_TEST(cuda_that_ran_unwatched_leaves_a_trace_that_says_so),
+        CAPTURE_TEST(a_cupti_that_stays_silent_is_noticed),
         CAPTURE_TEST(without_libunwind_calls_are_still_recorded),
         CAPTURE_TEST(a_machine_with_no_gpu_gives_the_program_cudas_own_error),
     };

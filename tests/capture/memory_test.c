@@ -172,6 +172,7 @@ static void a_managed_variable_counts_as_managed_memory(void **state)
     const recording *trace = clean_trace(RUN("managed_variable"));
     const mt_call *variable = nth_call(trace, MT_CALL_ALLOC, 0);
     assert_int_equal(variable->dst_kind, MT_KIND_MANAGED);
+    assert_int_equal(variable->bytes, STANDIN_VARIABLE_BYTES);
     assert_true(variable->flags & MT_FLAG_SYMBOL);
     assert_int_equal(ONLY(trace, PAGING, paging, true)->address, variable->dst);
 }

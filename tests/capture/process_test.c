@@ -41,6 +41,12 @@ static void forked_children_leave_the_trace_and_cupti_alone(void **state)
     }
 }
 
+static void a_child_forked_during_a_call_can_still_use_the_loader(void **state)
+{
+    (void)state;
+    assert_true(copy_calls(clean_trace(RUN("fork_while_copying 200"))));
+}
+
 /* The run left traces of 1, 2 and so on up to `count` copies. */
 static void assert_numbered_traces(const outcome *run, size_t count)
 {
@@ -114,6 +120,7 @@ int main(void)
         CAPTURE_TEST(a_process_without_cuda_writes_and_prints_nothing),
         CAPTURE_TEST(probes_do_not_find_a_cuda_that_is_not_there),
         CAPTURE_TEST(forked_children_leave_the_trace_and_cupti_alone),
+        CAPTURE_TEST(a_child_forked_during_a_call_can_still_use_the_loader),
         CAPTURE_TEST(children_that_start_cuda_get_their_own_files),
         CAPTURE_TEST(two_processes_never_share_a_file),
         CAPTURE_TEST(exec_does_not_overwrite_the_trace_of_the_same_pid),

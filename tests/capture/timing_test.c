@@ -83,6 +83,12 @@ static void flushing_during_long_work_loses_no_times(void **state)
     assert_int_equal(timed_copies(clean_trace(RUN("long_kernel 350"))), 5);
 }
 
+static void an_empty_copy_promises_no_gpu_record(void **state)
+{
+    (void)state;
+    assert_false(nth_call(clean_trace(RUN("empty_copy")), MT_CALL_COPY, 0)->flags & MT_FLAG_TIMED);
+}
+
 static void dropped_records_are_counted(void **state)
 {
     (void)state;
@@ -120,6 +126,7 @@ int main(void)
         CAPTURE_TEST(copies_in_flight_at_exit_get_their_times),
         CAPTURE_TEST(a_stuck_gpu_does_not_hold_up_the_exit),
         CAPTURE_TEST(flushing_during_long_work_loses_no_times),
+        CAPTURE_TEST(an_empty_copy_promises_no_gpu_record),
         CAPTURE_TEST(dropped_records_are_counted),
         CAPTURE_TEST(the_machine_is_described),
     };

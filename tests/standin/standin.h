@@ -23,6 +23,7 @@
 
 enum {
     STANDIN_DEVICES = 2,
+    STANDIN_VARIABLE_BYTES = 65536, /* of each variable of a module */
     STANDIN_MAX_PARAMETERS = 4,
     STANDIN_LEGACY_STREAM_ID = 7, /* as CUPTI numbers it */
 };

@@ -44,6 +44,12 @@ SCENARIO(changing_kinds)
     EXPECT(cudaMemcpy, (managed + 64, m.pageable, 64, UP), COPY(H2D, PAGEABLE, MANAGED, 64));
 }
 
+SCENARIO(empty_copy)
+{
+    buffers m = make_buffers();
+    upload(&m, 1, 0);
+}
+
 SCENARIO(host_to_host)
 {
     buffers m = make_buffers();

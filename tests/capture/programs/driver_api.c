@@ -77,14 +77,14 @@ SCENARIO(virtual_memory)
     EXPECT_DRIVER(cuMemRelease, (handle), MT_FLAG_PHYSICAL, FREE(handle));
 }
 
-/* What the runtime does for a __managed__ variable, which no call allocates. */
+/* What the runtime does for a __managed__ variable, which no call allocates. It does not ask for
+ * the size. */
 SCENARIO(managed_variable)
 {
     CUlibrary library = NULL;
     CUdeviceptr address = 0;
-    size_t bytes = 0;
     start_driver();
     CHECK(DRIVER(cuLibraryLoadData)(&library, "module", NULL, NULL, 0, NULL, NULL, 0));
-    CHECK(DRIVER(cuLibraryGetManaged)(&address, &bytes, library, "counter"));
+    CHECK(DRIVER(cuLibraryGetManaged)(&address, NULL, library, "counter"));
     CONTROLS->touch((void *)address, (void *)start_driver);
 }

@@ -1,10 +1,6 @@
 /* Modules and launches. A kernel's handle is the address of its standin_kernel. */
 #include "tests/standin/driver/driver.h"
 
-enum {
-    GLOBAL_BYTES = 65536
-};
-
 static CUresult load(CUlibrary *library, const void *code)
 {
     standin_activity overhead = {
@@ -17,10 +13,17 @@ static CUresult load(CUlibrary *library, const void *code)
     return CUDA_SUCCESS;
 }
 
+/* The module has one variable of each kind, whatever name is asked for. */
 static CUresult get_variable(CUdeviceptr *address, size_t *bytes, CUpti_ActivityMemoryKind kind)
 {
-    *bytes = GLOBAL_BYTES;
-    return standin_allocate(address, GLOBAL_BYTES, kind);
+    static CUdeviceptr variables[2];
+    CUdeviceptr *variable = &variables[kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED];
+    CUresult result =
+        *variable ? CUDA_SUCCESS : standin_allocate(variable, STANDIN_VARIABLE_BYTES, kind);
+    *address = *variable;
+    if (bytes)
+        *bytes = STANDIN_VARIABLE_BYTES;
+    return result;
 }
 
 static CUresult get_parameter(const standin_kernel *kernel, size_t index, size_t *offset,
