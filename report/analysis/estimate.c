@@ -354,11 +354,8 @@ static void settle_fixes(estimator *state)
         const fix *change = &state->fixes.items[i];
         mt_finding *finding = change->finding;
         const mt_tally *tally = finding->site_state;
-        double factor = whole_run_factor(place_of(state, tally->place));
-        if (finding->scale > 0)
-            factor = finding->scale;
-        else
-            finding->cost_ns *= factor;
+        double factor =
+            finding->scale > 0 ? finding->scale : whole_run_factor(place_of(state, tally->place));
         if (change->lacks_reference || change->change.weight == 0)
             continue;
         finding->saving_ns = factor * share_of_gain(&change->change, &lanes[change->lane],
@@ -411,11 +408,17 @@ static void add_unseen_costs(const mt_check *check, mt_costs *costs)
 
 /* A line's copies cost no more than they held the run up, which is less than they took if they
  * were hidden or ran on several threads. */
-static void limit_costs(const mt_check *check, const mt_costs *costs)
+static void settle_findings(estimator *state, const mt_check *check, const mt_costs *costs)
 {
     for (size_t i = 0; i < check->findings.count; i++) {
         mt_finding *finding = check->findings.items[i];
         const mt_tally *tally = finding->site_state;
+        double factor = finding->scale > 0 ? 1 : whole_run_factor(place_of(state, tally->place));
+        finding->cost_ns *= factor;
+        if (factor > 1)
+            mt_append(&finding->evidence,
+                      " That is in the detail that was kept; the whole run had %.1f times as much.",
+                      factor);
         bool of_copies = tally->directions > 1U << MT_DIR_UNKNOWN;
         if (of_copies && finding != check->everywhere && tally->place->index < costs->places.count)
             finding->cost_ns =
@@ -441,7 +444,7 @@ bool mt_estimate(mt_process *process, mt_check *checks, size_t check_count, mt_c
     settle_costs(&state, costs);
     for (size_t i = 0; i < check_count; i++) {
         add_unseen_costs(&checks[i], costs);
-        limit_costs(&checks[i], costs);
+        settle_findings(&state, &checks[i], costs);
     }
 
     mt_timeline_free(state.timeline);

@@ -1,5 +1,7 @@
 #include "report/analysis/timing.h"
 
+#include "report/analysis/overhead.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,22 +11,10 @@
 #define USUAL_TURNAROUND_NS 1500.0
 
 enum {
-    /* The size at which the tracer's cost per call is read off the reference. */
-    OVERHEAD_BYTES = 4096,
     /* With this many operations queued, a slow call is taken to be waiting for room in the queue,
      * which holds about a thousand. */
     DEEP_QUEUE_CALLS = 500,
 };
-
-/* The tracer's cost per call, and the untraced time, below which taking it out cannot go. */
-typedef struct {
-    double cost_ns;
-    double floor_ns;
-} overhead;
-
-typedef struct {
-    overhead blocking, async, issue;
-} overheads;
 
 typedef struct {
     bool seen;
@@ -43,8 +33,7 @@ typedef struct {
 
 struct mt_meter {
     const mt_process *process;
-    overheads copies[2][2]; /* by download, pinned */
-    overheads launches;
+    mt_overhead overhead;
     bool sees_callbacks;
     bool has_context[MT_MAX_DEVICES];
     bool unseen_work[MT_MAX_DEVICES]; /* the GPU may be busy with work that has no times */
@@ -52,8 +41,7 @@ struct mt_meter {
     MT_ARRAY(copy_sample) samples; /* by place */
 };
 
-/* The ASYNC and ISSUE curves follow this one. */
-static mt_curve blocking_curve(bool download, bool pinned)
+mt_curve mt_blocking_curve(bool download, bool pinned)
 {
     if (download)
         return pinned ? MT_CURVE_D2H_PINNED_BLOCKING : MT_CURVE_D2H_PAGEABLE_BLOCKING;
@@ -66,34 +54,18 @@ mt_copy_time mt_copy_time_of(const mt_reference *reference, uint64_t direction, 
     if (!reference || !mt_crosses_link(direction) ||
         (host_kind != MT_KIND_PINNED && host_kind != MT_KIND_PAGEABLE))
         return (mt_copy_time){NAN, NAN, NAN};
-    mt_curve curve = blocking_curve(direction == MT_DIR_D2H, host_kind == MT_KIND_PINNED);
+    mt_curve curve = mt_blocking_curve(direction == MT_DIR_D2H, host_kind == MT_KIND_PINNED);
     return (mt_copy_time){mt_reference_ns(reference, curve, bytes),
                           mt_reference_ns(reference, curve + 1, bytes),
                           mt_reference_ns(reference, curve + 2, bytes)};
 }
 
-static overhead overhead_of(const mt_reference *reference, mt_curve curve, uint64_t bytes)
-{
-    double untraced_ns = mt_reference_ns(reference, curve, bytes);
-    double cost_ns = mt_reference_traced_ns(reference, curve, bytes) - untraced_ns;
-    return cost_ns > 0 ? (overhead){cost_ns, untraced_ns} : (overhead){0};
-}
-
 mt_meter *mt_meter_new(const mt_process *process)
 {
     mt_meter *meter = mt_allocate(sizeof *meter);
-    const mt_reference *reference = process->reference;
+    mt_overhead_begin(&meter->overhead, process->reference);
     meter->process = process;
     meter->sees_callbacks = true;
-    for (int i = 0; reference && i < 4; i++) {
-        mt_curve curve = blocking_curve(i / 2, i % 2);
-        meter->copies[i / 2][i % 2] =
-            (overheads){overhead_of(reference, curve, OVERHEAD_BYTES),
-                        overhead_of(reference, curve + 1, OVERHEAD_BYTES),
-                        overhead_of(reference, curve + 2, OVERHEAD_BYTES)};
-    }
-    if (reference)
-        meter->launches.async = meter->launches.issue = overhead_of(reference, MT_CURVE_LAUNCH, 0);
     return meter;
 }
 
@@ -208,40 +180,6 @@ static void measure_wait(mt_meter *meter, mt_step *step, double issued_ns, doubl
     *unseen_work = false;
 }
 
-static double take(double *from_ns, double wanted_ns)
-{
-    double taken_ns = MT_MAX(MT_MIN(wanted_ns, *from_ns), 0);
-    *from_ns -= taken_ns;
-    return taken_ns;
-}
-
-/* Part of the tracer's cost falls inside the call's own times, and the rest just outside them. */
-static void remove_overhead(const mt_meter *meter, mt_step *step)
-{
-    const mt_call *call = &step->event.call;
-    mt_timing *timing = &step->timing;
-    const overheads *costs = &meter->launches;
-    if (call->call_class == MT_CALL_COPY)
-        costs =
-            &meter->copies[call->direction == MT_DIR_D2H][mt_host_kind(call) != MT_KIND_PAGEABLE];
-
-    const overhead *host = timing->blocks ? &costs->blocking : &costs->issue;
-    double inside_ns = timing->blocks ? mt_timing_busy_ns(timing) : timing->own_ns;
-    double wanted_ns = MT_MIN(host->cost_ns, inside_ns - host->floor_ns);
-    double taken_ns = take(&timing->latency_ns, wanted_ns);
-    if (timing->blocks)
-        taken_ns += take(&timing->return_ns, wanted_ns - taken_ns);
-    else
-        taken_ns = take(&timing->own_ns, wanted_ns);
-    take(&timing->before_ns, host->cost_ns - taken_ns);
-
-    if (!timing->blocks) {
-        wanted_ns = MT_MIN(costs->async.cost_ns,
-                           timing->turnaround_ns + timing->gpu_ns - costs->async.floor_ns);
-        take(&timing->gpu_ns, wanted_ns - take(&timing->turnaround_ns, wanted_ns));
-    }
-}
-
 static uint64_t setup_ns_of(mt_meter *meter, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
@@ -282,7 +220,7 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
     } else if (step->timed) {
         measure_op(meter, step, issued_ns, awaited->observed_ns);
         timing->waits = timing->blocks;
-        remove_overhead(meter, step);
+        mt_overhead_remove(&meter->overhead, step);
         if (timing->blocks)
             *MT_AT(&meter->samples, step->place->index) =
                 (copy_sample){mt_weight_of(1, call->bytes), mt_timing_busy_ns(timing),

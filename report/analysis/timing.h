@@ -24,6 +24,9 @@ typedef struct {
     double issue_ns;
 } mt_copy_time;
 
+/* Its ASYNC and ISSUE curves follow it. */
+mt_curve mt_blocking_curve(bool download, bool pinned);
+
 mt_copy_time mt_copy_time_of(const mt_reference *reference, uint64_t direction, uint64_t host_kind,
                              uint64_t bytes);
 

@@ -9,10 +9,12 @@ typedef struct {
     mt_ledger *ledger;
     mt_process *process;
     MT_ARRAY(mt_check) checks;
-    /* The time in which the process used CUDA, creating contexts aside. */
+    /* The time in which the process used CUDA, creating contexts and the tracer's work aside. */
     uint64_t first_ns;
     uint64_t last_ns;
-    uint64_t context_ns;
+    uint64_t aside_ns;
+    uint64_t tracer_ns; /* since the last call */
+    size_t last_thread;
     bool failed;
     mt_error error;
 } findings;
@@ -24,7 +26,7 @@ static void begin(void *context, mt_process *process)
         state->ledger = mt_ledger_new();
     state->process = process;
     state->checks.count = 0;
-    state->first_ns = state->last_ns = state->context_ns = 0;
+    state->first_ns = state->last_ns = state->aside_ns = 0;
     for (size_t i = 0; i < mt_rule_count; i++) {
         if (!(mt_rules[i]->is_about_the_link && process->shared_memory))
             mt_check_begin(MT_PUSH(&state->checks), mt_rules[i], process);
@@ -34,11 +36,16 @@ static void begin(void *context, mt_process *process)
 static void count_active_time(findings *state, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
+    state->aside_ns += state->first_ns ? state->tracer_ns : 0;
+    state->tracer_ns = 0;
+    state->last_thread = step->thread;
     state->first_ns = state->first_ns ? state->first_ns : call->start_ns;
     state->last_ns = MT_MAX(state->last_ns, MT_MAX(MT_END_NS(call), step->gpu_end_ns));
     bool makes_context =
         call->call_class == MT_CALL_CONTEXT_INIT || call->call_class == MT_CALL_RESET;
-    state->context_ns += makes_context ? call->duration_ns : step->phase_ns[MT_PHASE_CONTEXT_INIT];
+    state->aside_ns +=
+        makes_context ? call->duration_ns
+                      : step->phase_ns[MT_PHASE_CONTEXT_INIT] + step->phase_ns[MT_PHASE_PROFILER];
 }
 
 static void take_step(void *context, const mt_step *step)
@@ -51,6 +58,8 @@ static void take_step(void *context, const mt_step *step)
     if (event->type == MT_EVENT_CALL) {
         bit = mt_call_ran(&event->call) ? 1U << event->call.call_class : 0;
         count_active_time(state, step);
+    } else if (event->type == MT_EVENT_PHASE && !step->call && step->thread == state->last_thread) {
+        state->tracer_ns += event->phase.kind == MT_PHASE_PROFILER ? event->duration_ns : 0;
     } else if (event->type == MT_EVENT_TOTAL && event->total.call_class == MT_CALL_COPY) {
         const mt_place *place =
             mt_process_place(state->process, event->total.stack, event->total.api);
@@ -79,7 +88,7 @@ static void end(void *context, mt_process *process)
         mt_check_conclude(&checks[i]);
     mt_costs costs;
     state->failed |= !mt_estimate(process, checks, count, &costs, &state->error);
-    double active_ns = (double)(state->last_ns - state->first_ns) - (double)state->context_ns;
+    double active_ns = (double)(state->last_ns - state->first_ns) - (double)state->aside_ns;
     mt_ledger_add(state->ledger, process, checks, count, &costs, MT_MAX(active_ns, 0));
     free(costs.places.items);
     for (size_t i = 0; i < count; i++)

@@ -99,11 +99,11 @@ static void dismiss_finding(mt_ledger *ledger, const mt_finding *finding, double
                            mt_plural(finding->count));
     char *text = NULL;
     if (isnan(finding->saving_ns))
-        text = mt_format("%s %s took only %s of %s.", count.text, noun, cost.text,
+        text = mt_format("%s %s took %s of the %s spent with CUDA.", count.text, noun, cost.text,
                          mt_duration_text(active_ns).text);
     else if (finding->saving_ns > 0)
-        text = mt_format("%s %s took %s; the fix would save only %s of %s.", count.text, noun,
-                         cost.text, mt_duration_text(finding->saving_ns).text,
+        text = mt_format("%s %s took %s; the fix would save %s of the %s spent with CUDA.",
+                         count.text, noun, cost.text, mt_duration_text(finding->saving_ns).text,
                          mt_duration_text(active_ns).text);
     else if (finding->fix_cost_ns > 0)
         text = mt_format(
@@ -111,8 +111,9 @@ static void dismiss_finding(mt_ledger *ledger, const mt_finding *finding, double
             mt_duration_text(MT_MAX(finding->saving_ns + finding->fix_cost_ns, 0)).text,
             mt_duration_text(finding->fix_cost_ns).text);
     else
-        text = mt_format("%s %s took %s, but the run would end no sooner with the fix.", count.text,
-                         noun, cost.text);
+        text =
+            mt_format("%s %s took %s, all of it hidden behind other work or saved by another fix.",
+                      count.text, noun, cost.text);
     dismiss(ledger, &(mt_dismissal){finding->rule, finding->site, finding->cost_ns, text});
     free(text);
     free(noun);

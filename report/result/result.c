@@ -10,6 +10,9 @@ enum {
     SCHEMA = 1
 };
 
+/* Costs are those of the untraced run, so from here on its length is given too. */
+#define NOTABLE_TRACER_SHARE 0.15
+
 json_t *mt_partial_result(const mt_walk_options *options, const mt_section *const *sections,
                           size_t section_count, mt_error *error)
 {
@@ -70,11 +73,16 @@ static char *verdict(const json_t *result)
     if (isnan(cost_ns))
         return mt_format("%s ran %s, but its CUDA calls could not be watched.", program,
                          mt_duration_text(wall_ns).text);
+    char *text = mt_format("%s ran %s", program, mt_duration_text(wall_ns).text);
+    double tracer_ns = mt_json_number_at(totals, "tracer_ns");
+    if (tracer_ns > NOTABLE_TRACER_SHARE * wall_ns) {
+        wall_ns = MT_MAX(wall_ns - tracer_ns, cost_ns);
+        mt_append(&text, " (about %s untraced)", mt_duration_text(wall_ns).text);
+    }
     double percent = 100 * cost_ns / MT_MAX(wall_ns, 1);
     char *rest = outlook(result);
-    char *text = mt_format("%s ran %s; moving memory held it up for %s (%.*f%%). %s", program,
-                           mt_duration_text(wall_ns).text, mt_duration_text(cost_ns).text,
-                           percent < 9.95, percent, rest);
+    mt_append(&text, "; moving memory held it up for %s (%.*f%%). %s",
+              mt_duration_text(cost_ns).text, percent < 9.95, percent, rest);
     free(rest);
     return text;
 }
