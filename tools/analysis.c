@@ -95,6 +95,24 @@ bool mt_window_is_valid(const mt_arguments *arguments)
     return false;
 }
 
+bool mt_write_summary(const mt_arguments *arguments, const mt_run *run, const mt_summary_view *view,
+                      bool as_json, FILE *out, mt_error *error)
+{
+    mt_walk_options options = mt_walk_options_of(arguments, run, 1);
+    json_t *result = mt_partial_result(&options, view->sections, view->section_count, error);
+    mt_progress_done();
+    mt_sites_free(options.sites);
+    if (!result)
+        return false;
+    mt_terminal terminal = mt_terminal_on(out, mt_top_option(arguments, view->default_top));
+    if (as_json)
+        mt_print_json(out, result);
+    else
+        view->render(&terminal, result);
+    json_decref(result);
+    return true;
+}
+
 int mt_analyse_traces(const mt_arguments *arguments,
                       bool (*write)(const mt_arguments *arguments, mt_run *run, FILE *out,
                                     mt_error *error))

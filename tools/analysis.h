@@ -3,7 +3,8 @@
 #ifndef MEMTRACE_TOOLS_ANALYSIS_H
 #define MEMTRACE_TOOLS_ANALYSIS_H
 
-#include "report/analysis/walk.h"
+#include "report/render/terminal.h"
+#include "report/result/result.h"
 #include "tools/command.h"
 
 #include <jansson.h>
@@ -41,6 +42,17 @@ void mt_say_caveats(const json_t *result);
  * the traces lack, so that is said on stderr. */
 bool mt_visit_run(const mt_arguments *arguments, const mt_run *run, const mt_visitor *visitor,
                   FILE *out, mt_error *error);
+
+/* A command's own part of the result, and how it reads as text. */
+typedef struct {
+    const mt_section *const *sections;
+    size_t section_count;
+    void (*render)(const mt_terminal *terminal, const json_t *result);
+    size_t default_top;
+} mt_summary_view;
+
+bool mt_write_summary(const mt_arguments *arguments, const mt_run *run, const mt_summary_view *view,
+                      bool as_json, FILE *out, mt_error *error);
 
 /* Opens the operands' traces and the output, and calls `write`. Returns the exit status. */
 int mt_analyse_traces(const mt_arguments *arguments,

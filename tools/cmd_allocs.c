@@ -89,19 +89,8 @@ static bool write_allocs(const mt_arguments *arguments, mt_run *run, FILE *out, 
     }
     const mt_section *sections[] = {&mt_section_coverage, &mt_section_processes,
                                     &mt_section_allocations, &mt_section_out_of_memory};
-    mt_walk_options options = mt_walk_options_of(arguments, run, 1);
-    json_t *result = mt_partial_result(&options, sections, 4, error);
-    mt_progress_done();
-    mt_sites_free(options.sites);
-    if (!result)
-        return false;
-    mt_terminal terminal = mt_terminal_on(out, mt_top_option(arguments, DEFAULT_SITES));
-    if (format == FORMAT_JSON)
-        mt_print_json(out, result);
-    else
-        mt_render_allocations(&terminal, result);
-    json_decref(result);
-    return true;
+    mt_summary_view view = {sections, 4, mt_render_allocations, DEFAULT_SITES};
+    return mt_write_summary(arguments, run, &view, format == FORMAT_JSON, out, error);
 }
 
 static int allocs(const mt_arguments *arguments)

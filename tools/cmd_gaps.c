@@ -57,19 +57,8 @@ static bool write_gaps(const mt_arguments *arguments, mt_run *run, FILE *out, mt
         return mt_visit_run(arguments, run, &visitor, out, error);
     }
     const mt_section *sections[] = {&mt_section_coverage, &mt_section_gaps};
-    mt_walk_options options = mt_walk_options_of(arguments, run, 1);
-    json_t *result = mt_partial_result(&options, sections, 2, error);
-    mt_progress_done();
-    mt_sites_free(options.sites);
-    if (!result)
-        return false;
-    mt_terminal terminal = mt_terminal_on(out, mt_top_option(arguments, DEFAULT_LARGEST));
-    if (format == FORMAT_JSON)
-        mt_print_json(out, result);
-    else
-        mt_render_gaps(&terminal, result);
-    json_decref(result);
-    return true;
+    mt_summary_view view = {sections, 2, mt_render_gaps, DEFAULT_LARGEST};
+    return mt_write_summary(arguments, run, &view, format == FORMAT_JSON, out, error);
 }
 
 static int gaps(const mt_arguments *arguments)

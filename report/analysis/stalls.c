@@ -48,6 +48,7 @@ struct mt_stalls {
     episode orphan; /* GPU faults while no operation seems to run */
     uint64_t round; /* counts the episodes that ended with a stall */
     uint64_t call_count;
+    uint64_t last_call_end_ns;
     MT_ARRAY(mt_stall) list;
 };
 
@@ -181,7 +182,6 @@ static void end_host_episode(mt_stalls *stalls, uint64_t ordinal, uint64_t end_n
     double share = untraced_share(stalls->reference, host->moved_bytes, false);
     host->stall_ns = fmin(usual_host_ns(stalls->reference, host) / share,
                           (double)(MT_MAX(end_ns, host->first_ns) - host->first_ns));
-    host->has_call = true;
     host->ordinal = ordinal;
     settle(stalls, host, false);
 }
@@ -195,7 +195,9 @@ void mt_stalls_step(mt_stalls *stalls, const mt_step *step)
         /* A fault names no thread. It goes to the first that was in its own code at the time. */
         double paused_ns = (double)step->event.start_ns - step->timing.before_ns;
         stalls->call_count = step->ordinal + 1;
-        if (stalls->host.touches.count && paused_ns <= (double)stalls->host.stalled_until_ns)
+        stalls->last_call_end_ns = MT_END_NS(&step->event);
+        stalls->host.has_call = paused_ns <= (double)stalls->host.stalled_until_ns;
+        if (stalls->host.touches.count && stalls->host.has_call)
             end_host_episode(stalls, step->ordinal, step->event.start_ns);
     }
 }
@@ -275,6 +277,8 @@ static int compare_ordinals(const void *left, const void *right)
 void mt_stalls_conclude(mt_stalls *stalls, uint64_t last_ns)
 {
     end_operations(stalls, UINT64_MAX);
+    /* Faults that no call took, and that precede the last, were a thread's that makes none. */
+    stalls->host.has_call = stalls->last_call_end_ns <= stalls->host.stalled_until_ns;
     if (stalls->host.touches.count)
         end_host_episode(stalls, stalls->call_count, last_ns);
     if (stalls->list.count)

@@ -70,7 +70,7 @@ static void print_groups(const mt_terminal *terminal, const char *title, const j
         const json_t *site = json_object_get(row, "site");
         char *rest = left_at_the_end(row);
         fprintf(terminal->out, "%*s", INDENT, "");
-        mt_print_cell(terminal, site ? mt_json_text_at(site, "label") : "all sites", SITE_COLUMNS,
+        mt_print_site(terminal, site ? mt_json_text_at(site, "label") : "all sites", SITE_COLUMNS,
                       true);
         fprintf(terminal->out, " %-8s%9s%10s%10s%10s%15s\n", mt_json_text_at(row, "kind"),
                 mt_count_text(mt_json_count_at(row, "count")).text, bytes_at(row, "bytes").text,
@@ -100,7 +100,7 @@ static void print_failures(const mt_terminal *terminal, const json_t *rows)
         for (size_t j = 0; j < json_array_size(live); j++) {
             const json_t *held = json_array_get(live, j);
             fprintf(terminal->out, "%*s", INDENT, "");
-            mt_print_cell(terminal, mt_json_text_at(json_object_get(held, "site"), "label"),
+            mt_print_site(terminal, mt_json_text_at(json_object_get(held, "site"), "label"),
                           SITE_COLUMNS, true);
             fprintf(terminal->out, " %-8s%9s%10s\n", mt_json_text_at(held, "kind"),
                     mt_count_text(mt_json_count_at(held, "count")).text,

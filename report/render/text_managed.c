@@ -24,7 +24,7 @@ void mt_print_managed(const mt_terminal *terminal, const json_t *result)
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         fprintf(terminal->out, "%*s", INDENT, "");
-        mt_print_cell(terminal, mt_json_text_at(json_object_get(row, "site"), "label"),
+        mt_print_site(terminal, mt_json_text_at(json_object_get(row, "site"), "label"),
                       SITE_COLUMNS, true);
         fprintf(terminal->out, "%9s%11s%11s%9s%9s%9s%9s\n",
                 figure_at(row, "bytes", mt_bytes_text).text,

@@ -162,7 +162,9 @@ void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_check 
             double share = (finding->is_bound || !has_saving) && !finding->needs_no_rebuild
                                ? MIN_BOUND_SHARE
                                : MIN_SHARE;
-            if (worth_ns < MT_MAX(share * active_ns, MIN_SAVING_NS) && !finding->is_a_hazard) {
+            if (worth_ns <
+                    MT_MAX(fmax(share, finding->rule->min_share) * active_ns, MIN_SAVING_NS) &&
+                !finding->is_a_hazard) {
                 dismiss_finding(ledger, finding, active_ns);
                 continue;
             }

@@ -221,7 +221,7 @@ static char *summary_of(const entry *merged, bool is_harmless)
     char *text = mt_format("%s %s%s", is_harmless ? "Harmless: it" : "It", story_of(sum),
                            sum->is_sampled ? " in the samples" : "");
     if (is_harmless && merged->gpu_ns + merged->cpu_ns > 0)
-        mt_append(&text, ", and its stalls are too short to be worth a fix");
+        mt_append(&text, "; a fix would gain too little");
     if (sum->counts[MT_PAGING_THRASHING])
         mt_append(&text, "; the driver saw thrashing %s time%s",
                   mt_count_text(sum->counts[MT_PAGING_THRASHING]).text,

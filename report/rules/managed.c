@@ -8,11 +8,13 @@ enum {
     NAME_COLUMNS = 60,
 };
 
-mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds)
+mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds,
+                              mt_stall_gain *gain_ns)
 {
     mt_managed_case *state = mt_check_site(check, site->place);
     state->managed = site;
     state->kinds = kinds;
+    state->gain_ns = gain_ns;
     for (int kind = 0; kind < MT_STALL_KIND_COUNT; kind++) {
         if (kinds >> kind & 1) {
             state->tally.count += mt_managed_scaled(site, site->stalls[kind].faults);
@@ -52,14 +54,15 @@ bool mt_managed_concerns(const mt_check *check, const mt_finding *finding, const
     return false;
 }
 
-bool mt_managed_propose(const mt_check *check, const mt_finding *finding, const mt_step *call,
-                        mt_timing *timing, double (*gain_ns)(const mt_stall *stall))
+bool mt_managed_propose(mt_check *check, const mt_finding *finding, const mt_step *call,
+                        mt_timing *timing)
 {
     size_t count = 0;
     const mt_stall *stalls = mt_paging_stalls(check->process->paging, call, &count);
+    const mt_managed_case *state = finding->site_state;
     mt_timing proposed = *timing;
     for (size_t i = 0; i < count; i++) {
-        double ns = is_its_stall(finding->site_state, &stalls[i]) ? gain_ns(&stalls[i]) : 0;
+        double ns = is_its_stall(state, &stalls[i]) ? state->gain_ns(&stalls[i]) : 0;
         if (isnan(ns))
             return false;
         mt_stall_shorten(&stalls[i], &proposed, ns);

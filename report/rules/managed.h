@@ -8,25 +8,28 @@
 
 #define MT_STALLS(NAME) (1U << MT_STALL_##NAME)
 
+/* What a fix takes off a stall; NAN if the reference does not tell. */
+typedef double mt_stall_gain(const mt_stall *stall);
+
 /* The site state of such a rule. */
 typedef struct {
     mt_tally tally;
     const mt_managed *managed;
     unsigned kinds; /* MT_STALLS bits: the stalls that the fix changes */
+    mt_stall_gain *gain_ns;
 } mt_managed_case;
 
 /* A finding with the count and cost of these stalls. */
-mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds);
+mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds,
+                              mt_stall_gain *gain_ns);
 
 /* Claims the calls that the check's findings held up. */
 void mt_managed_claim(mt_check *check);
 
-/* For mt_rule.concerns. */
+/* For mt_rule.concerns and mt_rule.propose. */
 bool mt_managed_concerns(const mt_check *check, const mt_finding *finding, const mt_step *call);
-
-/* Shortens each of the finding's stalls in the call by its gain. False if a gain is NAN. */
-bool mt_managed_propose(const mt_check *check, const mt_finding *finding, const mt_step *call,
-                        mt_timing *timing, double (*gain_ns)(const mt_stall *stall));
+bool mt_managed_propose(mt_check *check, const mt_finding *finding, const mt_step *call,
+                        mt_timing *timing);
 
 /* "solve", "a.cu:3 main and 2 more", from the site's lines or kernels; `fallback` if there is none.
  * With `repeats`, only those that took pages back. The caller frees it. */

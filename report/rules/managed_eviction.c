@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+static double gain_ns(const mt_stall *stall)
+{
+    return stall->untraced_ns;
+}
+
 static void judge_site(mt_check *check, const mt_managed *site)
 {
     uint64_t evicted_bytes = site->moved_bytes[MT_TO_HOST][MT_MOVED_EVICTION];
@@ -17,7 +22,7 @@ static void judge_site(mt_check *check, const mt_managed *site)
                                    evicted.text));
         return;
     }
-    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(EVICTED));
+    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(EVICTED), gain_ns);
     char *kernels = mt_toucher_phrase(site->kernels.items, site->kernels.count, true, "prefetches");
     finding->is_bound = true;
     /* A slightly larger problem can make every pass evict everything. */
@@ -39,22 +44,11 @@ static void conclude(mt_check *check)
     mt_managed_claim(check);
 }
 
-static double gain_ns(const mt_stall *stall)
-{
-    return stall->untraced_ns;
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    return mt_managed_propose(check, finding, step, timing, gain_ns);
-}
-
 const mt_rule mt_rule_managed_eviction = {
     .name = "managed-eviction",
     .counts = "fault",
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,
     .concerns = mt_managed_concerns,
-    .propose = propose,
+    .propose = mt_managed_propose,
 };

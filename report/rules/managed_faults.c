@@ -4,6 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Some faults are how managed memory is meant to work. Below this share of the run, they are. */
+#define HARMLESS_SHARE 0.02
+
 static void tell_side(char **text, const mt_managed *site, unsigned kinds, bool on_gpu)
 {
     double ns = 0;
@@ -22,6 +25,12 @@ static void tell_side(char **text, const mt_managed *site, unsigned kinds, bool 
                      : " The CPU (%s) stalled for an estimated %s faulting them back.",
               who, mt_duration_text(ns).text);
     free(who);
+}
+
+/* Where a prefetch would be slower, as for sparse use, the fix leaves that call alone. */
+static double gain_ns(const mt_stall *stall)
+{
+    return stall->untraced_ns - stall->prefetch_ns;
 }
 
 static char *describe(const mt_managed *site)
@@ -44,7 +53,7 @@ static void report(mt_check *check, const mt_managed *site, unsigned kinds)
                         "and to the host before the CPU reads it.",
         [MT_VIA_CUPY] = "Call cupy.cuda.runtime.memPrefetchAsync on the array before the kernel.",
         [MT_VIA_NUMBA] = "Use cuda.to_device and copy_to_host instead of cuda.managed_array."};
-    mt_finding *finding = mt_managed_report(check, site, kinds);
+    mt_finding *finding = mt_managed_report(check, site, kinds, gain_ns);
     double prefetch_ns =
         site->stalls[MT_STALL_ARRIVAL].prefetch_ns +
         (kinds & MT_STALLS(RETURN) ? site->stalls[MT_STALL_RETURN].prefetch_ns : 0);
@@ -73,23 +82,12 @@ static void conclude(mt_check *check)
     mt_managed_claim(check);
 }
 
-/* Where a prefetch would be slower, as for sparse use, the fix leaves that call alone. */
-static double gain_ns(const mt_stall *stall)
-{
-    return stall->untraced_ns - stall->prefetch_ns;
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    return mt_managed_propose(check, finding, step, timing, gain_ns);
-}
-
 const mt_rule mt_rule_managed_faults = {
     .name = "managed-faults",
     .counts = "fault",
+    .min_share = HARMLESS_SHARE,
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,
     .concerns = mt_managed_concerns,
-    .propose = propose,
+    .propose = mt_managed_propose,
 };

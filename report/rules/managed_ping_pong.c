@@ -8,9 +8,15 @@ static mt_figure moved(const mt_managed *site, mt_way way)
     return mt_bytes_text(mt_managed_scaled(site, mt_managed_moved_bytes(site, way)));
 }
 
+/* One of the trips stays, since the result has to come back. */
+static double gain_ns(const mt_stall *stall)
+{
+    return stall->untraced_ns * (1 - 1 / (double)stall->owner->most_turns);
+}
+
 static void report(mt_check *check, const mt_managed *site)
 {
-    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(RETURN));
+    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(RETURN), gain_ns);
     bool among_gpus =
         mt_managed_moved_bytes(site, MT_BETWEEN_GPUS) > mt_managed_moved_bytes(site, MT_TO_HOST);
     char *lines = mt_toucher_phrase(site->lines.items, site->lines.count, true, "unknown line");
@@ -48,23 +54,11 @@ static void conclude(mt_check *check)
     mt_managed_claim(check);
 }
 
-/* One of the trips stays, since the result has to come back. */
-static double gain_ns(const mt_stall *stall)
-{
-    return stall->untraced_ns * (1 - 1 / (double)stall->owner->most_turns);
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    return mt_managed_propose(check, finding, step, timing, gain_ns);
-}
-
 const mt_rule mt_rule_managed_ping_pong = {
     .name = "managed-ping-pong",
     .counts = "fault",
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,
     .concerns = mt_managed_concerns,
-    .propose = propose,
+    .propose = mt_managed_propose,
 };

@@ -85,6 +85,7 @@ struct mt_rule {
     /* What `observe` gets: MT_CLASS bits for calls that ran, and MT_EVENTS bits for other steps. */
     uint32_t observes;
     bool is_about_the_link; /* says nothing where the GPU shares the CPU's memory */
+    double min_share;       /* of the run that a finding must be worth, if more than usual */
     size_t state_bytes;
     size_t site_bytes;
     void (*observe)(mt_check *check, const mt_step *step);

@@ -171,6 +171,25 @@ static void cpu_faults_after_the_last_call_count(void **state)
     json_decref(result);
 }
 
+static void faults_while_the_only_calling_thread_waits_hold_up_nothing(void **state)
+{
+    (void)state;
+    builder b = begin_managed();
+    allocate(&b, 10, MT_KIND_MANAGED, GRID, 8 * MIB);
+    move_whole(&b, MT_PAGING_H2D, MT_MOVED_USER, GRID, 8 * MIB);
+    launch(&b, 50, 20 * MS, 0);
+    builder worker = b;
+    worker.now_ns += MS;
+    fault_to_host(&worker, 20, GRID, 8 * MIB);
+    synchronise(&b, 0);
+    b.now_ns += 30 * MS;
+    json_t *result = report_on(&b);
+    assert_near(number_at(result, "managed/0/cpu_faults"), 32, 0);
+    assert_near(number_at(result, "totals/paging_cost_ns"), 0, 0);
+    assert_false(number_at(result, "findings/0/saving_ns") > 0);
+    json_decref(result);
+}
+
 static void ping_pong_round(builder *b)
 {
     launch_faulting(b, GRID, 0, MIB);
@@ -253,6 +272,57 @@ static void every_migrated_byte_is_counted_once(void **state)
     }
     assert_near(stray_bytes, 8192, 0);
     json_decref(result);
+}
+
+static uint64_t random_below(uint64_t *seed, uint64_t limit)
+{
+    *seed = *seed * UINT64_C(6364136223846793005) + 1;
+    return (*seed >> 33) % limit;
+}
+
+/* Overlapping allocations, frees of nothing and events anywhere, as only a damaged trace has. */
+static void no_order_of_events_loses_a_byte_or_a_fault(void **state)
+{
+    (void)state;
+    for (uint64_t first_seed = 1; first_seed <= 10; first_seed++) {
+        uint64_t seed = first_seed;
+        builder b = begin_managed();
+        double h2d_bytes = 0;
+        double cpu_faults = 0;
+        for (int i = 0; i < 3000; i++) {
+            uint64_t address = GRID + random_below(&seed, 32) * 300 * KIB;
+            uint64_t bytes = random_below(&seed, UINT64_C(2) << random_below(&seed, 28));
+            uint64_t action = random_below(&seed, MT_PAGING_COUNT + 4);
+            int line = 1 + (int)random_below(&seed, 30);
+            if (action < MT_PAGING_COUNT)
+                add_paging(&b, (mt_paging){b.now_ns++, random_below(&seed, MS), address, bytes, 1,
+                                           .kind = action,
+                                           .cause = random_below(&seed, MT_MOVED_COUNT)});
+            else if (action == MT_PAGING_COUNT)
+                allocate(&b, line, MT_KIND_MANAGED, address, bytes);
+            else if (action == MT_PAGING_COUNT + 1)
+                release(&b, line, address);
+            else if (action == MT_PAGING_COUNT + 2)
+                launch(&b, line, random_below(&seed, MS), 0);
+            else
+                make_call(&b, line,
+                          (mt_call){0, US, .dst = address, .bytes = bytes,
+                                    .call_class = random_below(&seed, MT_CALL_CLASS_COUNT)});
+            h2d_bytes += action == MT_PAGING_H2D ? (double)bytes : 0;
+            cpu_faults += action == MT_PAGING_CPU_FAULT;
+        }
+        json_t *result = report_on(&b);
+        const json_t *rows = value_at(result, "managed");
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            h2d_bytes -= number_at(json_array_get(rows, i), "h2d_bytes");
+            cpu_faults -= number_at(json_array_get(rows, i), "cpu_faults");
+        }
+        assert_near(h2d_bytes, 0, 0);
+        assert_near(cpu_faults, 0, 0);
+        assert_true(number_at(result, "totals/paging_cost_ns") <=
+                    number_at(result, "totals/wall_ns"));
+        json_decref(result);
+    }
 }
 
 static void kernels_that_ran_together_are_candidates(void **state)
@@ -436,9 +506,11 @@ int main(void)
         IN_SCRATCH(a_prefetch_saves_the_untraced_stall_less_its_own_time),
         IN_SCRATCH(a_stall_that_the_host_hides_is_harmless),
         IN_SCRATCH(cpu_faults_after_the_last_call_count),
+        IN_SCRATCH(faults_while_the_only_calling_thread_waits_hold_up_nothing),
         IN_SCRATCH(a_hot_and_a_quiet_allocation_are_told_apart),
         IN_SCRATCH(a_reused_address_starts_afresh),
         IN_SCRATCH(every_migrated_byte_is_counted_once),
+        IN_SCRATCH(no_order_of_events_loses_a_byte_or_a_fault),
         IN_SCRATCH(kernels_that_ran_together_are_candidates),
         IN_SCRATCH(missing_counters_give_null_and_a_reason),
         IN_SCRATCH(a_program_without_managed_memory_has_an_empty_list),
