@@ -70,6 +70,17 @@ need_toolkit() {
     fi
 }
 
+# Node.js, a browser and the packages of package.json. Tests that lack them skip.
+need_page_tools() {
+    have npm || need_packages nodejs npm || return
+    # Ubuntu has Chromium only as a snap, under another name.
+    [[ ${CHROMIUM:-} ]] || have chromium || have google-chrome || have chromium-browser ||
+        need_packages chromium || say "the tests of the HTML report need Chromium or Chrome"
+    [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] && return
+    say "installing the packages of package.json into node_modules/"
+    (cd "$root" && npm ci --no-audit --no-fund >&2)
+}
+
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
     local folder=$1 generator=()

@@ -89,7 +89,7 @@ CREATE TABLE paging ( -- events of managed memory
 );
 
 CREATE VIEW findings AS
-SELECT f.key + 1 AS rank,
+SELECT f.key + 1 AS position,
     json_extract(f.value, '$.rule') AS rule,
     json_extract(f.value, '$.site.label') AS label,
     json_extract(f.value, '$.count') AS count,

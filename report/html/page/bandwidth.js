@@ -1,10 +1,12 @@
 // Bandwidth against size: the program's copies over the machine's reference, by direction.
-import { element, hideTooltip, section, shape, showTooltip } from "./dom.js";
-import { bytesText, countText, directionText, rateText, timeText } from "./format.js";
+import { button, element, hideTooltip, section, shape, showTooltip } from "./dom.js";
+import { bytesText, countText, directionText, rateText, roundStep, timeText } from "./format.js";
 import { colourOf } from "./palette.js";
 import { transfersTable } from "./tables.js";
 /** @import { Result, TransferClass } from "./types.js" */
 
+/** A linear axis shows best how far copies are from the reference, unless they lie on its floor. */
+const LINEAR_SHARE = 0.03;
 const PLOT = { height: 260, left: 62, right: 14, top: 10, bottom: 26 };
 
 /** Direction, name in the reference, legend, kind and dashes of each curve. */
@@ -57,6 +59,14 @@ function logAxis(values, base, fromPx, toPx) {
   return { at, ticks };
 }
 
+/** @param {number[]} values @param {number} fromPx @param {number} toPx */
+function linearAxis(values, fromPx, toPx) {
+  const step = roundStep(Math.max(...values) / 6);
+  const count = Math.ceil((1.05 * Math.max(...values)) / step);
+  const at = (/** @type {number} */ value) => fromPx + ((toPx - fromPx) * value) / (count * step);
+  return { at, ticks: Array.from({ length: count + 1 }, (_, index) => index * step) };
+}
+
 /** @param {Result} result @param {string} direction */
 function plotData({ charts, transfers }, direction) {
   const curves = CURVES.filter(([way, key]) => way === direction && charts.curves[key]?.length).map(
@@ -80,8 +90,9 @@ function plotData({ charts, transfers }, direction) {
   return { direction, curves, copies: copies.sort((a, b) => (b.time_ns ?? 0) - (a.time_ns ?? 0)) };
 }
 
-/** @param {ReturnType<typeof plotData>} data @param {number} width @param {number} longestNs */
-function plotShapes({ curves, copies }, width, longestNs) {
+/** @param {ReturnType<typeof plotData>} data @param {number} width @param {number} longestNs
+ * @param {boolean} isLog */
+function plotShapes({ curves, copies }, width, longestNs, isLog) {
   const all = [...copies, ...curves.flatMap((curve) => curve.points)];
   const floor = PLOT.height - PLOT.bottom;
   const x = logAxis(
@@ -90,12 +101,8 @@ function plotShapes({ curves, copies }, width, longestNs) {
     PLOT.left,
     width - PLOT.right,
   );
-  const y = logAxis(
-    all.map((point) => point.rate),
-    10,
-    floor,
-    PLOT.top,
-  );
+  const rates = all.map((point) => point.rate);
+  const y = isLog ? logAxis(rates, 10, floor, PLOT.top) : linearAxis(rates, floor, PLOT.top);
   const stride = Math.ceil((x.ticks.length * 64) / (width - PLOT.left));
   const grid = [
     ...y.ticks.flatMap((rate) => [
@@ -143,11 +150,21 @@ function plotFigure(data, longestNs) {
   });
   const key = (/** @type {SVGElement} */ sample, /** @type {string} */ name) =>
     element("span", "key", shape("svg", { width: 20, height: 14 }, sample), name);
+  const bestRate = Math.max(...data.curves.flatMap(({ points }) => points.map(({ rate }) => rate)));
+  let isLog = data.copies[0].rate < LINEAR_SHARE * bestRate;
+  const draw = () => {
+    plot.replaceChildren(...plotShapes(data, plot.getBoundingClientRect().width, longestNs, isLog));
+    scale.ariaPressed = String(isLog);
+  };
+  const scale = button("Log scale", () => {
+    isLog = !isLog;
+    draw();
+  });
   const kinds = [...new Set(data.copies.map((copy) => copy.kind))];
   const figure = element(
     "figure",
     "card",
-    element("figcaption", "", title),
+    element("figcaption", "", title, scale),
     plot,
     element(
       "div",
@@ -167,9 +184,7 @@ function plotFigure(data, longestNs) {
         ),
     ),
   );
-  new ResizeObserver(() =>
-    plot.replaceChildren(...plotShapes(data, plot.getBoundingClientRect().width, longestNs)),
-  ).observe(figure);
+  new ResizeObserver(draw).observe(figure);
   return figure;
 }
 

@@ -35,6 +35,12 @@ export function button(text, action, label) {
   return node;
 }
 
+/** A sentence of the report, in which `backticks` mark commands. @param {string} text */
+export function sentence(text) {
+  const parts = text.split(/`(memtrace [^`]*)`/);
+  return element("p", "", ...parts.map((part, at) => (at % 2 ? element("code", "", part) : part)));
+}
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -42,7 +48,7 @@ export function byId(id) {
 
 /** @param {string} id @param {string} title @param {string} lead @param {Child[]} children */
 export function section(id, title, lead, ...children) {
-  const heading = element("div", "heading", element("h2", "", title), element("p", "", lead));
+  const heading = element("div", "heading", element("h2", "", title), sentence(lead));
   const node = element("section", "", heading, ...children);
   node.id = id;
   return node;

@@ -26,7 +26,7 @@ export function rateText(bytesPerSecond) {
 /** @param {?number} ns */
 export function timeText(ns) {
   if (ns === null) return "–";
-  if (ns < 99.95e6) return scaled(Math.round(ns), 1000, ["ns", "µs", "ms"]);
+  if (ns < 99.95e6) return scaled(Math.round(ns), 1000, ["ns", "us", "ms"]);
   return ns < 1e13 ? withUnit(ns / 1e9, "s") : withUnit(ns / 3600e9, "h");
 }
 
@@ -43,7 +43,7 @@ export function percentText(share) {
 /** A moment, with enough digits to tell it from one `step` later.
  * @param {number} ns @param {number} step @param {number} latest decides the unit */
 export function momentText(ns, step, latest) {
-  const [size, unit] = latest >= 1e9 ? [1e9, "s"] : latest >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
+  const [size, unit] = latest >= 1e9 ? [1e9, "s"] : latest >= 1e6 ? [1e6, "ms"] : [1e3, "us"];
   const digits = Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9));
   return `${(ns / size).toFixed(digits)} ${unit}`;
 }

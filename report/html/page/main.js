@@ -1,7 +1,7 @@
 // Puts the page together. The build joins the modules into one, with this file last, so their
 // top-level names must differ, and only this file may use another's while it loads.
 import { bandwidthSection } from "./bandwidth.js";
-import { byId, element, fill } from "./dom.js";
+import { byId, element, fill, sentence } from "./dom.js";
 import { findingsSection } from "./findings.js";
 import { gapsSection, memorySection, ranksSection, sitesSection } from "./tables.js";
 import { Timeline } from "./timeline.js";
@@ -26,7 +26,7 @@ function footerOf({ notes, reference, charts }) {
   return element(
     "footer",
     "",
-    ...notes.map((note) => element("p", "", note)),
+    ...notes.map(sentence),
     reference && element("p", "", `Reference: ${reference.origin} (${reference.gpu}).`),
     element("p", "", `Made by memtrace ${charts.version}.`),
   );

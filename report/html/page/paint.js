@@ -20,6 +20,9 @@ const COLUMN_PX = 2;
 const MIN_BOX_PX = 3;
 const MIN_COLUMN_SHARE = 0.25;
 const MIN_LABEL_PX = 44;
+const MIN_CUT_LABEL_PX = 110;
+/** A gap whose main cause explains less than this is labelled "mostly". */
+const WHOLE_CAUSE_SHARE = 0.9;
 const FADED = 0.3;
 
 /** Spreads `value` evenly over the columns that the mark covers.
@@ -84,6 +87,8 @@ function labelsOf(lane, category, mark, texts) {
   const name = texts[mark.name];
   const time = timeText(mark.end - mark.start);
   if (lane.kind === "site" || lane.kind === "overview") return [];
+  if (lane.kind === "gaps" && mark.amount < WHOLE_CAUSE_SHARE * mark.busy)
+    return [`mostly ${category} · ${time}`, `mostly ${category}`];
   if (directionText(name) === name) return [`${name || category} · ${time}`, name || category];
   const size = bytesText(mark.amount);
   return [`${name} ${size} ${category} · ${time}`, `${name} ${size}`, name];
@@ -101,7 +106,9 @@ function paintBox(strip, lane, category, mark, layer) {
   pen.fillRect(left, top, wide - 0.75, height);
   pen.globalAlpha = layer.alpha < 1 ? 0.65 : 1;
   const labels = wide < MIN_LABEL_PX ? [] : labelsOf(lane, category, mark, strip.texts);
-  const label = labels.find((text) => pen.measureText(text).width < wide - 16) ?? labels.at(-1);
+  const label =
+    labels.find((text) => pen.measureText(text).width < wide - 16) ??
+    (wide > MIN_CUT_LABEL_PX && labels.at(-1));
   if (label) paintLabel(strip, label, Math.max(left, 0) + 3, top + height / 2, wide - 7);
   pen.globalAlpha = 1;
 }

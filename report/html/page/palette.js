@@ -3,7 +3,7 @@
 import { element } from "./dom.js";
 
 const TILE_PX = 6;
-const INK_SHARE = 0.55;
+const INK_SHARE = 0.42;
 
 /** Where in a tile a texture has ink. @type {Record<string, (x: number, y: number) => boolean>} */
 const TEXTURES = {
@@ -29,8 +29,8 @@ const HUES = {
   sky: "#56b4e9",
   blue: "#1f78c1",
   purple: "#cc79a7",
-  grey: "#8f98a3",
-  pale: "#b8c0ca",
+  grey: "#7a8491",
+  pale: "#a4aebb",
 };
 
 /** @type {[keyof typeof HUES, string, string[]][]} */
@@ -49,7 +49,7 @@ const LOOKS = [
 ];
 
 /** @param {string} category */
-function lookOf(category) {
+export function lookOf(category) {
   const [hue, texture] = LOOKS.find(([, , names]) => names.includes(category)) ?? ["grey", "check"];
   return { colour: HUES[hue], texture: TEXTURES[texture] };
 }

@@ -5,7 +5,8 @@ import { swatch } from "./palette.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Result, Site } from "./types.js" */
 
-const OPEN_ROWS = 8;
+/** As many as there are causes of gaps. */
+const OPEN_ROWS = 12;
 
 /**
  * @template Row
@@ -31,7 +32,7 @@ function tableCard(rows, columns, length = rows.length) {
       element("tbody", "", ...lines),
     ),
     rows.length > OPEN_ROWS &&
-      element("details", "", element("summary", "", `${rows.length - OPEN_ROWS} more rows${cut}`)),
+      element("details", "", element("summary", "", `${rows.length - OPEN_ROWS} more${cut}`)),
   );
 }
 

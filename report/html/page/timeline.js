@@ -147,7 +147,7 @@ export class Timeline {
     if (!width) return;
     this.paintMap();
     const [from, to] = [view.from, view.to].map((ns) => momentText(ns, view.length / 100, view.to));
-    const option = (/** @type {string} */ text) => text.replace(" ", "").replace("µ", "u");
+    const option = (/** @type {string} */ text) => text.replace(" ", "");
     const isCoarse = marksOf(this.events.rows.map((row) => row.lane)).some(
       (mark) =>
         mark.count > 1 && isWithin(mark, view) && mark.end - mark.start > (4 * view.length) / width,
