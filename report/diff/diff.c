@@ -87,23 +87,45 @@ static json_t *json_side(const json_t *row)
     return row ? pick(row, keys) : json_null();
 }
 
+/* Loading code is no part of memory cost, so a change in that cannot confirm its fix. */
+static bool shows_in_cost(const json_t *finding)
+{
+    return strcmp(mt_json_text_at(finding, "rule"), "lazy-load") != 0;
+}
+
+/* The finding that a change in a site's cost is put down to: the largest that is gone, if any. */
+static const json_t *credited_finding(const mt_site_pair *pair)
+{
+    const json_t *findings = json_object_get(pair->old_row, "findings");
+    const json_t *credited = NULL;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (!shows_in_cost(finding))
+            continue;
+        if (!finding_of(pair->new_row, mt_json_text_at(finding, "rule")))
+            return finding;
+        credited = credited ? credited : finding;
+    }
+    return credited;
+}
+
 static void add_finding(json_t *rows, const mt_site_pair *pair, const json_t *before,
                         const json_t *after)
 {
     const json_t *either = before ? before : after;
     const json_t *row = pair->new_row ? pair->new_row : pair->old_row;
+    const char *status = !before ? "new" : after ? "remains" : "gone";
+    double achieved_ns = before && before == credited_finding(pair)
+                             ? cost_of(pair->old_row) - cost_of(pair->new_row)
+                             : NAN;
     json_array_append_new(
-        rows,
-        json_pack("{s:s, s:s, s:O, s:o, s:b, s:o, s:o}", "rule", mt_json_text_at(either, "rule"),
-                  "status",
-                  !before ? "new"
-                  : after ? "remains"
-                          : "gone",
-                  "site", json_object_get(row, "site"), "predicted_ns",
-                  mt_json_whole(mt_json_number_at(before, "saving_ns")), "bound",
-                  json_is_true(json_object_get(either, "bound")), "achieved_ns",
-                  mt_json_whole(cost_of(pair->old_row) - cost_of(pair->new_row)), "remaining_ns",
-                  mt_json_whole(after ? mt_json_number_at(after, "saving_ns") : 0)));
+        rows, json_pack("{s:s, s:s, s:O, s:o, s:b, s:o, s:o}", "rule",
+                        mt_json_text_at(either, "rule"), "status", status,
+                        "site", json_object_get(row, "site"), "predicted_ns",
+                        mt_json_whole(mt_json_number_at(before, "saving_ns")), "bound",
+                        json_is_true(json_object_get(either, "bound")), "achieved_ns",
+                        mt_json_whole(achieved_ns), "remaining_ns",
+                        mt_json_whole(after ? mt_json_number_at(after, "saving_ns") : 0)));
 }
 
 static void compare_findings(json_t *rows, const mt_site_pair *pair)
@@ -149,16 +171,22 @@ static void compare_sites(json_t *diff, const json_t *old_result, const json_t *
 }
 
 /* What the old report promised for the findings that are gone. NAN if it promised nothing. */
-static double predicted_ns(const json_t *findings, bool *is_bound)
+static double predicted_ns(json_t *diff, bool *is_bound)
 {
+    const json_t *findings = json_object_get(diff, "findings");
     double sum_ns = NAN;
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         double ns = mt_json_number_at(finding, "predicted_ns");
         if (strcmp(mt_json_text_at(finding, "status"), "gone") != 0 || isnan(ns))
             continue;
-        sum_ns = fmax(sum_ns, 0) + ns;
-        *is_bound |= json_is_true(json_object_get(finding, "bound"));
+        if (shows_in_cost(finding)) {
+            sum_ns = fmax(sum_ns, 0) + ns;
+            *is_bound |= json_is_true(json_object_get(finding, "bound"));
+        } else {
+            mt_result_note(diff, mt_format("Loading code is not part of memory cost, so the totals "
+                                           "leave out what fixing lazy-load saved."));
+        }
     }
     return sum_ns;
 }
@@ -234,7 +262,7 @@ json_t *mt_diff(const json_t *old_result, const json_t *new_result, double limit
     double new_ns = cost_of(json_object_get(diff, "new"));
     double percent = old_ns == new_ns ? 0 : 100 * (new_ns - old_ns) / old_ns;
     bool is_bound = false;
-    double promised_ns = predicted_ns(json_object_get(diff, "findings"), &is_bound);
+    double promised_ns = predicted_ns(diff, &is_bound);
     json_object_set_new(diff, "totals",
                         json_pack("{s:o, s:o, s:o, s:o, s:b}", "change_ns",
                                   mt_json_whole(new_ns - old_ns), "change_percent",

@@ -80,8 +80,8 @@ static candidate describe(json_t *row, bool is_new)
     bool has_line = mt_json_number_at(site, "line") > 0;
     const char *function = mt_json_text_at(site, "function");
     const char *position_key = has_line ? "line" : "offset";
-    uint64_t copies = (uint64_t)json_integer_value(json_object_get(row, "copies"));
-    uint64_t bytes = (uint64_t)json_integer_value(json_object_get(row, "bytes"));
+    uint64_t copies = mt_json_count_at(row, "copies");
+    uint64_t bytes = mt_json_count_at(row, "bytes");
     candidate result = {.row = row,
                         .is_new = is_new,
                         .file = mt_json_text_at(site, has_line ? "file" : "module"),
@@ -89,7 +89,7 @@ static candidate describe(json_t *row, bool is_new)
     result.traits[FILE_NAME] = mt_text_key(basename(result.file), 1);
     result.traits[FUNCTION] = mt_text_key(function, 1);
     result.traits[NAMED] = *function ? mt_text_key(function, 1) : 0;
-    result.traits[POSITION] = (uint64_t)json_integer_value(json_object_get(site, position_key)) + 1;
+    result.traits[POSITION] = mt_json_count_at(site, position_key) + 1;
     result.traits[TRAFFIC] = mt_key(copies, bytes);
     result.traits[VOLUME] = bytes;
     result.traits[COPIES] = copies > 0;

@@ -19,8 +19,8 @@ static mt_figure time_of(const json_t *object, const char *key)
 
 static mt_figure amount_of(const json_t *object, const char *key, mt_figure (*text)(uint64_t))
 {
-    const json_t *value = json_object_get(object, key);
-    return json_is_integer(value) ? text((uint64_t)json_integer_value(value)) : (mt_figure){"-"};
+    return json_is_integer(json_object_get(object, key)) ? text(mt_json_count_at(object, key))
+                                                         : (mt_figure){"-"};
 }
 
 static void print_run(const mt_terminal *terminal, const json_t *diff, const char *age)
@@ -49,11 +49,11 @@ static void print_findings(const mt_terminal *terminal, const json_t *rows)
         mt_print_cell(terminal, mt_json_text_at(row, "rule"), RULE_COLUMNS, true);
         mt_print_cell(terminal, mt_json_text_at(json_object_get(row, "site"), "label"),
                       53 - RULE_COLUMNS, true);
-        bool is_bound = !is_new && json_is_true(json_object_get(row, "bound"));
+        bool is_bound = !isnan(mt_json_number_at(row, "predicted_ns")) && json_is_true(json_object_get(row, "bound"));
         char *predicted =
             mt_format("%s%s", is_bound ? "up to " : "", time_of(row, "predicted_ns").text);
         fprintf(terminal->out, "%14s%11s%11s\n", predicted,
-                is_new ? "-" : time_of(row, "achieved_ns").text,
+                time_of(row, "achieved_ns").text,
                 is_gone ? "-" : time_of(row, "remaining_ns").text);
         free(predicted);
     }

@@ -118,7 +118,7 @@ class Diff(Traced):
         (self.folder / "odd.json").write_text(
             '{"schema": 1, "totals": {}, "processes": [1], "alerts": [2], "findings": [{"site": '
             '{}}, 3], "sites": [{"site": {"line": -1e300}, "source": "x", "cost_ns": "a"}, null]}')
-        self.assertIn("not known", self.memtrace("diff", "odd.json", trace).stdout)
+        self.assertIn("not known", self.diff("odd.json", trace)["verdict"])
 
     def test_names_stay_text(self):
         trace = self.make("a.mtrace", name=HOSTILE, function=HOSTILE)

@@ -3,6 +3,8 @@
  * ranks=N it writes FILE.0.mtrace and on, of which rank 3 is the slow one. */
 #include "tests/unit/builder.h"
 
+#include <time.h>
+
 enum {
     LINE_ALLOCATE,
     LINE_UPLOAD,
@@ -14,6 +16,7 @@ enum {
 };
 
 static char **words;
+static uint64_t wall_ns; /* source files that are newer than the run are not shown */
 
 static const char *text_of(const char *key, const char *fallback)
 {
@@ -34,8 +37,7 @@ static builder begin_rank(const char *path, uint64_t rank)
 {
     builder b = {.now_ns = BORN_NS, .thread = 7};
     /* Like ranks on different hosts, they share a pid. */
-    b.writer = begin_trace(
-        path, (mt_writer_options){1, 4000000, BORN_NS, BORN_NS, number_of("limit", "0")});
+    b.writer = begin_trace(path, (mt_writer_options){1, 4000000, BORN_NS, wall_ns, number_of("limit", "0")});
     b.api = mt_writer_string(b.writer, text_of("name", "cudaCall"));
     b.kernel = mt_writer_string(b.writer, text_of("name", "_Z5solvePf"));
     mt_writer_fact(b.writer, -1, MT_FACT_PROGRAM, text_of("name", "app"));
@@ -101,6 +103,7 @@ int main(int argc, char **argv)
     if (argc < 2)
         return 2;
     words = argv + 2;
+    wall_ns = (uint64_t)(time(NULL) + 1) * 1000 * MS;
     save_reference(model_reference());
     uint64_t ranks = number_of("ranks", "0");
     if (ranks == 0)

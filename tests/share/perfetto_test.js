@@ -57,7 +57,10 @@ test("threads, streams and gaps have tracks, and a slice that overlaps gets anot
     "GPU 0 managed gpu-fault": 1,
     "GPU 0 managed h2d": 1,
   });
-  for (const { tree, entries } of tracks) assert.equal(tree.roots.size, entries.length);
+  for (const { entries } of tracks) {
+    for (const [at, { ts, dur }] of entries.slice(0, -1).entries())
+      assert.ok(Math.round((ts + dur - entries[at + 1].ts) * 1000) <= 0);
+  }
 });
 
 test("a flow leads from each call to its copy or kernel", async () => {

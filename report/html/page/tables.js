@@ -90,7 +90,7 @@ export function memorySection({ allocations, managed, lengths }, chart) {
     "Bytes in use and managed migrations, over the same stretch as the timeline.",
     chart && element("div", "card", chart),
     tableCard(
-      managed ?? [],
+      managed,
       [
         ["Managed allocation", siteCell, ""],
         ["Size", (row) => bytesText(row.bytes)],
@@ -98,6 +98,8 @@ export function memorySection({ allocations, managed, lengths }, chart) {
         ["GPU fault groups", (row) => countText(row.gpu_fault_groups)],
         ["To the GPU", (row) => bytesText(row.h2d_bytes)],
         ["To the host", (row) => bytesText(row.d2h_bytes)],
+        ["Stalls", (row) => timeText(row.stall_ns)],
+        ["What happened", (row) => row.summary, "remark"],
       ],
       lengths.managed,
     ),

@@ -118,7 +118,7 @@ export class Timeline {
     const span = extentOf(marks.slice(first, first + CALLS_SHOWN));
     if (!span) return;
     // A managed finding's site is an allocation, but its cost lies in the paging.
-    if (this.result.findings[position].rule.startsWith("managed")) this.showActivity();
+    if (this.result.findings[position].rule.startsWith("managed-")) this.showActivity();
     else this.view.show(span, marks.length > CALLS_SHOWN ? 0.06 : 0.25);
   }
 

@@ -57,8 +57,8 @@
  * @property {{count: number, total_ns: number, by_cause: Record<string, number>}} gaps
  * @property {{sites: {site: Site, kind: string, count: number, peak_bytes: number,
  *   never_freed_bytes: number}[]}} allocations
- * @property {?{site: ?Site, bytes: number, cpu_faults: Figure, gpu_fault_groups: Figure,
- *   h2d_bytes: Figure, d2h_bytes: Figure}[]} [managed]
+ * @property {{site: ?Site, bytes: number, cpu_faults: Figure, gpu_fault_groups: Figure,
+ *   h2d_bytes: Figure, d2h_bytes: Figure, stall_ns: Figure, summary: string}[]} managed
  * @property {Record<string, number>} lengths of the lists, before any was cut to fit the page
  * @property {Charts} charts
  *
