@@ -31,3 +31,10 @@ const char *mt_call_class_name(uint64_t call_class)
         "module-load", "context-init", "reset"};
     return call_class < MT_CALL_CLASS_COUNT ? names[call_class] : "unknown";
 }
+
+const char *mt_migration_cause_name(uint64_t cause)
+{
+    static const char *const names[MT_MOVED_COUNT] = {"unknown",     "prefetch", "fault",
+                                                      "speculative", "eviction", "access-counters"};
+    return names[cause < MT_MOVED_COUNT ? cause : MT_MOVED_UNKNOWN];
+}

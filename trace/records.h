@@ -321,5 +321,6 @@ typedef struct {
 const char *mt_kind_name(uint64_t kind);
 const char *mt_direction_name(uint64_t direction);
 const char *mt_call_class_name(uint64_t call_class);
+const char *mt_migration_cause_name(uint64_t cause);
 
 #endif

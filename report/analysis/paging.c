@@ -305,6 +305,12 @@ const mt_managed *mt_paging_site(const mt_paging_study *study, size_t index)
     return study && index < study->sites.count ? study->sites.items[index] : NULL;
 }
 
+const mt_place *mt_paging_place_at(mt_paging_study *study, uint64_t address)
+{
+    const mt_managed *owner = study ? mt_pages_find(&study->pages, address)->owner : NULL;
+    return owner && !owner->is_stray ? owner->place : NULL;
+}
+
 const char *mt_paging_reason(const mt_paging_study *study)
 {
     return study ? mt_trace_string(study->process->trace, study->reason) : "";

@@ -73,6 +73,9 @@ void mt_paging_conclude(mt_paging_study *study);
 /* By index from 0; NULL past the last. */
 const mt_managed *mt_paging_site(const mt_paging_study *study, size_t index);
 
+/* The place that allocated the managed memory now at an address; NULL if it is not known. */
+const mt_place *mt_paging_place_at(mt_paging_study *study, uint64_t address);
+
 /* Why events are missing, as the tracer put it; "" if it did not say. */
 const char *mt_paging_reason(const mt_paging_study *study);
 

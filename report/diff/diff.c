@@ -119,13 +119,13 @@ static void add_finding(json_t *rows, const mt_site_pair *pair, const json_t *be
                              ? cost_of(pair->old_row) - cost_of(pair->new_row)
                              : NAN;
     json_array_append_new(
-        rows, json_pack("{s:s, s:s, s:O, s:o, s:b, s:o, s:o}", "rule",
-                        mt_json_text_at(either, "rule"), "status", status,
-                        "site", json_object_get(row, "site"), "predicted_ns",
-                        mt_json_whole(mt_json_number_at(before, "saving_ns")), "bound",
-                        json_is_true(json_object_get(either, "bound")), "achieved_ns",
-                        mt_json_whole(achieved_ns), "remaining_ns",
-                        mt_json_whole(after ? mt_json_number_at(after, "saving_ns") : 0)));
+        rows,
+        json_pack("{s:s, s:s, s:O, s:o, s:b, s:o, s:o}", "rule", mt_json_text_at(either, "rule"),
+                  "status", status, "site", json_object_get(row, "site"), "predicted_ns",
+                  mt_json_whole(mt_json_number_at(before, "saving_ns")), "bound",
+                  json_is_true(json_object_get(either, "bound")), "achieved_ns",
+                  mt_json_whole(achieved_ns), "remaining_ns",
+                  mt_json_whole(after ? mt_json_number_at(after, "saving_ns") : 0)));
 }
 
 static void compare_findings(json_t *rows, const mt_site_pair *pair)

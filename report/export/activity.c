@@ -43,13 +43,6 @@ const char *mt_paging_name(uint64_t kind)
     return names[kind];
 }
 
-const char *mt_migration_cause_name(uint64_t cause)
-{
-    static const char *const names[MT_MOVED_COUNT] = {NULL,          "prefetch", "fault",
-                                                      "speculative", "eviction", "access-counters"};
-    return names[cause];
-}
-
 const char *mt_blind_spot_name(const mt_coverage *change)
 {
     if (change->cause == MT_COVERAGE_REMOVED)

@@ -19,7 +19,6 @@ const mt_site *mt_site_of_step(const mt_step *step);
 
 const char *mt_phase_name(uint64_t kind);
 const char *mt_paging_name(uint64_t kind);
-const char *mt_migration_cause_name(uint64_t cause);
 
 /* What a trace lacks from a change of coverage on, up to the next; NULL if nothing. */
 const char *mt_blind_spot_name(const mt_coverage *change);

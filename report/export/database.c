@@ -191,8 +191,9 @@ static void take_step(void *context, const mt_step *step)
         INSERT(state, paging, number(state->process_id), number(event->paging.device),
                moment(state, event->start_ns), nonzero(event->duration_ns),
                text(mt_paging_name(event->paging.kind)),
-               text(mt_migration_cause_name(event->paging.cause)), number(event->paging.address),
-               nonzero(event->paging.bytes), nonzero(event->paging.count));
+               text(event->paging.cause ? mt_migration_cause_name(event->paging.cause) : NULL),
+               number(event->paging.address), nonzero(event->paging.bytes),
+               nonzero(event->paging.count));
     else if (step->selected && event->type == MT_EVENT_TOTAL &&
              event->total.call_class == MT_CALL_COPY)
         add_removed(state, &event->total);

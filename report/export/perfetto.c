@@ -202,7 +202,6 @@ static void put_phase(writer *state, const mt_phase *phase)
 
 static void put_paging(writer *state, const mt_paging *event)
 {
-    const char *cause = mt_migration_cause_name(event->cause);
     begin_slice(state,
                 claim_row(state, TRACK_PAGING, event->device, event->kind, event->start_ns,
                           MT_END_NS(event)),
@@ -210,8 +209,8 @@ static void put_paging(writer *state, const mt_paging *event)
     fprintf(state->out, "\"address\":\"0x%" PRIx64 "\"", event->address);
     put_number(state, "bytes", event->bytes);
     put_number(state, "count", event->count);
-    if (cause)
-        fprintf(state->out, ",\"cause\":\"%s\"", cause);
+    if (event->cause)
+        fprintf(state->out, ",\"cause\":\"%s\"", mt_migration_cause_name(event->cause));
     fputs("}}", state->out);
 }
 

@@ -1,5 +1,6 @@
 #include "report/html/lanes.h"
 
+#include "report/analysis/paging.h"
 #include "report/export/activity.h"
 
 #include <inttypes.h>
@@ -99,8 +100,15 @@ static void add_to_site(mt_lanes *all, const mt_place *place, const mt_mark *mar
     add(lane, "finding", mark);
 }
 
-static const char *call_category(uint64_t call_class)
+/* By what took most of the call's time: a copy that only waited for a kernel is not a slow copy. */
+static const char *call_category(const mt_step *step)
 {
+    uint64_t call_class = step->event.call.call_class;
+    double half_ns = (double)step->event.duration_ns / 2;
+    if (step->wait_ns > half_ns)
+        call_class = MT_CALL_SYNC_DEVICE;
+    else if (step->timing.load_ns > half_ns)
+        call_class = MT_CALL_MODULE_LOAD;
     switch (call_class) {
     case MT_CALL_COPY:
     case MT_CALL_PREFETCH:
@@ -111,7 +119,7 @@ static const char *call_category(uint64_t call_class)
     case MT_CALL_SYNC_DEVICE:
     case MT_CALL_SYNC_STREAM:
     case MT_CALL_SYNC_EVENT:
-        return "synchronise";
+        return "waiting";
     case MT_CALL_MODULE_LOAD:
     case MT_CALL_CONTEXT_INIT:
     case MT_CALL_RESET:
@@ -126,7 +134,7 @@ static void add_call(mt_lanes *all, const mt_step *step)
     const mt_call *call = &step->event.call;
     mt_mark mark = mark_of(all, call->start_ns, call->duration_ns, call->bytes, step->place->site,
                            mt_trace_string(all->process->trace, call->api));
-    add(lane_of(all, MT_LANE_THREAD, 0, call->thread), call_category(call->call_class), &mark);
+    add(lane_of(all, MT_LANE_THREAD, 0, call->thread), call_category(step), &mark);
     add_to_site(all, step->owner, &mark);
     if (call->call_class == MT_CALL_COPY || mt_is_allocation_class(call->call_class))
         all->memory_call_ns += (double)call->duration_ns - step->wait_ns - step->timing.load_ns;
@@ -145,10 +153,14 @@ static void add_work(mt_lanes *all, const mt_step *step)
 static void add_paging(mt_lanes *all, const mt_paging *event)
 {
     bool migrates = event->kind >= MT_PAGING_H2D && event->kind <= MT_PAGING_D2D;
+    const mt_place *place = mt_paging_place_at(all->process->paging, event->address);
     mt_mark mark = mark_of(all, event->start_ns, event->duration_ns, migrates ? event->bytes : 0,
-                           NULL, migrates ? mt_migration_cause_name(event->cause) : NULL);
+                           place ? place->site : NULL,
+                           event->cause ? mt_migration_cause_name(event->cause) : NULL);
     add(lane_of(all, migrates ? MT_LANE_MIGRATIONS : MT_LANE_FAULTS, 0, 0),
         mt_paging_name(event->kind), &mark);
+    if (place)
+        add_to_site(all, place, &mark);
 }
 
 /* Ends the stretch in which a kind of memory stayed at one level. */

@@ -49,11 +49,11 @@ static void print_findings(const mt_terminal *terminal, const json_t *rows)
         mt_print_cell(terminal, mt_json_text_at(row, "rule"), RULE_COLUMNS, true);
         mt_print_cell(terminal, mt_json_text_at(json_object_get(row, "site"), "label"),
                       53 - RULE_COLUMNS, true);
-        bool is_bound = !isnan(mt_json_number_at(row, "predicted_ns")) && json_is_true(json_object_get(row, "bound"));
+        bool is_bound = !isnan(mt_json_number_at(row, "predicted_ns")) &&
+                        json_is_true(json_object_get(row, "bound"));
         char *predicted =
             mt_format("%s%s", is_bound ? "up to " : "", time_of(row, "predicted_ns").text);
-        fprintf(terminal->out, "%14s%11s%11s\n", predicted,
-                time_of(row, "achieved_ns").text,
+        fprintf(terminal->out, "%14s%11s%11s\n", predicted, time_of(row, "achieved_ns").text,
                 is_gone ? "-" : time_of(row, "remaining_ns").text);
         free(predicted);
     }

@@ -151,11 +151,10 @@ static const char *story_of(const mt_managed *sum)
 
 static json_t *json_causes(const mt_managed *sum, mt_way way)
 {
-    static const char *const names[MT_MOVED_COUNT] = {"unknown",     "prefetch", "fault",
-                                                      "speculative", "eviction", "access-counters"};
     json_t *causes = json_object();
     for (int cause = 0; cause < MT_MOVED_COUNT; cause++)
-        json_object_set_new(causes, names[cause], mt_json_count(sum->moved_bytes[way][cause]));
+        json_object_set_new(causes, mt_migration_cause_name(cause),
+                            mt_json_count(sum->moved_bytes[way][cause]));
     return causes;
 }
 

@@ -37,7 +37,8 @@ static builder begin_rank(const char *path, uint64_t rank)
 {
     builder b = {.now_ns = BORN_NS, .thread = 7};
     /* Like ranks on different hosts, they share a pid. */
-    b.writer = begin_trace(path, (mt_writer_options){1, 4000000, BORN_NS, wall_ns, number_of("limit", "0")});
+    b.writer = begin_trace(
+        path, (mt_writer_options){1, 4000000, BORN_NS, wall_ns, number_of("limit", "0")});
     b.api = mt_writer_string(b.writer, text_of("name", "cudaCall"));
     b.kernel = mt_writer_string(b.writer, text_of("name", "_Z5solvePf"));
     mt_writer_fact(b.writer, -1, MT_FACT_PROGRAM, text_of("name", "app"));

@@ -120,6 +120,16 @@ await test("a click on a finding shows it, and a small trace keeps every event",
   });
 });
 
+await test("a managed finding is shown by the paging of its allocation", async () => {
+  await inspect([...REFERENCE, make({ steps: 0, managed: 1 })], async (page) => {
+    await page.click("#finding-1 button");
+    const view = await viewOf(page);
+    const fault = await tooltipAt(page, "Page faults", view.from + view.length / 2);
+    assert.match(fault, /^gpu-fault\n200 us.*\napp\.py:8 main$/);
+    assert.ok(view.length < 400e3);
+  });
+});
+
 await test("buttons, keys, the wheel and dragging move the view, within the run", async () => {
   await inspect([make()], async (page) => {
     await page.getByRole("button", { name: "Whole run" }).click();

@@ -19,7 +19,7 @@ export const HOSTILE = `</script><img src=x onerror="window.ran=1"><!--<script>\
 function run(program, words) {
   const env = { ...process.env, XDG_CACHE_HOME: folder };
   const options = { cwd: folder, env, encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 30 };
-  return execFileSync(path.join(process.env.BUILD, program), words, options);
+  return execFileSync(path.resolve(process.env.BUILD, program), words, options);
 }
 
 export function memtrace(...words) {

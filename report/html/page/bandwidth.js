@@ -51,8 +51,8 @@ function curveShape({ kind, dashes }, d) {
  * @param {number[]} values @param {number} base @param {number} fromPx @param {number} toPx */
 function logAxis(values, base, fromPx, toPx) {
   const powerOf = (/** @type {number} */ value) => Math.log2(value) / Math.log2(base);
-  const low = Math.floor(powerOf(Math.min(...values)));
-  const high = Math.max(Math.ceil(powerOf(Math.max(...values))), low + 1);
+  const low = Math.ceil(powerOf(Math.min(...values))) - 1;
+  const high = Math.floor(powerOf(Math.max(...values))) + 1;
   const at = (/** @type {number} */ value) =>
     fromPx + ((toPx - fromPx) * (powerOf(value) - low)) / (high - low);
   const ticks = Array.from({ length: high - low + 1 }, (_, index) => base ** (low + index));

@@ -43,7 +43,7 @@ const LOOKS = [
   ["yellow", "upright", ["memset", "context-init", "throttling"]],
   ["yellow", "cross", ["module-load", "set-up", "thrashing"]],
   ["orange", "falling", ["allocation", "allocate or free", "cpu-fault", "array"]],
-  ["pale", "band", ["host", "synchronise", "no GPU times"]],
+  ["pale", "band", ["host", "waiting", "no GPU times"]],
   ["grey", "post", ["engine", "other call", "not recorded"]],
   ["grey", "grid", ["profiler", "removed by the size limit"]],
 ];

@@ -17,7 +17,7 @@ import { addGestures, shareAt } from "./view.js";
 /** @import { View } from "./view.js" */
 
 const AXIS_PX = 24;
-const TICK_SPACING_PX = 110;
+const TICK_SPACING_PX = 80;
 const TITLE_PX = 16;
 const OVERVIEWS_PX = 512;
 const POINTER_REACH_PX = 4;

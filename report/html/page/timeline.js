@@ -6,11 +6,13 @@ import { freshPen, paintLane } from "./paint.js";
 import { themeColour } from "./palette.js";
 import { Panel } from "./panel.js";
 import { View, onDrag } from "./view.js";
-/** @import { Lane, Result } from "./types.js" */
+/** @import { Lane, Mark, Result, Span } from "./types.js" */
 
 const MAP_PX = 36;
 /** Enough of a finding's calls to show their rhythm, and few enough to read each. */
 const CALLS_SHOWN = 5;
+/** Merged events that cover more than this hide detail that a reader would miss. */
+const BLUR_PX = 4;
 const GPU_LANES = ["stream", "host-timed", "faults", "migrations"];
 const MEMORY_LANES = ["memory", "migrations"];
 
@@ -114,12 +116,15 @@ export class Timeline {
     this.arrange();
     this.onFinding();
     const marks = marksOf(this.findingLanes());
+    if (!marks.length) return;
+    // Paging comes in bursts of many events, so a few of them would show no rhythm.
+    const isPaging = this.result.findings[position].rule.startsWith("managed-");
+    const paging = marksOf(this.lanesOf(["faults", "migrations"])).filter(
+      ({ site }) => site === this.view.site,
+    );
     const first = Math.max(Math.floor((marks.length - CALLS_SHOWN) / 2), 0);
-    const span = extentOf(marks.slice(first, first + CALLS_SHOWN));
-    if (!span) return;
-    // A managed finding's site is an allocation, but its cost lies in the paging.
-    if (this.result.findings[position].rule.startsWith("managed-")) this.showActivity();
-    else this.view.show(span, marks.length > CALLS_SHOWN ? 0.06 : 0.25);
+    const shown = isPaging && paging.length ? paging : marks.slice(first, first + CALLS_SHOWN);
+    this.view.show(/** @type {Span} */ (extentOf(shown)), shown.length > 2 ? 0.04 : 0.25);
   }
 
   paintMap() {
@@ -148,9 +153,12 @@ export class Timeline {
     this.paintMap();
     const [from, to] = [view.from, view.to].map((ns) => momentText(ns, view.length / 100, view.to));
     const option = (/** @type {string} */ text) => text.replace(" ", "");
-    const isCoarse = marksOf(this.events.rows.map((row) => row.lane)).some(
-      (mark) =>
-        mark.count > 1 && isWithin(mark, view) && mark.end - mark.start > (4 * view.length) / width,
+    const isBlurred = (/** @type {Mark} */ mark) =>
+      mark.count > 1 &&
+      isWithin(mark, view) &&
+      mark.end - mark.start > (BLUR_PX * view.length) / width;
+    const isCoarse = this.events.rows.some(
+      ({ lane }) => lane.kind !== "site" && lane.series.some(({ marks }) => marks.some(isBlurred)),
     );
     fill(this.status, [
       `${from} to ${to} (${timeText(view.length)}). `,

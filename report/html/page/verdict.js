@@ -40,13 +40,17 @@ function runBar(wallNs, costNs, savingNs) {
 }
 
 /** @param {Result} result */
-export function verdictSection({ alerts, verdict, totals, lengths }) {
+export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
   const { wall_ns, cost_ns, saving_ns, bound_ns } = totals;
   const shareOf = (/** @type {?number} */ ns) =>
     ns === null || !wall_ns ? "not known" : `${percentText(ns / wall_ns)} of the run`;
   const onlyBound = !saving_ns && !!bound_ns;
   const savingNs = onlyBound ? bound_ns : saving_ns;
   const processes = lengths.processes > 1 ? `${countText(lengths.processes)} processes` : "";
+  const migratedBytes = managed.reduce(
+    (sum, row) => sum + (row.h2d_bytes ?? 0) + (row.d2h_bytes ?? 0),
+    0,
+  );
   const node = element(
     "section",
     "",
@@ -62,11 +66,15 @@ export function verdictSection({ alerts, verdict, totals, lengths }) {
         savingNs === 0 ? "nothing" : timeText(savingNs),
         savingNs === null ? "needs a reference" : savingNs ? shareOf(savingNs) : "",
       ),
-      tile(
-        "Copied",
-        bytesText(totals.bytes),
-        `in ${countText(totals.copies)} cop${totals.copies === 1 ? "y" : "ies"}`,
-      ),
+      migratedBytes > 0 &&
+        managed.length === lengths.managed &&
+        tile("Migrated", bytesText(migratedBytes), "managed memory"),
+      (!migratedBytes || !!totals.copies) &&
+        tile(
+          "Copied",
+          bytesText(totals.bytes),
+          `in ${countText(totals.copies)} cop${totals.copies === 1 ? "y" : "ies"}`,
+        ),
     ),
     !!wall_ns && cost_ns !== null && runBar(wall_ns, cost_ns, saving_ns ?? 0),
   );
