@@ -21,6 +21,8 @@ static CUptiResult switch_timing(bool on)
         CUptiResult result = switch_kind(kinds[i], on);
         failure = failure == CUPTI_SUCCESS ? result : failure;
     }
+    /* The trace is only less exact without these. */
+    switch_kind(CUPTI_ACTIVITY_KIND_OVERHEAD, on);
     mt_callbacks_switch_frequent(on);
     return failure;
 }
@@ -53,13 +55,6 @@ static CUptiResult switch_paging(bool on)
     return switch_kind(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, on);
 }
 
-static CUptiResult switch_overhead(bool on)
-{
-    /* The trace is only less exact without these records. */
-    switch_kind(CUPTI_ACTIVITY_KIND_OVERHEAD, on);
-    return CUPTI_SUCCESS;
-}
-
 static unsigned collect(unsigned sees, mt_error *error)
 {
     static const struct {
@@ -67,7 +62,7 @@ static unsigned collect(unsigned sees, mt_error *error)
         CUptiResult (*set)(bool on);
         const char *name;
     } switches[] = {
-        {MT_SEES_CALLBACKS, switch_overhead, "overheads"},
+
         {MT_SEES_GPU, switch_timing, "GPU times"},
         {MT_SEES_PAGING, switch_paging, "unified-memory events"},
     };

@@ -29,11 +29,12 @@ enum {
     MIN_BYTES_TO_COUNT_FAULTS = 256 * 1024,
     /* Fewer can come from the driver's own buffers. */
     MIN_FAULTS_TO_CHECK_FILE = 4,
-    /* A stack would make a launch a fifth slower. The first few show where a kernel is used. */
-    LAUNCHES_WITH_STACKS = 8,
+    /* Under a framework a stack costs more than a launch or a memset does. The first few show where
+     * a kernel, or a memset of one size, is used. */
+    REPEATS_WITH_STACKS = 8,
 };
 
-MT_STATIC_CACHE(launch_counts, 8192);
+MT_STATIC_CACHE(work_counts, 8192);
 
 static uint64_t name_ids[MT_API_COUNT]; /* atomic, as is the next */
 static bool has_captured;
@@ -167,16 +168,17 @@ static void steer(mt_thread *thread, uint32_t traits)
 static bool needs_stack(const mt_open_call *open)
 {
     const mt_call *call = &open->event.call;
-    if (!(open->api->traits & MT_TRAIT_FREQUENT) || call->result != 0 || open->mapped.count ||
-        call->duration_ns >= SLOW_CALL_NS)
+    bool is_memset = call->call_class == MT_CALL_MEMSET;
+    if (!(is_memset || open->api->traits & MT_TRAIT_FREQUENT) || call->result != 0 ||
+        open->mapped.count || call->duration_ns >= SLOW_CALL_NS)
         return true;
-    if (call->call_class != MT_CALL_LAUNCH)
+    if (!is_memset && call->call_class != MT_CALL_LAUNCH)
         return false;
-    uint64_t kernel = MT_NUMBER(&open->args, function);
-    uint64_t count = mt_cache_get(&launch_counts, kernel);
-    if (count < LAUNCHES_WITH_STACKS)
-        mt_cache_put(&launch_counts, kernel, count + 1);
-    return count < LAUNCHES_WITH_STACKS;
+    uint64_t work = is_memset ? call->bytes : MT_NUMBER(&open->args, function);
+    uint64_t count = mt_cache_get(&work_counts, work);
+    if (count < REPEATS_WITH_STACKS)
+        mt_cache_put(&work_counts, work, count + 1);
+    return count < REPEATS_WITH_STACKS;
 }
 
 static void count_faults(mt_call *call)
@@ -296,5 +298,5 @@ void mt_call_close(mt_thread *thread, int result, uint64_t end_ns)
 void mt_calls_after_fork(void)
 {
     memset(name_ids, 0, sizeof name_ids);
-    mt_cache_clear(&launch_counts);
+    mt_cache_clear(&work_counts);
 }

@@ -69,15 +69,10 @@ READS_THE_STACK static bool find_places(mt_shortcut *lesson, size_t word_count, 
     return false;
 }
 
-READS_THE_STACK void mt_shortcuts_learn(mt_shortcuts *self, const void *base, void *const *frames,
-                                        size_t count, uint64_t key)
+void mt_shortcuts_learn(mt_shortcuts *self, const void *base, void *const *frames, size_t count,
+                        uint64_t key)
 {
-    if (++self->unwind_count % UNWINDS_PER_LESSON != 0)
-        return;
-    /* The frames below `base` are memtrace's, and its return address follows the frame pointer. */
-    for (; count && *frames != ((void *const *)base)[1]; count--)
-        frames++;
-    if (!count || count > MT_MAX_SHORTCUT_WORDS)
+    if (!count || count > MT_MAX_SHORTCUT_WORDS || ++self->unwind_count % UNWINDS_PER_LESSON != 0)
         return;
     size_t word_count = words_above(self, (uintptr_t)base);
     mt_shortcut lesson = {.base = base, .key = key};

@@ -32,7 +32,7 @@ typedef struct {
  * this stack, or 0. */
 uint64_t mt_shortcuts_find(const mt_shortcuts *self, const void *base);
 
-/* Offers a whole stack that has just been unwound, innermost frame first. */
+/* Offers all the frames from `base` outwards, which have just been unwound. */
 void mt_shortcuts_learn(mt_shortcuts *self, const void *base, void *const *frames, size_t count,
                         uint64_t key);
 

@@ -85,12 +85,26 @@ static void check_loader(mt_writer *writer, mt_thread *thread, uint64_t now_ns)
     mt_fork_gate_leave();
 }
 
+/* They include libunwind's own when it takes its slow path. They end at the return address of the
+ * wrapper or callback, which lies just after its frame pointer. */
+static size_t count_own_frames(const mt_thread *thread, void *const *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (frames[i] == ((void *const *)thread->frame)[1])
+            return i;
+    }
+    return 0;
+}
+
 static uint64_t unwind(mt_writer *writer, mt_thread *thread, const mt_python_stack *python,
                        mt_python_lines *lines)
 {
-    void *frames[MAX_FRAMES];
+    void *all[MAX_FRAMES];
     mt_fork_gate_enter();
-    size_t count = mt_unwind(frames, MAX_FRAMES);
+    size_t count = mt_unwind(all, MAX_FRAMES);
+    size_t own_count = count_own_frames(thread, all, count);
+    void *const *frames = all + own_count;
+    count -= own_count;
     uint64_t native_key = mt_checksum(frames, count * sizeof *frames);
     uint64_t id = intern(writer, frames, count, native_key, python, lines);
     mt_fork_gate_leave();

@@ -119,8 +119,11 @@ static mt_shortcuts shortcuts;
 /* Checks the shortcut against a real unwind, and returns 1 if there was one. */
 __attribute__((noinline)) static size_t look_up_this_stack(void)
 {
-    void *frames[64];
-    size_t count = (size_t)backtrace(frames, 64);
+    void *all[64];
+    size_t count = (size_t)backtrace(all, 64);
+    void **frames = all;
+    for (; count && *frames != __builtin_return_address(0); count--)
+        frames++;
     uint64_t key = mt_checksum(frames, count * sizeof *frames);
     uint64_t found = mt_shortcuts_find(&shortcuts, __builtin_frame_address(0));
     if (found)
