@@ -5,7 +5,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 
 add_custom_target(capture_programs)
-add_dependencies(capture_programs memtrace_preload standin_cuda standin_cupti12 standin_cupti13)
+add_dependencies(capture_programs memtrace_preload standin_cuda standin_hidden standin_cupti12
+  standin_cupti13)
 
 file(GLOB scenarios CONFIGURE_DEPENDS programs/*.c)
 function(add_scenarios name runtime)
@@ -27,6 +28,8 @@ function(add_plugin name source)
 endfunction()
 add_plugin(module12 module.c mt_options mt_cuda_headers standin_cudart12)
 add_plugin(module13 module.c mt_options mt_cuda_headers standin_cudart13)
+add_plugin(unversioned module.c mt_options mt_cuda_headers)
+target_compile_definitions(unversioned_plugin PRIVATE STANDIN_ABI=13)
 add_plugin(profiler profiler.c mt_options mt_cuda_headers standin_cupti13)
 add_plugin(full_disk full_disk.c mt_options)
 add_plugin(unwind unwind.c mt_options)

@@ -152,6 +152,18 @@ static void stacks_tell_the_callers_of_one_helper_apart(void **state)
     }
 }
 
+static void with_no_driver_to_ask_kinds_come_from_the_allocations_seen(void **state)
+{
+    (void)state;
+    static const launch blind = {
+        .settings = {WRAPPERS_ONLY, "STANDIN_DRIVER=" STANDIN_DIR "/hidden1/libhidden.so.1"}};
+    static const char *const scenarios[] = {"linear_copies", "changing_kinds", "pitched_copies",
+                                            "array_copies",  "batch_copies",   "memsets",
+                                            "graph_copies"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++)
+        assert_null(mt_trace_fact(run_expecting(&blind, scenarios[i])->file, 0, MT_FACT_GPU));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +187,7 @@ int main(void)
         CAPTURE_TEST(each_launch_has_its_kernel),
         CAPTURE_TEST(errno_and_the_last_error_are_kept_and_no_work_is_added),
         CAPTURE_TEST(stacks_tell_the_callers_of_one_helper_apart),
+        CAPTURE_TEST(with_no_driver_to_ask_kinds_come_from_the_allocations_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,19 @@
 /* Sharing a process with other libraries: other runtimes, other profilers. */
 #include "tests/capture/checks.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool stack_enters(const recording *trace, uint64_t stack, const char *module)
+{
+    mt_stack frames = mt_trace_stack(trace->file, stack);
+    for (size_t i = 0; i < frames.native_count; i++) {
+        if (strstr(mt_trace_module_path(trace->file, frames.native[2 * i]), module))
+            return true;
+    }
+    return false;
+}
+
 static void each_module_reaches_its_own_runtime(void **state)
 {
     (void)state;
@@ -14,8 +27,10 @@ static void each_module_reaches_its_own_runtime(void **state)
         how.program = "plugin-host";
         const recording *trace = clean_trace(run_program(how));
         for (uint64_t abi = 12; abi <= 13; abi++) {
-            assert_int_equal(
-                COUNT(trace, CALL, call, it->call_class == MT_CALL_COPY && it->bytes == abi), 1);
+            const mt_call *copy =
+                ONLY(trace, CALL, call, it->call_class == MT_CALL_COPY && it->bytes == abi);
+            /* The second module may well be loaded where the first one was. */
+            assert_true(stack_enters(trace, copy->stack, abi == 12 ? "module12" : "module13"));
             const mt_call *prefetch =
                 ONLY(trace, CALL, call, it->call_class == MT_CALL_PREFETCH && it->bytes == abi);
             assert_int_equal(prefetch->direction, MT_DIR_H2D);
@@ -78,6 +93,33 @@ static void the_cupti_that_the_process_has_is_preferred(void **state)
     assert_int_equal(timed_copies(trace), 3);
 }
 
+/* It binds to the wrapper for CUDA 12, and passes the arguments of CUDA 13. */
+static void a_caller_without_symbol_versions_gets_the_abi_of_its_runtime(void **state)
+{
+    (void)state;
+    const recording *trace = clean_trace(RUN("libunversioned_plugin.so", "plugin-host",
+                                             .preload = STANDIN_DIR "/cudart13/libcudart.so.13"));
+    assert_int_equal(nth_call(trace, MT_CALL_PREFETCH, 0)->direction, MT_DIR_H2D);
+    assert_int_equal(nth_call(trace, MT_CALL_PREFETCH, 0)->stream,
+                     nth_call(trace, MT_CALL_STREAM_CREATE, 0)->stream);
+}
+
+static void cupti_is_found_in_the_python_environment_of_a_module(void **state)
+{
+    (void)state;
+    RUN("no_cuda");
+    assert_int_equal(mkdir(run_path("site-packages"), 0700), 0);
+    assert_int_equal(mkdir(run_path("site-packages/nvidia"), 0700), 0);
+    assert_int_equal(mkdir(run_path("site-packages/nvidia/cuda_cupti"), 0700), 0);
+    assert_int_equal(
+        symlink(STANDIN_DIR "/cupti12", run_path("site-packages/nvidia/cuda_cupti/lib")), 0);
+    assert_int_equal(symlink(PLUGIN_DIR, run_path("site-packages/framework")), 0);
+    const recording *trace = clean_trace(
+        RUN("./site-packages/framework/libmodule12_plugin.so", "plugin-host", .same_folder = true));
+    assert_int_equal(mt_trace_fact_number(trace->file, MT_PROCESS, MT_FACT_CUPTI_VERSION, 0), 28);
+    assert_int_equal(timed_copies(trace), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -86,6 +128,8 @@ int main(void)
         CAPTURE_TEST(a_profiler_that_started_first_is_left_alone),
         CAPTURE_TEST(another_tools_injection_is_respected),
         CAPTURE_TEST(the_cupti_that_the_process_has_is_preferred),
+        CAPTURE_TEST(a_caller_without_symbol_versions_gets_the_abi_of_its_runtime),
+        CAPTURE_TEST(cupti_is_found_in_the_python_environment_of_a_module),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

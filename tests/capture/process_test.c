@@ -1,6 +1,7 @@
 /* One file for each process that uses CUDA, and a process that is otherwise left alone. */
 #include "tests/capture/checks.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static void assert_no_sign_of_memtrace(const outcome *run, const char *output)
@@ -114,6 +115,20 @@ static void the_tracers_threads_take_none_of_the_programs_signals(void **state)
     assert_int_equal(copy_calls(clean_trace(RUN("awaited_signal"))), 1);
 }
 
+static void finished_chunks_are_unmapped_and_a_child_inherits_none(void **state)
+{
+    (void)state;
+    /* The header, a few open chunks, and what is unused of the last extent of 64. */
+    const uint64_t most_chunks = 64 + 8;
+    /* The harness does not load a hidden file, and this test needs only its header. */
+    const outcome *run = RUN("mappings 600000", .settings = {"MEMTRACE_OUTPUT=.long.mtrace"});
+    assert_undisturbed(run);
+    mt_file_header header;
+    assert_true(mt_trace_read_header(run_path(".long.mtrace"), &header, &(mt_error){""}));
+    assert_true(header.chunk_count > most_chunks);
+    assert_in_range(strtoull(run->output, NULL, 10) / MT_CHUNK_BYTES, 1, most_chunks);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +143,7 @@ int main(void)
         CAPTURE_TEST(the_trace_never_takes_the_place_of_a_standard_stream),
         CAPTURE_TEST(the_trace_still_grows_after_a_change_of_folder),
         CAPTURE_TEST(the_tracers_threads_take_none_of_the_programs_signals),
+        CAPTURE_TEST(finished_chunks_are_unmapped_and_a_child_inherits_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

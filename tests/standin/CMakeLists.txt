@@ -29,7 +29,11 @@ file(GLOB driver CONFIGURE_DEPENDS driver/*.c)
 file(GLOB runtime CONFIGURE_DEPENDS runtime/*.c)
 file(GLOB cupti CONFIGURE_DEPENDS cupti/*.c)
 
-add_standin(standin_cuda cuda 1 ${driver})
+add_library(standin_driver OBJECT ${driver})
+target_link_libraries(standin_driver PRIVATE standin_lookup)
+add_standin(standin_cuda cuda 1 $<TARGET_OBJECTS:standin_driver>)
+# The same under another name, so that the runtime works and the tracer has no driver to ask.
+add_standin(standin_hidden hidden 1 $<TARGET_OBJECTS:standin_driver>)
 foreach(abi 12 13)
   add_versioned_standin(standin_cudart${abi} cudart ${abi} ${runtime})
   target_compile_definitions(standin_cudart${abi} INTERFACE STANDIN_ABI=${abi})

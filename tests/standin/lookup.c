@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static void *find_twin(void *driver, const char *name, const char *suffix)
 {
@@ -14,7 +15,8 @@ static void *find_twin(void *driver, const char *name, const char *suffix)
 void *standin_lookup(const char *name, bool per_thread)
 {
     int saved_errno = errno;
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    const char *path = getenv("STANDIN_DRIVER");
+    void *driver = dlopen(path ? path : "libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     void *function = NULL;
     if (driver && per_thread)
         function = find_twin(driver, name, "_ptds");

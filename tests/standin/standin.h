@@ -9,7 +9,9 @@
  *   old-driver     CUPTI is newer than the driver, and refuses to start
  *   old-cupti      CUPTI is older than the GPU, and gives no activity records
  *   no-paging      the platform has no unified-memory counters
- *   wrapping-ids   correlation ids start just below 2^32 */
+ *   wrapping-ids   correlation ids start just below 2^32
+ *
+ * STANDIN_DRIVER is the file that the runtime loads in place of libcuda.so.1. */
 #ifndef MEMTRACE_TESTS_STANDIN_STANDIN_H
 #define MEMTRACE_TESTS_STANDIN_STANDIN_H
 

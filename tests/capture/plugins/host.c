@@ -1,5 +1,5 @@
 /* A program with no CUDA of its own, like an interpreter. `host MODULE...` loads each module with
- * RTLD_LOCAL and runs it. With no module, it looks for CUDA as such programs do. */
+ * RTLD_LOCAL, runs it and unloads it. With no module, it looks for CUDA as such programs do. */
 #include <dlfcn.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -26,6 +26,7 @@ int main(int argc, char **argv)
             (void)fprintf(stderr, "%s: %s\n", argv[i], run ? "failed" : dlerror());
             return 1;
         }
+        dlclose(module);
     }
     return puts("done") < 0;
 }

@@ -195,6 +195,32 @@ SCENARIO(awaited_signal)
     REQUIRE(sigwait(&set, &received) == 0 && received == SIGTERM);
 }
 
+static size_t mapped_trace_bytes(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    REQUIRE(maps != NULL);
+    size_t bytes = 0;
+    for (char line[4096]; fgets(line, sizeof line, maps);) {
+        char *dash = NULL;
+        size_t start = strtoull(line, &dash, 16);
+        bytes += strstr(line, ".mtrace") ? strtoull(dash + 1, NULL, 16) - start : 0;
+    }
+    (void)fclose(maps);
+    return bytes;
+}
+
+/* COUNT: prints how much of the trace is mapped after that many copies. A child has none of it. */
+SCENARIO(mappings)
+{
+    buffers m = make_buffers();
+    upload(&m, number_argument(0), 64);
+    printf("%zu\n", mapped_trace_bytes());
+    pid_t child = fork();
+    if (child == 0)
+        _exit(mapped_trace_bytes() != 0);
+    wait_for_success(child);
+}
+
 SCENARIO(no_cuda)
 {
     pid_t child = fork();
