@@ -6,6 +6,7 @@
 #include "report/result/values.h"
 #include "report/text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -217,8 +218,9 @@ static char *summary_of(const entry *merged, bool is_harmless)
     const mt_managed *sum = &merged->sum;
     if (!sum->is_known)
         return mt_format("Faults and migrations are unavailable: %s.", merged->reason);
-    char *text = mt_format("%s %s%s", is_harmless ? "Harmless: it" : "It", story_of(sum),
-                           sum->is_sampled ? " in the samples" : "");
+    char *text = mt_format("%s%s %s", is_harmless ? "Harmless: " : "",
+                           sum->is_sampled ? "as sampled, it" : "it", story_of(sum));
+    text[0] = (char)toupper(text[0]);
     if (is_harmless && merged->gpu_ns + merged->cpu_ns > 0)
         mt_append(&text, "; a fix would gain too little");
     if (sum->counts[MT_PAGING_THRASHING])

@@ -203,6 +203,9 @@ static void judge(mt_check *check, void *site_state_pointer)
                   " A launch lasts as long as %.0f passes over it; if the kernel reads it only "
                   "once and computes the rest of the time, there is nothing to gain.",
                   site->kernel_ns / MT_MAX(site->bus_ns, 1));
+    if (finding->scale > 1)
+        mt_append(&finding->evidence, " That is in the samples; the run had %.1f times as much.",
+                  finding->scale);
     mt_append(&finding->evidence, " Pointers that a kernel loads from memory are not seen.");
     finding->fix = "Copy the data to device memory once, and give the kernel that copy.";
     finding->caution = "Copy again whenever the CPU changes it, and copy results back.";
