@@ -71,11 +71,28 @@ static engine engine_of(const mt_call *call)
 }
 
 /* The trace has the last word: work that was still running at `by_ns` was not waited for. That
- * covers kernels that share the GPU, and streams whose flags were not seen. */
+ * covers streams whose flags were not seen. */
 static void await(const mt_order *order, mt_mark *awaited, const mt_mark *work, double by_ns)
 {
     if (work && work->observed_ns <= by_ns)
         mt_mark_merge(awaited, work, order->lane_count);
+}
+
+/* Operations that ran at once shared their engine, so the later could not have ended any sooner
+ * after the earlier, whenever it had started. */
+static void await_engine(const mt_order *order, mt_mark *awaited, const mt_mark *busy,
+                         const mt_step *step, double start_ns)
+{
+    double overlap_ns = busy->observed_ns - start_ns;
+    if (overlap_ns <= 0) {
+        await(order, awaited, busy, start_ns);
+    } else if (overlap_ns <= (double)(step->gpu_end_ns - step->gpu_start_ns)) {
+        mt_mark shared = *busy;
+        shared.observed_ns = start_ns;
+        for (size_t i = 0; i < order->lane_count; i++)
+            shared.lanes_ns[i] -= overlap_ns;
+        await(order, awaited, &shared, start_ns);
+    }
 }
 
 static void await_stream(mt_order *order, mt_mark *awaited, const mt_call *call, double by_ns)
@@ -106,7 +123,7 @@ bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited)
         /* The next operation of a stream can start a moment before this one's recorded end. */
         await_stream(order, awaited, call, by_ns + CLOCK_SKEW_NS / 10);
         if (engine_of(call) != ENGINE_NONE)
-            await(order, awaited, &device->engines[engine_of(call)], by_ns);
+            await_engine(order, awaited, &device->engines[engine_of(call)], step, by_ns);
         return true;
     }
     case MT_CALL_SYNC_STREAM:

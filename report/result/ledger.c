@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 /* A fix is worth a finding if it saves this share of the time in which the process used CUDA, and
- * more than the noise of a single call. A bound is less sure, so it has to promise more, unless
- * its fix takes no work. */
+ * more than the noise of a single call. A bound is less sure, so it has to promise more; half as
+ * much if its fix takes no work. */
 #define MIN_SHARE 0.004
 #define MIN_BOUND_SHARE 0.02
 #define MIN_SAVING_NS 50000.0
@@ -17,6 +17,7 @@
 typedef struct {
     json_t *object; /* from the process where it is worth most */
     double worth_ns;
+    uint64_t key;
     uint64_t count;
     uint64_t processes;
     mt_parallel cost;
@@ -79,9 +80,9 @@ static void offer(entry *merged, json_t *object, double worth_ns)
 
 static void dismiss(mt_ledger *ledger, const mt_dismissal *dismissal)
 {
-    entry *merged =
-        mt_map_obtain(&ledger->dismissals,
-                      mt_key((uintptr_t)dismissal->rule, dismissal->site->index), sizeof *merged);
+    uint64_t key = mt_key((uintptr_t)dismissal->rule, dismissal->site->index);
+    entry *merged = mt_map_obtain(&ledger->dismissals, key, sizeof *merged);
+    merged->key = key;
     if (!merged->object)
         *MT_PUSH(&ledger->dismissal_order) = merged;
     offer(merged,
@@ -93,7 +94,7 @@ static void dismiss(mt_ledger *ledger, const mt_dismissal *dismissal)
 
 static void dismiss_finding(mt_ledger *ledger, const mt_finding *finding, double active_ns)
 {
-    mt_figure cost = mt_duration_text(finding->cost_ns);
+    mt_figure cost = mt_duration_text(fmax(finding->cost_ns, finding->saving_ns));
     mt_figure count = mt_count_text(finding->count);
     char *noun = mt_format("%s%s", finding->rule->counts ? finding->rule->counts : "call",
                            mt_plural(finding->count));
@@ -159,9 +160,9 @@ void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_check 
             const mt_finding *finding = checks[i].findings.items[j];
             bool has_saving = !isnan(finding->saving_ns);
             double worth_ns = has_saving ? finding->saving_ns : finding->cost_ns;
-            double share = (finding->is_bound || !has_saving) && !finding->needs_no_rebuild
-                               ? MIN_BOUND_SHARE
-                               : MIN_SHARE;
+            double share = !finding->is_bound && has_saving ? MIN_SHARE
+                           : finding->needs_no_rebuild      ? MIN_BOUND_SHARE / 2
+                                                            : MIN_BOUND_SHARE;
             if (worth_ns <
                     MT_MAX(fmax(share, finding->rule->min_share) * active_ns, MIN_SAVING_NS) &&
                 !finding->is_a_hazard) {
@@ -218,8 +219,13 @@ static json_t *close_findings(mt_ledger *ledger)
 static json_t *close_dismissals(mt_ledger *ledger)
 {
     json_t *rows = json_array();
-    for (size_t i = 0; i < ledger->dismissal_order.count; i++)
-        json_array_append_new(rows, ledger->dismissal_order.items[i]->object);
+    for (size_t i = 0; i < ledger->dismissal_order.count; i++) {
+        const entry *merged = ledger->dismissal_order.items[i];
+        /* Another process may have made a finding of it. */
+        if (!mt_map_get(&ledger->findings, merged->key))
+            json_array_append(rows, merged->object);
+        json_decref(merged->object);
+    }
     mt_json_sort(rows, "cost_ns", "cost_ns");
     return rows;
 }

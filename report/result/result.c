@@ -10,8 +10,8 @@ enum {
     SCHEMA = 1
 };
 
-/* Costs are those of the untraced run, so from here on its length is given too. */
-#define NOTABLE_TRACER_SHARE 0.15
+/* Costs are those of the untraced run, so from this share on the tracer's part is named. */
+#define NOTABLE_TRACER_SHARE 0.33
 
 json_t *mt_partial_result(const mt_walk_options *options, const mt_section *const *sections,
                           size_t section_count, mt_error *error)
@@ -75,10 +75,8 @@ static char *verdict(const json_t *result)
                          mt_duration_text(wall_ns).text);
     char *text = mt_format("%s ran %s", program, mt_duration_text(wall_ns).text);
     double tracer_ns = mt_json_number_at(totals, "tracer_ns");
-    if (tracer_ns > NOTABLE_TRACER_SHARE * wall_ns) {
-        wall_ns = MT_MAX(wall_ns - tracer_ns, cost_ns);
-        mt_append(&text, " (about %s untraced)", mt_duration_text(wall_ns).text);
-    }
+    if (tracer_ns > NOTABLE_TRACER_SHARE * wall_ns)
+        mt_append(&text, " (about %s of it tracing)", mt_duration_text(tracer_ns).text);
     double percent = 100 * cost_ns / MT_MAX(wall_ns, 1);
     char *rest = outlook(result);
     mt_append(&text, "; moving memory held it up for %s (%.*f%%). %s",

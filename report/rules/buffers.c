@@ -8,6 +8,10 @@ enum {
     MAX_USES = 1 << 18
 };
 
+/* One copy is too little to go by: its time may hold the driver's own set-up, and pinning varies
+ * with the size of the buffer's pages. So a buffer that is used once has to win by this factor. */
+#define SINGLE_USE_MARGIN 3.0
+
 /* The copies of one site from one address. */
 typedef struct {
     mt_buffer_plan *plan;
@@ -49,8 +53,11 @@ static int compare_uses(const void *left, const void *right)
 static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_ns)
 {
     double gain_ns = 0;
-    for (size_t i = 0; i < count; i++)
+    bool reused = false;
+    for (size_t i = 0; i < count; i++) {
         gain_ns += uses[i]->gain_ns;
+        reused = reused || uses[i]->count > 1 || (i > 0 && uses[i]->address < uses[i - 1]->end);
+    }
     for (size_t i = 0; i < count; i++) {
         use *range = uses[i];
         mt_buffer_plan *plan = range->plan;
@@ -59,7 +66,7 @@ static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_n
         plan->last_buffer = number;
         plan->buffers += is_new;
         plan->all_cost_ns += share_ns;
-        range->pinned = gain_ns > cost_ns;
+        range->pinned = gain_ns > (reused ? 1 : SINGLE_USE_MARGIN) * cost_ns;
         if (range->pinned) {
             plan->pinned_buffers += is_new;
             plan->pinned_uses += range->count;

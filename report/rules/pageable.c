@@ -147,10 +147,13 @@ static void judge(mt_check *check, void *site_state_pointer)
     if (!pooled && site->plan.pinned_buffers == 0) {
         mt_check_dismiss(
             check, tally,
-            mt_format("%s from pageable memory at %s: pinning would gain %s but cost %s.",
+            mt_format("%s from pageable memory at %s: pinning would gain %s but cost %s%s.",
                       mt_tally_phrase(tally).text, rate.text,
                       mt_duration_text(site->plan.all_gain_ns).text,
-                      mt_duration_text(site->plan.all_cost_ns).text));
+                      mt_duration_text(site->plan.all_cost_ns).text,
+                      site->plan.all_gain_ns > site->plan.all_cost_ns
+                          ? ", too close to call for memory that is copied once"
+                          : ""));
         return;
     }
 
