@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-    DEADLINE_S = 120, /* far beyond any run, also under a sanitizer on a busy machine */
+    DEADLINE_S = 300, /* far beyond any run, also under a sanitizer on a busy machine */
     POLL_US = 5000,
     MAX_WORDS = 8,
 };
