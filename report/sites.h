@@ -39,7 +39,8 @@ typedef struct {
      * module+offset; "(no stack)". */
     const char *label;
     mt_framework framework;
-    /* The first stack seen with this site, innermost first, with inlined and Python frames. */
+    /* One of its stacks so far, a copy's if there was one: innermost first, with inlined and Python
+     * frames, and without the driver's. */
     const mt_frame *stack;
     size_t stack_count;
     /* The site's line with its context, joined by newlines, and the number of the first. */

@@ -9,6 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct {
+    mt_site site;
+    int stack_merit;
+} kept_site;
+
 struct mt_sites {
     mt_resolver *resolver;
     MT_ARRAY(char *) skip;
@@ -19,6 +24,7 @@ struct mt_sites {
     mt_map owners;
     mt_map warned_modules;
     MT_ARRAY(char *) warnings;
+    MT_ARRAY(mt_frame *) stacks; /* also those that a better one has replaced */
 };
 
 mt_sites *mt_sites_new(const char *const *skip, size_t skip_count)
@@ -34,7 +40,6 @@ static void free_site(void *value)
 {
     mt_site *site = value;
     free((void *)site->label);
-    free((void *)site->stack);
     free(site);
 }
 
@@ -52,6 +57,9 @@ void mt_sites_free(mt_sites *sites)
         free(sites->skip.items[i]);
     for (size_t i = 0; i < sites->warnings.count; i++)
         free(sites->warnings.items[i]);
+    for (size_t i = 0; i < sites->stacks.count; i++)
+        free(sites->stacks.items[i]);
+    free(sites->stacks.items);
     free(sites->skip.items);
     free(sites->warnings.items);
     mt_resolver_free(sites->resolver);
@@ -183,7 +191,7 @@ static void warn_of_no_line(mt_sites *sites, const mt_location *location)
 
 static mt_site *add_site(mt_sites *sites, uint64_t place)
 {
-    mt_site *site = mt_allocate(sizeof *site);
+    mt_site *site = mt_allocate(sizeof(kept_site));
     *site = (mt_site){.index = sites->by_place.count,
                       .frame = {.file = "", .function = "", .module = ""},
                       .source = ""};
@@ -201,6 +209,26 @@ static mt_site *site_without_stack(mt_sites *sites)
     return site;
 }
 
+/* One line of a framework makes many calls, the first often to set something up. Findings are about
+ * its copies, or else its allocations. */
+static void offer_stack(mt_sites *sites, kept_site *kept, const mt_frame_list *frames,
+                        size_t chosen, const char *api)
+{
+    int merit = strstr(api, "Memcpy") ? 3 : strcasestr(api, "alloc") ? 2 : 1;
+    if (merit <= kept->stack_merit)
+        return;
+    size_t first = 0;
+    while (first < chosen && frames->items[first].owner.kind == MT_OWNER_DRIVER)
+        first++;
+    mt_frame *stack = mt_allocate((frames->count - first) * sizeof *stack);
+    for (size_t i = first; i < frames->count; i++)
+        stack[i - first] = frames->items[i].frame;
+    *MT_PUSH(&sites->stacks) = stack;
+    kept->stack_merit = merit;
+    kept->site.stack = stack;
+    kept->site.stack_count = frames->count - first;
+}
+
 static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, mt_frame_list *frames,
                                const char *api, bool borrowed)
 {
@@ -213,27 +241,20 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, mt_frame_
             ? mt_key(mt_text_key(frame->file, frame->line), borrowed)
             : mt_key(mt_key(chosen->location->module->key, frame->offset), choice.stubs_key);
     mt_site *site = mt_map_get(&sites->by_place, place);
-    if (site) {
-        if (site->framework == MT_VIA_CUDA)
-            site->framework = choice.framework;
-        return site;
+    if (!site) {
+        const mt_excerpt *excerpt =
+            mt_resolve_excerpt(sites->resolver, trace, frame->file, frame->line);
+        site = add_site(sites, place);
+        site->frame = *frame;
+        site->label = make_label(chosen, borrowed);
+        site->source = excerpt->text;
+        site->source_first_line = excerpt->first_line;
+        if (frame->line == 0 && chosen->location)
+            warn_of_no_line(sites, chosen->location);
     }
-
-    mt_frame *stack = mt_allocate(frames->count * sizeof *stack);
-    for (size_t i = 0; i < frames->count; i++)
-        stack[i] = frames->items[i].frame;
-    const mt_excerpt *excerpt =
-        mt_resolve_excerpt(sites->resolver, trace, frame->file, frame->line);
-    site = add_site(sites, place);
-    site->frame = *frame;
-    site->label = make_label(chosen, borrowed);
-    site->framework = choice.framework;
-    site->stack = stack;
-    site->stack_count = frames->count;
-    site->source = excerpt->text;
-    site->source_first_line = excerpt->first_line;
-    if (frame->line == 0 && chosen->location)
-        warn_of_no_line(sites, chosen->location);
+    if (site->framework == MT_VIA_CUDA)
+        site->framework = choice.framework;
+    offer_stack(sites, (kept_site *)site, frames, choice.index, api);
     return site;
 }
 

@@ -127,6 +127,27 @@ static void python_gives_the_users_line(void **state)
            PYTHON("<module>", "/w/a.py", 4));
 }
 
+static void a_site_shows_the_stack_of_its_copy(void **state)
+{
+    (void)state;
+    static const char *const apis[] = {"cudaMalloc", "cudaMemcpy", "cudaStreamSynchronize"};
+    mt_writer *writer = begin_trace("t", (mt_writer_options){0});
+    for (size_t i = 0; i < MT_COUNT_OF(apis); i++) {
+        mt_writer_string(writer, apis[i]);
+        write_stack(writer, (const frame[]){
+                                DRIVER, NATIVE(apis[i], apis[i]), APP("main", "/w/a.cu", 7), {0}});
+    }
+    end_trace(writer);
+    mt_trace *trace = open_trace("t");
+    mt_sites *sites = mt_sites_new(NULL, 0);
+    const mt_site *site = mt_sites_of_call(sites, trace, 1, 1);
+    assert_ptr_equal(mt_sites_of_call(sites, trace, 2, 2), site);
+    assert_ptr_equal(mt_sites_of_call(sites, trace, 3, 3), site);
+    assert_string_equal(site->stack[0].function, "cudaMemcpy");
+    mt_sites_free(sites);
+    mt_trace_close(trace);
+}
+
 static void an_empty_stack_has_a_site_too(void **state)
 {
     (void)state;
@@ -140,6 +161,7 @@ int main(void)
         IN_SCRATCH(libraries_and_skipped_wrappers_are_passed_over),
         IN_SCRATCH(a_stripped_binary_gives_the_programs_own_frame),
         IN_SCRATCH(python_gives_the_users_line),
+        IN_SCRATCH(a_site_shows_the_stack_of_its_copy),
         IN_SCRATCH(an_empty_stack_has_a_site_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
