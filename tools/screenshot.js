@@ -1,5 +1,7 @@
 // Usage: BUILD=build node tools/screenshot.js TRACE PICTURE.png
 // Pictures the top of a trace's HTML report, with its first finding shown on the timeline.
+// Needs pngquant.
+import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { painted, startBrowser } from "../tests/share/browser.js";
 import { memtrace } from "../tests/share/traced.js";
@@ -15,3 +17,4 @@ const timeline = await page.locator("#timeline").boundingBox();
 const clip = { x: 0, y: 0, width: 1200, height: timeline.y + timeline.height + 20 };
 await page.screenshot({ path: picture, clip });
 await browser.close();
+execFileSync("pngquant", ["--force", "--nofs", "--strip", "--ext", ".png", picture]);

@@ -42,21 +42,21 @@ static json_t *site_rows(const json_t *result)
     static const char *const finding_keys[] = {"rule", "saving_ns", "bound", NULL};
     json_t *rows = json_array();
     json_t *by_site = json_object();
-    const json_t *lists[] = {json_object_get(result, "sites"), json_object_get(result, "findings")};
-    for (size_t list = 0; list < MT_COUNT_OF(lists); list++) {
-        for (size_t i = 0; i < json_array_size(lists[list]); i++) {
-            const json_t *item = json_array_get(lists[list], i);
+    for (int is_finding = 0; is_finding < 2; is_finding++) {
+        const json_t *list = json_object_get(result, is_finding ? "findings" : "sites");
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            const json_t *item = json_array_get(list, i);
             char *key = json_dumps(json_object_get(item, "site"), JSON_SORT_KEYS);
             if (!key)
                 continue;
-            json_t *row = list == 0 ? NULL : json_object_get(by_site, key);
+            json_t *row = is_finding ? json_object_get(by_site, key) : NULL;
             if (!row) {
                 row = pick(item, site_keys);
                 json_object_set_new(row, "findings", json_array());
                 json_object_set(by_site, key, row);
                 json_array_append_new(rows, row);
             }
-            if (list == 1)
+            if (is_finding)
                 json_array_append_new(json_object_get(row, "findings"), pick(item, finding_keys));
             free(key);
         }

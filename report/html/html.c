@@ -9,8 +9,8 @@ enum {
     /* For all of the result but its charts, which have budgets of their own. */
     MAX_RESULT_BYTES = 1500000,
     MAX_ROWS = 512,
-    TEXT_BYTES_PER_ROW = 8,
-    MIN_ROWS = 8,
+    MAX_TEXT_BYTES = 2048,
+    MIN_ROWS = 4,
     DUMP_FLAGS = JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6),
 };
 
@@ -37,10 +37,9 @@ static int put_json(const char *text, size_t size_bytes, void *context)
 /* Lists have their most important rows first. */
 static void cut(json_t *value, size_t max_rows)
 {
-    size_t max_bytes = max_rows * TEXT_BYTES_PER_ROW;
-    if (json_string_length(value) > max_bytes) {
+    if (json_string_length(value) > MAX_TEXT_BYTES) {
         json_t *shorter =
-            mt_json_take_text(mt_format("%.*s...", (int)max_bytes, json_string_value(value)));
+            mt_json_take_text(mt_format("%.*s...", MAX_TEXT_BYTES, json_string_value(value)));
         json_string_set(value, json_string_value(shorter));
         json_decref(shorter);
     }

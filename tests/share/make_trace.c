@@ -33,6 +33,13 @@ static uint64_t number_of(const char *key, const char *fallback)
     return strtoull(text_of(key, fallback), NULL, 10);
 }
 
+static uint64_t new_stack(const builder *b, uint64_t line)
+{
+    uint64_t frame[] = {mt_writer_string(b->writer, text_of("file", "app.py")),
+                        mt_writer_string(b->writer, text_of("function", "main")), line};
+    return mt_writer_stack(b->writer, NULL, 0, frame, 1);
+}
+
 static builder begin_rank(const char *path, uint64_t rank)
 {
     builder b = {.now_ns = BORN_NS, .thread = 7};
@@ -53,12 +60,8 @@ static builder begin_rank(const char *path, uint64_t rank)
                  MT_COVERAGE_NORMAL, "");
 
     char *lines = (char *)text_of("lines", "2,4,5,6,8");
-    for (int i = 0; i < LINE_COUNT; i++, lines += *lines == ',') {
-        uint64_t frame[] = {mt_writer_string(b.writer, text_of("file", "app.py")),
-                            mt_writer_string(b.writer, text_of("function", "main")),
-                            strtoull(lines, &lines, 10)};
-        b.stacks[i] = mt_writer_stack(b.writer, NULL, 0, frame, 1);
-    }
+    for (int i = 0; i < LINE_COUNT; i++, lines += *lines == ',')
+        b.stacks[i] = new_stack(&b, strtoull(lines, &lines, 10));
     return b;
 }
 
@@ -83,10 +86,13 @@ static void run_rank(const char *path, uint64_t rank)
 {
     builder b = begin_rank(path, rank);
     uint64_t bytes = number_of("bytes", "8388608") * (rank == SLOW_RANK ? 2 : 1);
+    uint64_t sites = number_of("sites", "0");
     bool pinned = number_of("pinned", "0");
     allocate(&b, LINE_ALLOCATE, MT_KIND_DEVICE, DEVICE_BUFFER, bytes);
     for (uint64_t left = number_of("steps", "20"); left > 0; left--) {
         b.now_ns += 20 * US;
+        if (left <= sites)
+            b.stacks[LINE_UPLOAD] = new_stack(&b, MAX_LINES + left);
         COPY(&b, LINE_UPLOAD, bytes, .pinned = pinned);
         launch(&b, LINE_LAUNCH, 50 * US, 0);
         COPY(&b, LINE_DOWNLOAD, 64, .down = true);

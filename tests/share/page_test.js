@@ -224,6 +224,13 @@ await test("of 256 ranks all have a lane, and the slow one is shown in detail", 
   });
 });
 
+await test("a program with very many sites and long names still fits", async () => {
+  const trace = make({ sites: 3000, function: "<".repeat(3000), steps: 3000 });
+  await inspect([...REFERENCE, trace], async (page) =>
+    assert.match(await page.textContent("#sites summary"), /the JSON report has all 3,00\d/),
+  );
+});
+
 await test("what a trace lacks is said first", async () => {
   await inspect([make({ killed: 1, untimed: 1 })], async (page) => {
     assert.match(await page.innerText("main"), /^The run ended early/);

@@ -21,8 +21,9 @@ class Export(Traced):
 
     def check_totals(self, *words):
         db, report = self.export(*words), self.result("report", *words)
+        totals = db.execute("SELECT total(copies), total(bytes), total(gap_ns) FROM transfers")
         self.assertEqual(
-            db.execute("SELECT total(copies), total(bytes), total(gap_ns) FROM transfers").fetchone(),
+            totals.fetchone(),
             (report["totals"]["copies"], report["totals"]["bytes"], report["gaps"]["total_ns"]))
         self.assertEqual(dict(db.execute("SELECT cause, sum(ns) FROM gap_shares GROUP BY 1")),
                          {cause: ns for cause, ns in report["gaps"]["by_cause"].items() if ns})
@@ -87,7 +88,8 @@ class Export(Traced):
         trace = self.make("a.mtrace", steps=2000)
         (self.folder / "run.db").write_text("kept")
         before = sorted(self.folder.iterdir())
-        for words, options, cause in [(["-o", "run.db", trace], {"preexec_fn": small_disk}, "run.db"),
+        full = {"preexec_fn": small_disk}
+        for words, options, cause in [(["-o", "run.db", trace], full, "run.db"),
                                       (["-o", "run.db", "--rank", "5", trace], {}, "rank 5"),
                                       (["-o", trace, trace], {}, "is a trace"),
                                       (["-o", ".", trace], {}, "plain file"),

@@ -23,7 +23,7 @@ const MIN_LABEL_PX = 44;
 const MIN_CUT_LABEL_PX = 110;
 /** A gap whose main cause explains less than this is labelled "mostly". */
 const WHOLE_CAUSE_SHARE = 0.9;
-const FADED = 0.3;
+const FADED = 0.4;
 
 /** Spreads `value` evenly over the columns that the mark covers.
  * @param {Strip} strip @param {Float64Array} columns @param {Mark} mark @param {number} value */

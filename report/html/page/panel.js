@@ -140,9 +140,10 @@ export class Panel {
   paintAxis(pen, width) {
     const { from, to, length } = this.view;
     const step = roundStep((length * TICK_SPACING_PX) / width);
-    for (let tick = Math.ceil(from / step); tick * step <= to; tick++) {
-      const x = Math.round(((tick * step - from) * width) / length);
-      const text = momentText(tick * step, step, to);
+    for (let tick = 0; tick < length / step; tick++) {
+      const ns = (Math.ceil(from / step) + tick) * step;
+      const x = Math.round(((ns - from) * width) / length);
+      const text = momentText(ns, step, to);
       pen.fillStyle = themeColour("line");
       pen.fillRect(x, 4, 1, this.height);
       pen.fillStyle = themeColour("muted");

@@ -14,12 +14,14 @@ function tile(name, value, remark) {
   );
 }
 
-/** @param {number} wallNs @param {number} costNs @param {number} savingNs */
-function runBar(wallNs, costNs, savingNs) {
+/** @param {number} wallNs @param {number} costNs @param {number} savingNs
+ * @param {number} tracerNs */
+function runBar(wallNs, costNs, savingNs, tracerNs) {
   const parts = [
     { ns: savingNs, name: "the fixes would save", look: "pageable" },
     { ns: costNs - savingNs, name: savingNs ? "other memory cost" : "memory cost", look: "pinned" },
-    { ns: wallNs - costNs, name: "everything else", look: "" },
+    { ns: wallNs - costNs - tracerNs, name: "everything else", look: "" },
+    { ns: Math.min(tracerNs, wallNs - costNs), name: "tracing", look: "profiler" },
   ].filter((part) => part.ns > 0);
   const paint = (/** @type {string} */ look, /** @type {string} */ className) =>
     look ? swatch(look, className) : element("span", `${className} rest`);
@@ -42,8 +44,6 @@ function runBar(wallNs, costNs, savingNs) {
 /** @param {Result} result */
 export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
   const { wall_ns, cost_ns, saving_ns, bound_ns } = totals;
-  const shareOf = (/** @type {?number} */ ns) =>
-    ns === null || !wall_ns ? "not known" : `${percentText(ns / wall_ns)} of the run`;
   const onlyBound = !saving_ns && !!bound_ns;
   const savingNs = onlyBound ? bound_ns : saving_ns;
   const processes = lengths.processes > 1 ? `${countText(lengths.processes)} processes` : "";
@@ -60,11 +60,15 @@ export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
       "dl",
       "tiles",
       tile("Ran", timeText(wall_ns), processes),
-      tile("Held up by memory", timeText(cost_ns), shareOf(cost_ns)),
+      tile("Held up by memory", timeText(cost_ns), cost_ns === null ? "not known" : ""),
       tile(
         onlyBound ? "Fixes save up to" : "Fixes would save",
         savingNs === 0 ? "nothing" : timeText(savingNs),
-        savingNs === null ? "needs a reference" : savingNs ? shareOf(savingNs) : "",
+        savingNs === null
+          ? "needs a reference"
+          : saving_ns && cost_ns
+            ? `${percentText(saving_ns / cost_ns)} of that`
+            : "",
       ),
       migratedBytes > 0 &&
         managed.length === lengths.managed &&
@@ -76,7 +80,9 @@ export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
           `in ${countText(totals.copies)} cop${totals.copies === 1 ? "y" : "ies"}`,
         ),
     ),
-    !!wall_ns && cost_ns !== null && runBar(wall_ns, cost_ns, saving_ns ?? 0),
+    !!wall_ns &&
+      cost_ns !== null &&
+      runBar(wall_ns, cost_ns, saving_ns ?? 0, totals.tracer_ns ?? 0),
   );
   node.id = "verdict";
   return node;
