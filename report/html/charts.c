@@ -12,7 +12,7 @@ enum {
     DETAIL_MARKS = 90000,
     FINDING_MARKS = 20000,
     OVERVIEW_MARKS = 40000,
-    MAX_TEXTS = 3000,
+    ALL_TEXTS_BYTES = 600000,
     MAX_TEXT_BYTES = 200,
     /* For the lanes of all sites, of which those with findings are kept. */
     SITE_MARKS = 200000,
@@ -36,6 +36,7 @@ typedef struct {
     json_t *titles;
     json_t *curves;
     json_t *texts;
+    size_t texts_bytes;
     mt_map text_numbers;
 } charts;
 
@@ -94,12 +95,13 @@ static json_t *text_number(charts *state, const char *text)
     if (!text || text == mt_mixed)
         return json_integer(text ? TEXT_MIXED : TEXT_NONE);
     uintptr_t number = (uintptr_t)mt_map_get(&state->text_numbers, (uintptr_t)text);
-    if (!number && json_array_size(state->texts) < MAX_TEXTS) {
+    if (!number && state->texts_bytes < ALL_TEXTS_BYTES) {
         number = json_array_size(state->texts);
         mt_map_put(&state->text_numbers, (uintptr_t)text, (void *)number);
-        json_array_append_new(
-            state->texts, mt_json_take_text(mt_format("%.*s%s", MAX_TEXT_BYTES, text,
-                                                      strlen(text) > MAX_TEXT_BYTES ? "..." : "")));
+        json_t *value = mt_json_take_text(
+            mt_format("%.*s%s", MAX_TEXT_BYTES, text, strlen(text) > MAX_TEXT_BYTES ? "..." : ""));
+        state->texts_bytes += mt_page_bytes(value);
+        json_array_append_new(state->texts, value);
     }
     return json_integer((json_int_t)number);
 }

@@ -34,6 +34,13 @@ static int put_json(const char *text, size_t size_bytes, void *context)
     return 0;
 }
 
+size_t mt_page_bytes(const json_t *value)
+{
+    sink counter = {0};
+    json_dump_callback(value, put_json, &counter, DUMP_FLAGS | JSON_ENCODE_ANY);
+    return counter.size_bytes;
+}
+
 /* Lists have their most important rows first. */
 static void cut(json_t *value, size_t max_rows)
 {
@@ -64,13 +71,10 @@ static void fit(json_t *result)
     }
     json_object_set_new(result, "lengths", lengths);
 
-    sink counter = {.size_bytes = SIZE_MAX};
-    for (size_t rows = MAX_ROWS; rows >= MIN_ROWS && counter.size_bytes > MAX_RESULT_BYTES;
-         rows /= 2) {
+    cut(result, MAX_ROWS);
+    for (size_t rows = MAX_ROWS / 2; rows >= MIN_ROWS && mt_page_bytes(result) > MAX_RESULT_BYTES;
+         rows /= 2)
         cut(result, rows);
-        counter.size_bytes = 0;
-        json_dump_callback(result, put_json, &counter, DUMP_FLAGS);
-    }
 }
 
 /* Writes the page up to a placeholder, and returns what follows it. */

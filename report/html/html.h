@@ -10,6 +10,9 @@
  * charts are bounded, however long the run. */
 json_t *mt_charted_result(const mt_walk_options *options, mt_error *error);
 
+/* The room that a value takes in the page. */
+size_t mt_page_bytes(const json_t *value);
+
 /* Cuts the result's longest lists and texts, if the page would be too large. */
 void mt_render_html(FILE *out, json_t *result);
 

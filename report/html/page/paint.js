@@ -18,6 +18,7 @@ import { colourOf, patternOf, themeColour } from "./palette.js";
 const COLUMN_PX = 2;
 /** Events that are narrower go into columns, whose height is the share of time that was busy. */
 const MIN_BOX_PX = 3;
+const MIN_TEXTURE_PX = 4;
 const MIN_COLUMN_SHARE = 0.25;
 const MIN_LABEL_PX = 44;
 const MIN_CUT_LABEL_PX = 110;
@@ -44,7 +45,10 @@ function newColumns(strip) {
 
 /** @param {Strip} strip @param {Layer[]} layers */
 function sumOf(strip, layers) {
-  return newColumns(strip).map((_, at) => layers.reduce((sum, one) => sum + one.columns[at], 0));
+  const sums = newColumns(strip);
+  for (const { columns } of layers)
+    for (let at = 0; at < sums.length; at++) sums[at] += columns[at];
+  return sums;
 }
 
 /** @param {Strip} strip @param {Layer[]} layers @param {(sum: number) => number} shareOfHeight */
@@ -119,9 +123,11 @@ function paintEvents(strip, lane) {
   /** @type {Layer[]} */
   const layers = [];
   for (const { category, marks } of lane.series) {
-    const fill = lane.kind === "site" ? themeColour("text") : patternOf(strip.pen, category);
+    const look =
+      strip.height < MIN_TEXTURE_PX ? colourOf(category) : patternOf(strip.pen, category);
+    const fill = lane.kind === "site" ? themeColour("text") : look;
     const [bold, faded] = [1, FADED].map((alpha) => ({ fill, alpha, columns: newColumns(strip) }));
-    layers.push(bold, faded);
+    layers.push(...(strip.site ? [bold, faded] : [bold]));
     for (const mark of marks) {
       if (!isWithin(mark, strip.span)) continue;
       const isOther = strip.site && mark.site > SEVERAL && mark.site !== strip.site;

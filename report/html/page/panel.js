@@ -20,6 +20,7 @@ const AXIS_PX = 24;
 const TICK_SPACING_PX = 80;
 const TITLE_PX = 16;
 const OVERVIEWS_PX = 512;
+const REST_MS = 200;
 const POINTER_REACH_PX = 4;
 
 /** @type {Record<string, string>} */
@@ -95,7 +96,8 @@ export class Panel {
     addGestures(this.canvas, view);
     this.canvas.addEventListener("pointermove", (event) => this.point(event));
     this.canvas.addEventListener("pointerleave", hideTooltip);
-    view.painters.push(() => this.paint());
+    this.timer = 0;
+    view.painters.push(() => this.paintSoon());
   }
 
   /** @param {Lane[]} lanes */
@@ -117,6 +119,7 @@ export class Panel {
       }),
     );
     fill(this.legend, legendOf(lanes));
+    this.canvas.style.height = `${this.height}px`;
     this.node.hidden = lanes.length === 0;
     this.view.repaint();
   }
@@ -149,6 +152,14 @@ export class Panel {
       pen.fillStyle = themeColour("muted");
       if (x + 5 + pen.measureText(text).width < width) pen.fillText(text, x + 5, AXIS_PX / 2);
     }
+  }
+
+  /** A panel that is out of sight waits until the view rests, so that it slows no gesture. */
+  paintSoon() {
+    const { top, bottom } = this.canvas.getBoundingClientRect();
+    clearTimeout(this.timer);
+    if (top > innerHeight || bottom < 0) this.timer = setTimeout(() => this.paint(), REST_MS);
+    else this.paint();
   }
 
   paint() {
