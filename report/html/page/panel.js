@@ -20,6 +20,7 @@ const AXIS_PX = 24;
 const TICK_SPACING_PX = 80;
 const TITLE_PX = 16;
 const OVERVIEWS_PX = 512;
+const ROOMY_LANES = 12;
 const REST_MS = 200;
 const POINTER_REACH_PX = 4;
 
@@ -39,7 +40,8 @@ const LEGEND_TITLES = {
 function heightOf(lane, laneCount) {
   if (lane.kind === "overview") return Math.min(Math.max(OVERVIEWS_PX / laneCount, 2), 22);
   if (lane.kind === "site") return 18;
-  return lane.kind === "memory" || lane.kind === "migrations" ? 64 : 34;
+  if (lane.kind === "memory" || lane.kind === "migrations") return 64;
+  return laneCount > ROOMY_LANES ? 22 : 34;
 }
 
 /** @param {Lane[]} lanes */

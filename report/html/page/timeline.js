@@ -11,6 +11,8 @@ import { View, onDrag } from "./view.js";
 const MAP_PX = 36;
 /** Enough of a finding's calls to show their rhythm, and few enough to read each. */
 const CALLS_SHOWN = 5;
+/** Merged calls have nothing to read, and would only look coarse from close by. */
+const MERGED_MARKS_SHOWN = 400;
 /** Merged events that cover more than this hide detail that a reader would miss. */
 const BLUR_PX = 4;
 const GPU_LANES = ["stream", "host-timed", "faults", "migrations"];
@@ -38,7 +40,11 @@ export class Timeline {
     );
     this.chooser.ariaLabel = "Process";
     this.chooser.hidden = this.detailed.length < 2;
-    this.chooser.addEventListener("change", () => this.arrange());
+    this.chooser.addEventListener("change", () => {
+      this.arrange();
+      if (!marksOf(this.lanesOf(GPU_LANES)).some((mark) => isWithin(mark, this.view)))
+        this.showActivity();
+    });
     this.chip = element("span", "chip");
     this.status = Object.assign(element("p", "status"), { id: "view" });
     this.map = Object.assign(element("canvas", "map"), {
@@ -122,8 +128,9 @@ export class Timeline {
     const paging = marksOf(this.lanesOf(["faults", "migrations"])).filter(
       ({ site }) => site === this.view.site,
     );
-    const first = Math.max(Math.floor((marks.length - CALLS_SHOWN) / 2), 0);
-    const shown = isPaging && paging.length ? paging : marks.slice(first, first + CALLS_SHOWN);
+    const count = marks[marks.length >> 1].count > 1 ? MERGED_MARKS_SHOWN : CALLS_SHOWN;
+    const first = Math.max((marks.length - count) >> 1, 0);
+    const shown = isPaging && paging.length ? paging : marks.slice(first, first + count);
     this.view.show(/** @type {Span} */ (extentOf(shown)), shown.length > 2 ? 0.04 : 0.25);
   }
 

@@ -41,6 +41,16 @@ function runBar(wallNs, costNs, savingNs, tracerNs) {
   );
 }
 
+/** Keeps each figure on one line with its unit. @param {string} verdict */
+function headline(verdict) {
+  const parts = verdict.split(/(\d[\d.]* (?:[num]?s|h)\b)/);
+  return element(
+    "h1",
+    "",
+    ...parts.map((part, at) => (at % 2 ? element("span", "figure", part) : part)),
+  );
+}
+
 /** @param {Result} result */
 export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
   const { wall_ns, cost_ns, saving_ns, bound_ns } = totals;
@@ -55,7 +65,7 @@ export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
     "section",
     "",
     ...alerts.map((alert) => Object.assign(element("p", "alert", alert), { role: "alert" })),
-    element("h1", "", verdict),
+    headline(verdict),
     element(
       "dl",
       "tiles",
