@@ -227,7 +227,7 @@ await test("of 256 ranks all have a lane, and the slow one is shown in detail", 
 await test("a program with very many sites and long names still fits", async () => {
   const trace = make({ sites: 3000, function: "<".repeat(3000), steps: 3000 });
   await inspect([...REFERENCE, trace], async (page) =>
-    assert.match(await page.textContent("#sites summary"), /the JSON report has all 3,00\d/),
+    assert.match(await page.textContent("#sites"), /The JSON report has all 3,00\d/),
   );
 });
 

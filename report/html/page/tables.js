@@ -21,7 +21,6 @@ function tableCard(rows, columns, length = rows.length) {
     const cells = columns.map(([, cell, kind]) => element("td", kind ?? "figure", cell(row)));
     return element("tr", index < OPEN_ROWS ? "" : "further", ...cells);
   });
-  const cut = length > rows.length ? `; the JSON report has all ${countText(length)}` : "";
   return element(
     "div",
     "card table",
@@ -32,7 +31,8 @@ function tableCard(rows, columns, length = rows.length) {
       element("tbody", "", ...lines),
     ),
     rows.length > OPEN_ROWS &&
-      element("details", "", element("summary", "", `${rows.length - OPEN_ROWS} more${cut}`)),
+      element("details", "", element("summary", "", `${rows.length - OPEN_ROWS} more`)),
+    length > rows.length && element("p", "status", `The JSON report has all ${countText(length)}.`),
   );
 }
 
