@@ -221,7 +221,8 @@ static void begin_copy(writer *state, const mt_transfer *copy, uint64_t tid, con
     const char *src_kind = mt_kind_name(copy->src_kind);
     const char *dst_kind = mt_kind_name(copy->dst_kind);
     const char *direction = mt_direction_name(copy->direction);
-    begin_timed_event(state, is_slice ? 'X' : 'i', tid, category, copy->start_ns);
+    /* Of the two letters for an instant, DevTools knows only this one. */
+    begin_timed_event(state, is_slice ? 'X' : 'I', tid, category, copy->start_ns);
     if (is_slice)
         put_time(state, "dur", (int64_t)copy->duration_ns);
     fprintf(state->out,
