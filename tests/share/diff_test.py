@@ -1,5 +1,6 @@
 """memtrace diff."""
 import unittest
+from pathlib import Path
 
 from traced import HOSTILE, Traced
 
@@ -47,6 +48,14 @@ class Diff(Traced):
         self.assertIn("app.py:6 main (was line 4)", text)
         self.assertLessEqual(max(map(len, text.splitlines())), 100)
         self.assertEqual(self.diff(new, old)["findings"][-1]["status"], "new")
+
+    def test_a_fix_on_a_gpu(self):
+        data = Path(__file__).parents[1] / "data"
+        diff = self.result("diff", data / "demo.mtrace", data / "demo-fixed.mtrace")
+        totals = diff["totals"]
+        self.assertEqual((diff["findings"][0]["rule"], diff["findings"][0]["status"]),
+                         ("pageable", "gone"))
+        self.assertAlmostEqual(totals["achieved_ns"] / totals["predicted_ns"], 1, delta=0.15)
 
     def test_sites_follow_their_text(self):
         old = self.program("old", SOURCE)
