@@ -72,7 +72,11 @@ need_toolkit() {
 
 # Node.js, a browser and the packages of package.json. Tests that lack them skip.
 need_page_tools() {
-    have npm || need_packages nodejs npm || return
+    # Debian 12 and Ubuntu 24.04 have Node.js 18, which Playwright refuses.
+    export PATH=$root/.node/bin:$PATH
+    have npm || need_packages nodejs npm || true
+    [[ $(node --version 2>/dev/null) =~ ^v[2-9][0-9] ]] ||
+        conda_create "$root/.node" 'nodejs>=20' || return
     # Ubuntu has Chromium only as a snap, under another name.
     [[ ${CHROMIUM:-} ]] || have chromium || have google-chrome || have chromium-browser ||
         need_packages chromium || say "the tests of the HTML report need Chromium or Chrome"
