@@ -81,10 +81,10 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 }
 
 /* An older CUPTI refuses the ids of calls that it does not know, which is as it should be. */
-static void switch_row(const mt_api *api, bool on)
+static void enable_row(const mt_api *api)
 {
     if (api->callback_id)
-        mt_cupti.EnableCallback(on, subscriber,
+        mt_cupti.EnableCallback(true, subscriber,
                                 api->traits & MT_FLAG_DRIVER ? CUPTI_CB_DOMAIN_DRIVER_API
                                                              : CUPTI_CB_DOMAIN_RUNTIME_API,
                                 api->callback_id);
@@ -97,10 +97,8 @@ CUptiResult mt_callbacks_subscribe(void)
     CUptiResult result = mt_cupti.Subscribe(&subscriber, on_callback, NULL);
     if (result != CUPTI_SUCCESS)
         return result;
-    for (const mt_api *api = mt_apis; api < mt_apis + MT_API_COUNT; api++) {
-        if (!(api->traits & MT_TRAIT_FREQUENT))
-            switch_row(api, true);
-    }
+    for (const mt_api *api = mt_apis; api < mt_apis + MT_API_COUNT; api++)
+        enable_row(api);
     mt_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                             CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
     char path[PATH_MAX];
@@ -113,14 +111,6 @@ CUptiResult mt_callbacks_subscribe(void)
 void mt_callbacks_unsubscribe(void)
 {
     mt_cupti.Unsubscribe(subscriber);
-}
-
-void mt_callbacks_switch_frequent(bool on)
-{
-    for (const mt_api *api = mt_apis; api < mt_apis + MT_API_COUNT; api++) {
-        if (api->traits & MT_TRAIT_FREQUENT)
-            switch_row(api, on);
-    }
 }
 
 void mt_callbacks_await_driver(uint64_t now_ns)

@@ -23,7 +23,7 @@ static CUptiResult switch_timing(bool on)
     }
     /* The trace is only less exact without these. */
     switch_kind(CUPTI_ACTIVITY_KIND_OVERHEAD, on);
-    mt_callbacks_switch_frequent(on);
+
     return failure;
 }
 

@@ -17,19 +17,13 @@ enum {
 
 static bool is_wanted(const mt_api *api, uint64_t coverage)
 {
-    if (coverage & MT_HOLD_BY_USER)
-        return api->traits & STEERING || mt_call_is_carried(api);
-    return !(coverage & MT_HOLD_SAMPLING && api->traits & MT_TRAIT_FREQUENT);
+    return !(coverage & MT_HOLD_BY_USER) || api->traits & STEERING || mt_call_is_carried(api);
 }
 
-/* If its callback was switched off in mid-call, the call's end will never be sighted. */
+/* memtrace gave CUPTI up in mid-call, so the call's end will never be sighted. */
 static bool was_abandoned(const mt_open_call *open, uint64_t coverage)
 {
-    if (open->wrapper)
-        return false;
-    if (open->api->traits & MT_TRAIT_FREQUENT && coverage != open->coverage)
-        return true;
-    return open->coverage & ~coverage & MT_SEES_CALLBACKS;
+    return !open->wrapper && open->coverage & ~coverage & MT_SEES_CALLBACKS;
 }
 
 static bool is_phase(const mt_api *api)
@@ -87,7 +81,7 @@ static void enter(const mt_sighting *sighting)
     mt_open_call *open = &thread->call;
     if (open->api && was_abandoned(open, coverage)) {
         mt_writer *writer = mt_recorder_writer();
-        if (writer && !(open->api->traits & MT_TRAIT_FREQUENT))
+        if (writer)
             mt_writer_count_lost(writer, 1);
         open->api = NULL;
     }
@@ -159,7 +153,9 @@ static void leave(const mt_sighting *sighting, int result)
 
 void mt_observe_enter(const mt_sighting *sighting)
 {
-    if (mt_thread_is_busy)
+    /* Most of light mode's callbacks end here. */
+    if (mt_thread_is_busy ||
+        (sighting->api->traits & MT_TRAIT_FREQUENT && mt_coverage_state() & MT_HOLD_ANY))
         return;
     int saved_errno = errno;
     mt_thread_is_busy = true;
