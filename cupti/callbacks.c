@@ -1,6 +1,7 @@
 #include "cupti/callbacks.h"
 
 #include "interpose/clock.h"
+#include "interpose/gate.h"
 #include "interpose/loader.h"
 #include "interpose/observe.h"
 #include "interpose/process.h"
@@ -74,10 +75,17 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (!sighting.api)
         return;
     const int *result = data->functionReturnValue;
-    if (data->callbackSite == CUPTI_API_ENTER)
+    bool is_launch = sighting.api->call_class == MT_CALL_LAUNCH ||
+                     sighting.api->call_class == MT_CALL_GRAPH_LAUNCH;
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        if (is_launch)
+            mt_gate_enter(MT_GATE_LAUNCH);
         mt_observe_enter(&sighting);
-    else
+    } else {
         mt_observe_leave(&sighting, result ? *result : 0);
+        if (is_launch)
+            mt_gate_leave(MT_GATE_LAUNCH);
+    }
 }
 
 /* An older CUPTI refuses the ids of calls that it does not know, which is as it should be. */

@@ -2,6 +2,15 @@
 
 #include "cupti/buffers.h"
 #include "cupti/callbacks.h"
+#include "interpose/clock.h"
+#include "interpose/gate.h"
+
+/* A launch can wait long for room in its queue. Other threads are held up for only this much at a
+ * time meanwhile, and after a second the switch goes ahead regardless. */
+#define HOLD_NS MT_MS
+enum {
+    MAX_HOLDS = 500
+};
 
 static unsigned collecting; /* mt_sees */
 static bool paging_is_configured;
@@ -11,11 +20,21 @@ static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on)
     return on ? mt_cupti.ActivityEnable(kind) : mt_cupti.ActivityDisable(kind);
 }
 
+static void stop_launches(void)
+{
+    struct timespec pause = mt_timespec(HOLD_NS);
+    for (int holds = 1; !mt_gate_close(MT_GATE_LAUNCH, HOLD_NS) && holds < MAX_HOLDS; holds++) {
+        mt_gate_open(MT_GATE_LAUNCH);
+        nanosleep(&pause, NULL);
+    }
+}
+
 static CUptiResult switch_timing(bool on)
 {
     static const CUpti_ActivityKind kinds[] = {
         CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
+    stop_launches();
     CUptiResult failure = CUPTI_SUCCESS;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         CUptiResult result = switch_kind(kinds[i], on);
@@ -24,6 +43,7 @@ static CUptiResult switch_timing(bool on)
     /* The trace is only less exact without these. */
     switch_kind(CUPTI_ACTIVITY_KIND_OVERHEAD, on);
 
+    mt_gate_open(MT_GATE_LAUNCH);
     return failure;
 }
 

@@ -1,7 +1,7 @@
 #include "interpose/forward.h"
 
 #include "interpose/cache.h"
-#include "interpose/fork_gate.h"
+#include "interpose/gate.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -120,9 +120,9 @@ mt_target mt_forward(const mt_import *import, const void *caller)
     uint64_t packed = mt_cache_get(&targets, key);
     if (!packed) {
         int saved_errno = errno;
-        mt_fork_gate_enter();
+        mt_gate_enter(MT_GATE_LOADER);
         packed = resolve(import, caller);
-        mt_fork_gate_leave();
+        mt_gate_leave(MT_GATE_LOADER);
         mt_cache_put(&targets, key, packed);
         errno = saved_errno;
     }

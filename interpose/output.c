@@ -19,7 +19,7 @@
 #define DEFAULT_NAME "memtrace.%e.%p.mtrace"
 #define EXTENSION ".mtrace"
 
-/* A live writer marks its header ten times a second; a network file system shows that late. */
+/* A live writer marks its header many times a second; a network file system shows that late. */
 #define SILENCE_OF_THE_DEAD_NS (60 * MT_SECONDS)
 /* Two traces whose monotonic clocks began this close together were written on one machine. */
 #define SAME_BOOT_NS (10 * MT_MS)

@@ -4,7 +4,7 @@
 #include "interpose/content.h"
 #include "interpose/coverage.h"
 #include "interpose/driver.h"
-#include "interpose/fork_gate.h"
+#include "interpose/gate.h"
 #include "interpose/launcher.h"
 #include "interpose/loader.h"
 #include "interpose/message.h"
@@ -24,6 +24,8 @@
 #include <unistd.h>
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+/* A thread holds the loader's lock for microseconds, unless it is stuck. */
+#define FORK_PATIENCE_NS MT_SECONDS
 
 static pthread_once_t loaded = PTHREAD_ONCE_INIT;
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -52,6 +54,16 @@ static void ask_for_injection(void)
     free(path);
 }
 
+static void before_fork(void)
+{
+    mt_gate_close(MT_GATE_LOADER, FORK_PATIENCE_NS);
+}
+
+static void after_fork_in_parent(void)
+{
+    mt_gate_open(MT_GATE_LOADER);
+}
+
 static void after_fork(void)
 {
     pid = getpid();
@@ -59,7 +71,7 @@ static void after_fork(void)
     started = false;
     injected = false;
     pthread_mutex_init(&start_lock, NULL);
-    mt_fork_gate_after_fork();
+    mt_gates_after_fork();
     mt_recorder_reset();
     mt_threads_after_fork();
     mt_coverage_after_fork();
@@ -134,7 +146,7 @@ static void load(void)
     mt_output_start();
     mt_launcher_start();
     ask_for_injection();
-    pthread_atfork(mt_fork_gate_close, mt_fork_gate_open, after_fork);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork);
     /* Unlike atexit, this is not tied to the library, so it runs after every library's destructors
      * and sees what they free. */
     on_exit(finish, NULL);

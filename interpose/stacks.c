@@ -2,7 +2,7 @@
 
 #include "interpose/cache.h"
 #include "interpose/clock.h"
-#include "interpose/fork_gate.h"
+#include "interpose/gate.h"
 #include "interpose/handoff.h"
 #include "interpose/loader.h"
 #include "interpose/message.h"
@@ -78,11 +78,11 @@ static uint64_t intern(mt_writer *writer, void *const *frames, size_t count, uin
 static void check_loader(mt_writer *writer, mt_thread *thread, uint64_t now_ns)
 {
     thread->next_unload_check_ns = now_ns + UNLOAD_CHECK_INTERVAL_NS;
-    mt_fork_gate_enter();
+    mt_gate_enter(MT_GATE_LOADER);
     if (!__atomic_load_n(&unwinder_tried, __ATOMIC_ACQUIRE))
         load_unwinder(writer);
     check_unloads();
-    mt_fork_gate_leave();
+    mt_gate_leave(MT_GATE_LOADER);
 }
 
 /* They include libunwind's own when it takes its slow path. They end at the return address of the
@@ -100,14 +100,14 @@ static uint64_t unwind(mt_writer *writer, mt_thread *thread, const mt_python_sta
                        mt_python_lines *lines)
 {
     void *all[MAX_FRAMES];
-    mt_fork_gate_enter();
+    mt_gate_enter(MT_GATE_LOADER);
     size_t count = mt_unwind(all, MAX_FRAMES);
     size_t own_count = count_own_frames(thread, all, count);
     void *const *frames = all + own_count;
     count -= own_count;
     uint64_t native_key = mt_checksum(frames, count * sizeof *frames);
     uint64_t id = intern(writer, frames, count, native_key, python, lines);
-    mt_fork_gate_leave();
+    mt_gate_leave(MT_GATE_LOADER);
     mt_shortcuts_learn(&thread->shortcuts, thread->frame, frames, count, native_key);
     return id;
 }
@@ -135,9 +135,9 @@ void mt_stack_offer(const mt_thread *thread, uintptr_t address)
 {
     mt_python_stack python;
     mt_python_lines lines;
-    mt_fork_gate_enter();
+    mt_gate_enter(MT_GATE_LOADER);
     mt_python_start();
-    mt_fork_gate_leave();
+    mt_gate_leave(MT_GATE_LOADER);
     lines.key = mt_python_capture_own(&python, thread->is_first);
     if (!lines.key)
         return;
@@ -151,9 +151,9 @@ uint64_t mt_stack_of_instruction(uint64_t address)
     if (!writer || !address)
         return 0;
     void *frame = (void *)address;
-    mt_fork_gate_enter();
+    mt_gate_enter(MT_GATE_LOADER);
     uint64_t id = intern(writer, &frame, 1, address, NULL, &(mt_python_lines){0});
-    mt_fork_gate_leave();
+    mt_gate_leave(MT_GATE_LOADER);
     return id;
 }
 

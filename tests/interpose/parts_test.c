@@ -1,5 +1,7 @@
 /* The library's lock-free containers and its view of a thread's pauses. */
 #include "interpose/cache.h"
+#include "interpose/clock.h"
+#include "interpose/gate.h"
 #include "interpose/message.h"
 #include "interpose/pauses.h"
 #include "interpose/ranges.h"
@@ -151,6 +153,41 @@ static void shortcuts_tell_sites_at_one_depth_apart(void **state)
         assert_true(hits[site] > ROUNDS / 2);
 }
 
+static int launches; /* guarded by the gate alone */
+
+static void *launch_often(void *unused)
+{
+    for (int i = 0; i < ROUNDS; i++) {
+        mt_gate_enter(MT_GATE_LAUNCH);
+        launches++;
+        mt_gate_enter(MT_GATE_LAUNCH);
+        mt_gate_leave(MT_GATE_LAUNCH);
+        launches++;
+        mt_gate_leave(MT_GATE_LAUNCH);
+    }
+    return unused;
+}
+
+static void a_closed_gate_has_nobody_inside(void **state)
+{
+    (void)state;
+    mt_gate_leave(MT_GATE_LAUNCH);
+    mt_gate_enter(MT_GATE_LAUNCH);
+    assert_false(mt_gate_close(MT_GATE_LAUNCH, MT_MS));
+    mt_gate_open(MT_GATE_LAUNCH);
+    mt_gate_leave(MT_GATE_LAUNCH);
+
+    pthread_t launcher;
+    pthread_create(&launcher, NULL, launch_often, NULL);
+    for (int seen = 0; seen < 2 * ROUNDS; nanosleep(&(struct timespec){0, 1}, NULL)) {
+        assert_true(mt_gate_close(MT_GATE_LAUNCH, 60 * MT_SECONDS));
+        seen = launches;
+        mt_gate_open(MT_GATE_LAUNCH);
+        assert_int_equal(seen % 2, 0);
+    }
+    pthread_join(launcher, NULL);
+}
+
 static void sizes_round_into_the_next_unit(void **state)
 {
     (void)state;
@@ -168,6 +205,7 @@ int main(void)
         cmocka_unit_test(sleep_between_queries_is_waiting_and_work_is_not),
         cmocka_unit_test(a_stream_that_stays_ready_is_recorded_once),
         cmocka_unit_test(shortcuts_tell_sites_at_one_depth_apart),
+        cmocka_unit_test(a_closed_gate_has_nobody_inside),
         cmocka_unit_test(sizes_round_into_the_next_unit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
