@@ -164,6 +164,28 @@ static void with_no_driver_to_ask_kinds_come_from_the_allocations_seen(void **st
         assert_null(mt_trace_fact(run_expecting(&blind, scenarios[i])->file, 0, MT_FACT_GPU));
 }
 
+/* After some hundreds of calls, the tracer recognises a stack without unwinding it. */
+static void stacks_that_look_alike_stay_apart_in_a_long_loop(void **state)
+{
+    (void)state;
+    for (const launch *way = ways; way < ways + COUNT_OF(ways); way++) {
+        launch how = *way;
+        how.command = "look_alike_stacks 5000";
+        uint64_t stacks[8] = {0};
+        uint64_t paths[64] = {0};
+        EACH (clean_trace(run_program(how)), CALL, call) {
+            if (it->call_class != MT_CALL_COPY)
+                continue;
+            assert_in_range(it->stack, 1, COUNT_OF(paths) - 1);
+            stacks[it->bytes] = stacks[it->bytes] ? stacks[it->bytes] : it->stack;
+            paths[it->stack] = paths[it->stack] ? paths[it->stack] : it->bytes;
+            assert_int_equal(it->stack, stacks[it->bytes]);
+            assert_int_equal(it->bytes, paths[it->stack]);
+        }
+        assert_true(stacks[4] && stacks[5] && stacks[6] && stacks[7]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +210,7 @@ int main(void)
         CAPTURE_TEST(errno_and_the_last_error_are_kept_and_no_work_is_added),
         CAPTURE_TEST(stacks_tell_the_callers_of_one_helper_apart),
         CAPTURE_TEST(with_no_driver_to_ask_kinds_come_from_the_allocations_seen),
+        CAPTURE_TEST(stacks_that_look_alike_stay_apart_in_a_long_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,19 +61,29 @@ static int stop_at_first(struct dl_phdr_info *module, size_t size_bytes, void *u
 }
 
 /* Each path gives another stack. */
-static __attribute__((noinline)) void upload_by_path(const buffers *m, unsigned path)
+static __attribute__((noinline)) void upload_by_path(const buffers *m, unsigned path, size_t bytes)
 {
     volatile int after_call = 0;
     if (path <= 1) {
-        upload(m, 1, 64);
+        upload(m, 1, bytes);
     } else if (path % 2) {
-        upload_by_path(m, path / 2);
+        upload_by_path(m, path / 2, bytes);
         after_call = 1;
     } else {
-        upload_by_path(m, path / 2);
+        upload_by_path(m, path / 2, bytes);
         __asm__ volatile("nop");
     }
     (void)after_call;
+}
+
+/* COUNT copies by four stacks of one depth, in an irregular order. A copy's size is its path. */
+SCENARIO(look_alike_stacks)
+{
+    buffers m = make_buffers();
+    for (unsigned i = 0; i < number_argument(0); i++) {
+        unsigned path = 4 + (i * 2654435761U >> 30);
+        upload_by_path(&m, path, path);
+    }
 }
 
 static atomic_bool forks_are_done;
@@ -81,7 +91,7 @@ static atomic_bool forks_are_done;
 static void *upload_by_new_paths(void *memory)
 {
     for (unsigned path = 1; !forks_are_done; path++)
-        upload_by_path(memory, path);
+        upload_by_path(memory, path, 64);
     return NULL;
 }
 
