@@ -144,6 +144,17 @@ static void light_mode_keeps_every_copy_and_times_only_some(void **state)
     assert_true(flagged <= timed_copies(trace) + switches);
 }
 
+static void a_window_that_closes_during_a_launch_spoils_no_later_call(void **state)
+{
+    (void)state;
+    start_program((launch){"held_launch", "scenarios-static", .settings = {"MEMTRACE_MODE=light"}});
+    wait_until(does_not_see_gpu);
+    resume_program();
+    const recording *trace = clean_trace(finish_program());
+    assert_int_not_equal(nth_call(trace, MT_CALL_COPY, 1)->correlation,
+                         nth_call(trace, MT_CALL_COPY, 2)->correlation);
+}
+
 static void a_limit_too_small_for_retention_stops_the_trace(void **state)
 {
     (void)state;
@@ -190,6 +201,7 @@ int main(void)
         CAPTURE_TEST(recording_starts_after_the_delay),
         CAPTURE_TEST(recording_stops_after_the_duration),
         CAPTURE_TEST(light_mode_keeps_every_copy_and_times_only_some),
+        CAPTURE_TEST(a_window_that_closes_during_a_launch_spoils_no_later_call),
         CAPTURE_TEST(a_limit_too_small_for_retention_stops_the_trace),
         CAPTURE_TEST(a_run_past_the_limit_keeps_exact_totals_even_if_killed),
     };

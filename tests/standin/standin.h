@@ -35,6 +35,7 @@ enum {
 typedef struct {
     const char *name;
     size_t parameter_bytes[STANDIN_MAX_PARAMETERS];
+    void (*during_launch)(void); /* if set, the launch returns only after this has */
 } standin_kernel;
 
 typedef struct {

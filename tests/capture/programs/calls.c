@@ -110,6 +110,16 @@ SCENARIO(launches)
            .stream = AT(m.stream));
 }
 
+/* A launch that lasts as long as the test wants, between copies. */
+SCENARIO(held_launch)
+{
+    static const standin_kernel held_kernel = {"_Z4heldv", .during_launch = wait_for_test};
+    buffers m = make_buffers();
+    upload(&m, 1, 64);
+    CHECK(launch(&held_kernel, NULL, NULL));
+    upload(&m, 2, 64);
+}
+
 SCENARIO(graph_copies)
 {
     buffers m = make_buffers();

@@ -94,7 +94,7 @@ SCENARIO(small_reads)
 
 static void *allocate_many(void *unused)
 {
-    static const standin_kernel kernel = {"_Z4fillPf", {sizeof(void *)}};
+    static const standin_kernel kernel = {"_Z4fillPf", .parameter_bytes = {sizeof(void *)}};
     for (size_t i = 0; i < number_argument(0); i++) {
         void *pinned = NULL;
         CHECK(cudaMallocHost(&pinned, COPY_BYTES));

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const standin_kernel scale_kernel = {"_Z5scalePf", {sizeof(void *)}};
+static const standin_kernel scale_kernel = {"_Z5scalePf", .parameter_bytes = {sizeof(void *)}};
 
 static void *allocate_managed(size_t bytes)
 {
@@ -87,7 +87,8 @@ SCENARIO(mapped_arguments)
         void *device;
         void *host;
     } view;
-    static const standin_kernel view_kernel = {"_Z4viewi4View", {sizeof(int), sizeof(view)}};
+    static const standin_kernel view_kernel = {"_Z4viewi4View",
+                                               .parameter_bytes = {sizeof(int), sizeof(view)}};
     buffers m = make_buffers();
     char *mapped = NULL;
     CHECK(cudaHostAlloc((void **)&mapped, 8192, cudaHostAllocMapped));

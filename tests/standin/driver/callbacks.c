@@ -66,6 +66,10 @@ void standin_enter(standin_call *call)
 int standin_leave(standin_call *call, int result)
 {
     call->result = result;
+    /* If the callback was switched off in mid-call, CUPTI never learns that the call has ended, and
+     * all the thread's later calls share its correlation id. */
+    if (call->watched && !attached->wants(call->domain, call->id))
+        return result;
     if (call->watched)
         notify_call(call, CUPTI_API_EXIT);
     nesting.depth--;

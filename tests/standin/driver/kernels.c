@@ -43,6 +43,8 @@ static CUresult launch(const standin_kernel *kernel, void **arguments, CUstream 
 {
     if (!kernel)
         return CUDA_ERROR_INVALID_HANDLE;
+    if (kernel->during_launch)
+        kernel->during_launch();
     for (size_t i = 0; i < STANDIN_MAX_PARAMETERS; i++) {
         if (kernel->parameter_bytes[i] == sizeof(CUdeviceptr))
             standin_gpu_touch(*(CUdeviceptr *)arguments[i]);
