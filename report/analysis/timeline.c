@@ -64,6 +64,8 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
                      (timing->before_ns - step->timing.before_ns);
         timeline->last_start.lanes_ns[i] = now_ns;
         now_ns += timing->load_ns;
+        if (timing->held_ns > 0)
+            awaited_ns = MT_MAX(now_ns, awaited_ns) + timing->held_ns;
 
         double op_end_ns = awaited_ns;
         if (timing->has_op) {

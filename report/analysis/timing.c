@@ -4,11 +4,20 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Of an operation's latency and its turnaround, the trace shows only the one that held it up. The
  * other takes its usual value, which matters only if a fix makes it the one that counts. */
 #define USUAL_LATENCY_NS 4000.0
 #define USUAL_TURNAROUND_NS 1500.0
+/* An operation that could have started this much sooner was held up by something else. */
+#define MAX_LATENCY_NS 250000.0
+/* A large pageable upload starts once its first piece is staged, which takes up to this long. */
+#define USUAL_STAGING_NS 400000.0
+/* Queueing a copy takes some microseconds. A call this long that outlasts earlier work waited. */
+#define MAX_ISSUE_NS 50000.0
+/* A free that nothing else explains takes no more than this many times the reference. */
+#define MAX_FREE_FACTOR 2.0
 
 enum {
     /* With this many operations queued, a slow call is taken to be waiting for room in the queue,
@@ -28,6 +37,7 @@ typedef struct {
 typedef struct {
     double weight; /* 0 if there was none */
     double busy_ns;
+    double latency_ns;
     bool waited;
 } copy_sample;
 
@@ -37,6 +47,7 @@ struct mt_meter {
     bool sees_callbacks;
     bool has_context[MT_MAX_DEVICES];
     bool unseen_work[MT_MAX_DEVICES]; /* the GPU may be busy with work that has no times */
+    bool older_work[MT_MAX_DEVICES];  /* or with work from before the window opened */
     MT_ARRAY(thread_state) threads;
     MT_ARRAY(copy_sample) samples; /* by place */
 };
@@ -82,7 +93,11 @@ void mt_meter_note(mt_meter *meter, const mt_step *step)
     if (event->type == MT_EVENT_PHASE && !step->call && event->phase.kind == MT_PHASE_PROFILER) {
         MT_AT(&meter->threads, step->thread)->profiler_ns += event->duration_ns;
     } else if (event->type == MT_EVENT_COVERAGE) {
-        meter->sees_callbacks = event->coverage.sees & MT_SEES_CALLBACKS;
+        const mt_coverage *change = &event->coverage;
+        meter->sees_callbacks = change->sees & MT_SEES_CALLBACKS;
+        if (!(change->sees & MT_SEES_GPU) &&
+            (change->cause == MT_COVERAGE_SAMPLING || change->sees == 0))
+            memset(meter->older_work, true, sizeof meter->older_work);
     }
 }
 
@@ -110,6 +125,25 @@ static void measure_issue(thread_state *thread, mt_step *step, bool behind_work)
     timing->own_ns -= step->wait_ns;
 }
 
+/* How long a copy itself needs before its operation starts; infinite if the trace cannot tell that
+ * from a wait, as when the driver may be staging, faulting or migrating. */
+static double own_latency_ns(mt_meter *meter, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    if (call->call_class != MT_CALL_COPY)
+        return INFINITY;
+    bool has_pageable = call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE;
+    bool prepares = (has_pageable && call->bytes > MT_SMALL_COPY_BYTES) || call->row_bytes ||
+                    (call->flags & MT_FLAG_BATCH) || call->src_kind == MT_KIND_MANAGED ||
+                    call->dst_kind == MT_KIND_MANAGED;
+    if (!prepares)
+        return USUAL_LATENCY_NS;
+    const copy_sample *sample = MT_AT(&meter->samples, step->place->index);
+    return !meter->older_work[call->device] ? INFINITY
+           : sample->weight > 0             ? sample->latency_ns
+                                            : USUAL_STAGING_NS;
+}
+
 static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double awaited_ns)
 {
     const mt_call *call = &step->event.call;
@@ -117,6 +151,12 @@ static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double 
     double origin_ns = (double)meter->process->trace->header.start_ns;
     double start_ns = (double)step->gpu_start_ns - origin_ns;
     double returned_ns = issued_ns + timing->own_ns;
+    double ready_ns = start_ns - own_latency_ns(meter, step);
+    double queued_ns = may_block(call) || returned_ns > start_ns ? issued_ns : returned_ns;
+    if (ready_ns > MT_MAX(queued_ns, awaited_ns) + MAX_LATENCY_NS) {
+        timing->held_ns = ready_ns - MT_MAX(issued_ns, awaited_ns);
+        awaited_ns = ready_ns;
+    }
     timing->has_op = true;
     timing->gpu_ns = (double)(step->gpu_end_ns - step->gpu_start_ns);
     timing->latency_ns = start_ns - issued_ns;
@@ -130,19 +170,32 @@ static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double 
     bool staged_upload = call->direction == MT_DIR_H2D && call->src_kind == MT_KIND_PAGEABLE;
     timing->blocks = may_block(call) && (!staged_upload || returned_ns >= start_ns);
     thread_state *thread = &meter->threads.items[step->thread];
+    /* The trace has the last word on a copy that need not have blocked. */
+    timing->blocks |= call->call_class == MT_CALL_COPY && awaited_ns > issued_ns + MAX_ISSUE_NS &&
+                      returned_ns >= awaited_ns;
     if (timing->blocks) {
         timing->return_ns = returned_ns - (start_ns + timing->gpu_ns);
         step->wait_ns = MT_MAX(start_ns - issued_ns - timing->latency_ns, 0);
         timing->own_ns = 0;
         thread->queued_calls = 0;
+        meter->older_work[call->device] = false;
     } else {
         measure_issue(thread, step, awaited_ns > returned_ns);
     }
 }
 
+/* The rest of the call was a wait that no fix shortens. Returns that. */
+static double keep_at_most(mt_timing *timing, double own_ns)
+{
+    double rest_ns = MT_MAX(timing->own_ns - own_ns, 0);
+    timing->own_ns -= rest_ns;
+    timing->before_ns += rest_ns;
+    return rest_ns;
+}
+
 /* With no GPU times, a blocking copy behind other work cannot be told from its wait. It is given
  * no more than its line's last sample took, or else the reference's time, or else nothing. */
-static void measure_untimed(mt_meter *meter, mt_step *step)
+static void measure_untimed(mt_meter *meter, mt_step *step, double seen_wait_ns)
 {
     const mt_call *call = &step->event.call;
     mt_timing *timing = &step->timing;
@@ -151,18 +204,19 @@ static void measure_untimed(mt_meter *meter, mt_step *step)
     bool blocks = may_block(call);
     bool may_have_waited =
         mt_sees_launches(step) ? *unseen_work : sample->waited || sample->weight == 0;
+    /* Work that has times is waited for as usual: the CPU makes some copies itself. */
+    timing->waits = blocks && seen_wait_ns > 0 && seen_wait_ns <= timing->own_ns;
+    step->wait_ns = timing->waits ? seen_wait_ns : 0;
+    timing->own_ns -= step->wait_ns;
     if (blocks && may_have_waited) {
         double copy_ns = sample->weight > 0
                              ? sample->busy_ns * mt_weight_of(1, call->bytes) / sample->weight
                              : mt_copy_time_of(meter->process->reference, call->direction,
                                                mt_host_kind(call), call->bytes)
                                    .blocking_ns;
-        step->wait_ns = MT_MAX(timing->own_ns - (isnan(copy_ns) ? 0 : copy_ns), 0);
-        timing->own_ns -= step->wait_ns;
-        timing->before_ns += step->wait_ns;
+        step->wait_ns += keep_at_most(timing, isnan(copy_ns) ? 0 : copy_ns);
     }
     *unseen_work = call->call_class != MT_CALL_COPY ? true : !blocks && *unseen_work;
-    timing->waits = false;
 }
 
 static void measure_wait(mt_meter *meter, mt_step *step, double issued_ns, double awaited_ns)
@@ -172,12 +226,16 @@ static void measure_wait(mt_meter *meter, mt_step *step, double issued_ns, doubl
     bool *unseen_work = &meter->unseen_work[call->device];
     step->wait_ns = MT_MAX(awaited_ns - issued_ns, 0);
     timing->own_ns -= step->wait_ns;
-    if (*unseen_work && call->call_class == MT_CALL_FREE) {
+    if (call->call_class == MT_CALL_FREE && (*unseen_work || meter->older_work[call->device])) {
         /* How much of the free was its wait cannot be known. */
-        timing->before_ns += timing->own_ns;
-        timing->own_ns = 0;
+        const mt_reference *reference = meter->process->reference;
+        mt_curve curve = call->dst_kind == MT_KIND_PINNED ? MT_CURVE_MALLOC_HOST : MT_CURVE_MALLOC;
+        double pair_ns =
+            reference && !*unseen_work ? mt_reference_ns(reference, curve, call->bytes) : 0;
+        keep_at_most(timing, fmax(MAX_FREE_FACTOR * pair_ns, 0));
     }
     *unseen_work = false;
+    meter->older_work[call->device] &= !mt_sees_launches(step);
 }
 
 static uint64_t setup_ns_of(mt_meter *meter, const mt_step *step)
@@ -224,9 +282,9 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
         if (timing->blocks)
             *MT_AT(&meter->samples, step->place->index) =
                 (copy_sample){mt_weight_of(1, call->bytes), mt_timing_busy_ns(timing),
-                              step->wait_ns > USUAL_LATENCY_NS};
+                              timing->latency_ns, step->wait_ns > USUAL_LATENCY_NS};
     } else {
-        measure_untimed(meter, step);
+        measure_untimed(meter, step, awaited->observed_ns - issued_ns);
     }
     step->wait_kernel = step->wait_ns > 0 && awaited->observed_ns > issued_ns ? awaited->kernel : 0;
 }
@@ -242,8 +300,10 @@ double mt_timing_busy_ns(const mt_timing *timing)
 
 void mt_timing_drop(mt_timing *timing)
 {
-    *timing = (mt_timing){
-        .before_ns = timing->before_ns, .load_ns = timing->load_ns, .waits = timing->waits};
+    *timing = (mt_timing){.before_ns = timing->before_ns,
+                          .load_ns = timing->load_ns,
+                          .held_ns = timing->held_ns,
+                          .waits = timing->waits};
 }
 
 void mt_timing_set_copy(mt_timing *timing, mt_copy_time time, bool blocks)

@@ -17,10 +17,13 @@ enum {
  *   with an operation:  it starts latency_ns later, or turnaround_ns after the GPU work it depends
  *                       on, whichever is later, and runs for gpu_ns. The call returns return_ns
  *                       after its end if it blocks, and otherwise after own_ns.
- *   without:            the call waits for earlier GPU work if `waits`, then takes own_ns. */
+ *   without:            the call waits for earlier GPU work if `waits`, then takes own_ns.
+ *
+ * Either way, that earlier work lasts held_ns longer than the trace can show. */
 typedef struct {
     double before_ns; /* the program's own code since the thread's last call */
     double load_ns;   /* module loading and context creation inside the call */
+    double held_ns;   /* behind a host callback, another process, or a kernel that was not seen */
     double own_ns;
     double latency_ns;
     double turnaround_ns;

@@ -261,6 +261,71 @@ static void test_filters(void **state)
     }
 }
 
+static void test_a_wait_for_something_unseen_is_not_charged_to_a_copy(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < ROUNDS; i++) {
+        b.stream_ns[STREAM_A] = b.now_ns + 10 * MS; /* a host callback */
+        COPY(&b, 1, 4, .down = true, .pinned = true, .async = i % 2, .stream = STREAM_A);
+        synchronise(&b, STREAM_A);
+    }
+    json_t *result = finish(&b);
+    assert_true(number_at(result, "totals/cost_ns") < 10 * US * ROUNDS);
+    assert_int_equal(json_array_size(value_at(result, "findings")), 0);
+    json_decref(result);
+}
+
+static void test_a_small_upload_that_did_block_is_not_charged_for_the_kernel(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < ROUNDS; i++) {
+        launch(&b, 1, 10 * MS, 0);
+        COPY(&b, 2, KIB);
+    }
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "waiting/0/wait_ns"), 10 * MS * ROUNDS, 0.001);
+    assert_true(number_at(result, "transfers/0/time_ns") < 20 * US * ROUNDS);
+    json_decref(result);
+}
+
+static void test_a_copy_by_the_cpu_is_not_charged_for_the_kernel(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    launch(&b, 1, 100 * MS, 0);
+    make_call(&b, 2,
+              (mt_call){0, 101 * MS, .call_class = MT_CALL_COPY, .bytes = BYTES,
+                        .direction = MT_DIR_H2H, .src_kind = MT_KIND_MANAGED,
+                        .dst_kind = MT_KIND_PAGEABLE});
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "totals/cost_ns"), MS, 0.01);
+    json_decref(result);
+}
+
+static void test_a_kernel_launched_between_windows_is_not_charged_to_copy_or_free(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    mt_writer_fact(b.writer, -1, MT_FACT_MODE, "light");
+    upload_loop(&b, 1, 5);
+    for (int window = 0; window < 5; window++) {
+        set_coverage(&b, SEES_ALL & ~MT_SEES_GPU, MT_COVERAGE_SAMPLING, "");
+        upload_loop(&b, 1, 94);
+        b.stream_ns[MT_STREAM_LEGACY] = b.now_ns + 100 * MS;
+        set_coverage(&b, SEES_ALL, MT_COVERAGE_SAMPLING, "");
+        upload_loop(&b, 1, 5);
+    }
+    set_coverage(&b, SEES_ALL & ~MT_SEES_GPU, MT_COVERAGE_SAMPLING, "");
+    b.stream_ns[MT_STREAM_LEGACY] = b.now_ns + 100 * MS;
+    release(&b, 2, DEVICE_BUFFER);
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(500), 0.01);
+    assert_true(number_at(result, "totals/allocation_cost_ns") < MS);
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -277,6 +342,10 @@ int main(void)
         IN_SCRATCH(test_a_run_that_was_not_watched_has_no_cost_figure),
         IN_SCRATCH(test_without_a_reference_findings_rank_by_cost),
         IN_SCRATCH(test_filters),
+        IN_SCRATCH(test_a_wait_for_something_unseen_is_not_charged_to_a_copy),
+        IN_SCRATCH(test_a_small_upload_that_did_block_is_not_charged_for_the_kernel),
+        IN_SCRATCH(test_a_copy_by_the_cpu_is_not_charged_for_the_kernel),
+        IN_SCRATCH(test_a_kernel_launched_between_windows_is_not_charged_to_copy_or_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
