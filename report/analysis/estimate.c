@@ -410,6 +410,11 @@ static void add_unseen_costs(const mt_check *check, mt_costs *costs)
  * were hidden or ran on several threads. */
 static void settle_findings(estimator *state, const mt_check *check, const mt_costs *costs)
 {
+    for (size_t i = 0; i < MT_MIN(check->sites.count, costs->places.count); i++) {
+        mt_tally *tally = check->sites.items[i];
+        if (tally)
+            (tally->leader ? tally->leader : tally)->held_up_ns += costs->places.items[i].cost_ns;
+    }
     for (size_t i = 0; i < check->findings.count; i++) {
         mt_finding *finding = check->findings.items[i];
         const mt_tally *tally = finding->site_state;
@@ -421,8 +426,7 @@ static void settle_findings(estimator *state, const mt_check *check, const mt_co
                       factor);
         bool of_copies = tally->directions > 1U << MT_DIR_UNKNOWN;
         if (of_copies && finding != check->everywhere && tally->place->index < costs->places.count)
-            finding->cost_ns =
-                MT_MIN(finding->cost_ns, costs->places.items[tally->place->index].cost_ns);
+            finding->cost_ns = MT_MIN(finding->cost_ns, tally->held_up_ns);
     }
 }
 

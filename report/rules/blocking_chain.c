@@ -17,6 +17,7 @@ enum {
 typedef struct {
     bool exists;
     mt_step step;
+    mt_tally *chained_to; /* of the copy before it, if the two are a chain */
 } last_copy;
 
 typedef struct {
@@ -53,6 +54,9 @@ static void observe(mt_check *check, const mt_step *step)
         site && call->call_class == MT_CALL_COPY && could_overlap(&first->event.call, step);
     if (site && !chained && first->timed)
         site->breaks++;
+    if (chained && mt_sees_launches(step))
+        mt_tally_follow(&site->tally, last->chained_to);
+    last->chained_to = chained ? &site->tally : NULL;
     if (chained && (mt_sees_launches(step) || site->timed_count > site->breaks)) {
         mt_tally_add(&site->tally, first);
         mt_check_claim(check, first->ordinal);
@@ -67,6 +71,18 @@ static void observe(mt_check *check, const mt_step *step)
                                .timed = step->timed,
                                .timing = step->timing,
                                .event = step->event};
+}
+
+static void conclude(mt_check *check)
+{
+    for (size_t i = 0; i < check->sites.count; i++) {
+        site_state *site = (site_state *)check->sites.items[i];
+        site_state *leader = site ? (site_state *)mt_tally_join(&site->tally) : NULL;
+        if (leader) {
+            leader->trip_ns += site->trip_ns;
+            leader->timed_count += site->timed_count;
+        }
+    }
 }
 
 static void judge(mt_check *check, void *site_state_pointer)
@@ -124,6 +140,7 @@ const mt_rule mt_rule_blocking_chain = {
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,
+    .conclude = conclude,
     .judge = judge,
     .propose = propose,
     .release = release,

@@ -8,8 +8,6 @@
 enum {
     /* Memory has to be touched once. Only doing so again and again is a fault. */
     MIN_COPIES = 3,
-    /* With huge pages, one fault covers this much. */
-    HUGE_PAGE_BYTES = 2 << 20,
 };
 
 /* A few faults do no harm unless the copy is this much slower than a warm one. */
@@ -30,11 +28,7 @@ static mt_copy_time warm_time(const mt_check *check, const mt_call *call)
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    if (call->faults < 2 || call->faults < call->bytes / HUGE_PAGE_BYTES / 2 ||
-        !mt_is_plain_copy(call) || mt_host_kind(call) != MT_KIND_PAGEABLE)
-        return;
-    /* Those are the shared batches of DataLoader workers, for which pinning is the fix. */
-    if ((call->flags & MT_FLAG_FILE_BACKED) && step->place->site->framework == MT_VIA_TORCH)
+    if (!mt_is_cold_copy(step))
         return;
     double warm_ns = warm_time(check, call).blocking_ns;
     if (mt_timing_busy_ns(&step->timing) < MIN_SLOWDOWN * warm_ns)

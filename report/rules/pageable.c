@@ -14,11 +14,6 @@ enum {
 };
 
 typedef struct {
-    mt_buffers buffers;
-    uint64_t launches;
-} process_state;
-
-typedef struct {
     mt_tally tally;
     mt_buffer_plan plan;
     double pinned_ns;
@@ -27,6 +22,12 @@ typedef struct {
     uint64_t between_kernels;
     uint64_t largest_bytes;
 } site_state;
+
+typedef struct {
+    mt_buffers buffers;
+    uint64_t launches;
+    site_state *just_blocked; /* in an async copy that was the last call */
+} process_state;
 
 static mt_copy_time pinned_time(const mt_reference *reference, const mt_call *call)
 {
@@ -42,18 +43,35 @@ static mt_copy_time pinned_time(const mt_reference *reference, const mt_call *ca
     return time;
 }
 
+/* Fresh pages have to be faulted in to be pinned too, so pinning saves none of this. */
+static double first_touch_ns(const mt_check *check, const mt_step *step, const mt_timing *timing)
+{
+    const mt_call *call = &step->event.call;
+    if (!mt_is_cold_copy(step))
+        return 0;
+    mt_copy_time warm =
+        mt_copy_time_of(check->reference, call->direction, MT_KIND_PAGEABLE, call->bytes);
+    return fmax(mt_timing_busy_ns(timing) - warm.blocking_ns, 0);
+}
+
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
-    state->launches += call->call_class != MT_CALL_COPY;
+    state->launches += (MT_LAUNCH_CLASSES >> call->call_class) & 1;
+    /* A framework makes its blocking copies from an async one and a synchronise. */
+    if (call->call_class == MT_CALL_SYNC_STREAM && state->just_blocked &&
+        state->just_blocked->tally.place == step->place)
+        state->just_blocked->blocked_async--;
+    state->just_blocked = NULL;
     if (!mt_is_plain_copy(call) || mt_host_kind(call) != MT_KIND_PAGEABLE ||
         call->bytes < (check->reference ? MIN_BYTES : MIN_BYTES_UNCALIBRATED))
         return;
     bool async = call->flags & MT_FLAG_ASYNC;
     mt_copy_time pinned = pinned_time(check->reference, call);
     double pinned_ns = async ? pinned.async_ns : pinned.blocking_ns;
-    double gain_ns = mt_timing_busy_ns(&step->timing) - pinned_ns;
+    double gain_ns =
+        mt_timing_busy_ns(&step->timing) - first_touch_ns(check, step, &step->timing) - pinned_ns;
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
     if (async && step->timing.blocks)
         gain_ns += MT_MIN(pinned_ns + step->wait_ns, MT_MAX(step->timing.before_ns, 0));
@@ -65,7 +83,10 @@ static void observe(mt_check *check, const mt_step *step)
     mt_check_claim(check, step->ordinal);
     mt_buffers_add(&state->buffers, &site->plan, call, gain_ns);
     site->pinned_ns += pinned_ns;
-    site->blocked_async += async && (step->timing.blocks || !step->timed);
+    if (async && (step->timing.blocks || !step->timed)) {
+        site->blocked_async++;
+        state->just_blocked = site;
+    }
     site->between_kernels += state->launches != site->launches_at_last || !mt_sees_launches(step);
     site->launches_at_last = state->launches;
     site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);
@@ -185,8 +206,10 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
         return false;
     /* An earlier fix may have left less than a pinned copy would take. */
     if (mt_buffers_pinned(&state->buffers, &site->plan, call) &&
-        mt_timing_busy_ns(timing) > pinned.async_ns)
+        mt_timing_busy_ns(timing) > pinned.async_ns) {
+        mt_timing_add_host(timing, first_touch_ns(check, step, timing));
         mt_timing_set_copy(timing, pinned, !async);
+    }
     return true;
 }
 
@@ -198,7 +221,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_pageable = {
     .name = "pageable",
-    .observes = MT_CLASS(COPY) | MT_LAUNCH_CLASSES,
+    .observes = MT_CLASS(COPY) | MT_CLASS(SYNC_STREAM) | MT_LAUNCH_CLASSES,
     .is_about_the_link = true,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),

@@ -38,6 +38,7 @@ mt_finding *mt_check_claimant(const mt_check *check, const mt_step *call)
         return NULL;
     size_t index = call->owner->index;
     const mt_tally *tally = index < check->sites.count ? check->sites.items[index] : NULL;
+    tally = tally && tally->leader ? tally->leader : tally;
     return tally && tally->finding ? tally->finding : check->everywhere;
 }
 
@@ -69,7 +70,7 @@ void mt_check_conclude(mt_check *check)
     if (check->rule->conclude)
         check->rule->conclude(check);
     for (size_t i = 0; check->rule->judge && i < check->sites.count; i++) {
-        if (check->sites.items[i])
+        if (check->sites.items[i] && !check->sites.items[i]->leader)
             check->rule->judge(check, check->sites.items[i]);
     }
 }
@@ -111,6 +112,31 @@ void mt_tally_add(mt_tally *tally, const mt_step *step)
         tally->range == call->range ? tally->range_votes + 1 : tally->range_votes - 1;
 }
 
+void mt_tally_follow(mt_tally *tally, mt_tally *previous)
+{
+    tally->chances++;
+    if (!previous || previous->place->index >= tally->place->index)
+        return;
+    tally->previous = tally->previous ? tally->previous : previous;
+    tally->followed += tally->previous == previous;
+}
+
+mt_tally *mt_tally_join(mt_tally *tally)
+{
+    mt_tally *previous = tally->previous;
+    if (!previous || 2 * tally->followed <= MT_MAX(tally->chances, previous->chances))
+        return NULL;
+    mt_tally *leader = tally->leader = previous->leader ? previous->leader : previous;
+    leader->joined_lines++;
+    leader->count += tally->count;
+    leader->bytes += tally->bytes;
+    leader->directions |= tally->directions;
+    leader->busy_ns += tally->busy_ns;
+    leader->measured_bytes += tally->measured_bytes;
+    leader->measured_ns += tally->measured_ns;
+    return leader;
+}
+
 double mt_tally_ns(const mt_tally *tally)
 {
     return tally->measured_bytes
@@ -128,9 +154,27 @@ mt_phrase mt_tally_phrase(const mt_tally *tally)
                       : tally->directions == 1U << MT_DIR_P2P ? " between GPUs"
                                                               : "";
     mt_phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%s x %s%s", mt_count_text(tally->count).text,
-             mt_bytes_text(tally->bytes / MT_MAX(tally->count, 1)).text, way);
+    int length =
+        snprintf(phrase.text, sizeof phrase.text, "%s x %s%s", mt_count_text(tally->count).text,
+                 mt_bytes_text(tally->bytes / MT_MAX(tally->count, 1)).text, way);
+    if (tally->joined_lines)
+        snprintf(phrase.text + length, sizeof phrase.text - (size_t)length,
+                 " (on %s lines from here)", mt_count_text(tally->joined_lines + 1).text);
     return phrase;
+}
+
+bool mt_is_cold_copy(const mt_step *step)
+{
+    enum {
+        HUGE_PAGE_BYTES = 2 << 20 /* one fault may cover this much */
+    };
+    const mt_call *call = &step->event.call;
+    /* Those are the shared batches of DataLoader workers, whose faults pin_memory=True moves to
+     * another thread. */
+    bool is_batch =
+        (call->flags & MT_FLAG_FILE_BACKED) && step->place->site->framework == MT_VIA_TORCH;
+    return call->faults >= 2 && call->faults >= call->bytes / HUGE_PAGE_BYTES / 2 && !is_batch &&
+           mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PAGEABLE;
 }
 
 const char *mt_wording(const mt_site *site, const char *const wordings[MT_VIA_COUNT])

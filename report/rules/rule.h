@@ -12,9 +12,10 @@
 
 typedef struct mt_rule mt_rule;
 typedef struct mt_finding mt_finding;
+typedef struct mt_tally mt_tally;
 
 /* The calls that a rule has counted at one place. A rule's state for a site begins with one. */
-typedef struct {
+struct mt_tally {
     const mt_place *place;
     uint64_t count;
     uint64_t bytes;
@@ -26,7 +27,15 @@ typedef struct {
     uint64_t range; /* string: the NVTX range of most of them, by majority vote */
     uint64_t range_votes;
     mt_finding *finding; /* whose fix changes the claimed calls of this place */
-} mt_tally;
+    double held_up_ns;   /* the estimator's: what the copies of its lines cost the run */
+
+    /* See mt_tally_follow. */
+    mt_tally *previous;
+    uint64_t chances;
+    uint64_t followed;
+    mt_tally *leader; /* that it has joined; it is then not judged */
+    uint64_t joined_lines;
+};
 
 struct mt_finding {
     const mt_rule *rule;
@@ -121,12 +130,19 @@ void mt_check_dismiss(mt_check *check, const mt_tally *tally, char *text);
 
 void mt_tally_add(mt_tally *tally, const mt_step *step);
 
+/* Calls that are written out one after another need one fix, and so make one finding. Say for each
+ * call whose call came just before it, or NULL. Then offer the tallies to mt_tally_join in order of
+ * place: one that mostly followed the same line is added to the first of those lines, which is
+ * returned. Otherwise NULL. */
+void mt_tally_follow(mt_tally *tally, mt_tally *previous);
+mt_tally *mt_tally_join(mt_tally *tally);
+
 /* The time of all the calls, scaled up from those that were measured. */
 double mt_tally_ns(const mt_tally *tally);
 
-/* "120 x 24 MiB host to device" */
+/* "120 x 24 MiB host to device", and "on 3 lines from here" if others have joined it */
 typedef struct {
-    char text[96];
+    char text[160];
 } mt_phrase;
 mt_phrase mt_tally_phrase(const mt_tally *tally);
 
@@ -140,6 +156,9 @@ static inline bool mt_is_plain_copy(const mt_call *call)
     return call->call_class == MT_CALL_COPY && !(call->flags & MT_FLAG_BATCH) && call->bytes > 0 &&
            mt_crosses_link(call->direction) && (kind == MT_KIND_PAGEABLE || kind == MT_KIND_PINNED);
 }
+
+/* The host buffer was not in memory yet, so the copy took a page fault for each of its pages. */
+bool mt_is_cold_copy(const mt_step *step);
 
 /* For those who run rules. */
 void mt_check_begin(mt_check *check, const mt_rule *rule, mt_process *process);

@@ -17,49 +17,108 @@ enum {
 #define SHORT_WAIT_NS 20000.0
 
 typedef struct {
-    MT_ARRAY(uint64_t) launches; /* by thread */
-} process_state;
+    mt_tally tally;
+    uint64_t seen;    /* copies around which launches were recorded */
+    uint64_t runs;    /* of those */
+    uint64_t repeats; /* of those: at the device address of the one before, in the same run */
+    uint64_t contiguous;
+    bool has_own_runs;
+} site_state;
+
+/* The last copy of one thread at one place. */
+typedef struct {
+    site_state *site;
+    uint64_t launches;
+    uint64_t direction;
+    uint64_t host;
+    uint64_t device;
+    uint64_t bytes;
+} last_copy;
 
 typedef struct {
-    mt_tally tally;
-    uint64_t seen; /* copies around which launches were recorded */
-    uint64_t runs; /* of those */
-    uint64_t contiguous;
-    uint64_t launches_at_last;
-    uint64_t next_host;
-    uint64_t next_device;
-} site_state;
+    uint64_t launches;
+    last_copy *last; /* at any place */
+} thread_state;
+
+typedef struct {
+    MT_ARRAY(thread_state) threads;
+    mt_map last_copies;
+} process_state;
 
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
-    uint64_t *launches = MT_AT(&state->launches, step->thread);
-    *launches += call->call_class != MT_CALL_COPY;
+    thread_state *thread = MT_AT(&state->threads, step->thread);
+    thread->launches += call->call_class != MT_CALL_COPY;
     if (!mt_is_plain_copy(call) || call->bytes > MT_SMALL_COPY_BYTES)
         return;
     site_state *site = mt_check_site(check, step->place);
-    site->seen += mt_sees_launches(step);
-    site->runs += site->tally.count == 0 || *launches != site->launches_at_last;
-    site->contiguous +=
-        mt_host_address(call) == site->next_host && mt_device_address(call) == site->next_device;
-    site->launches_at_last = *launches;
-    site->next_host = mt_host_address(call) + call->bytes;
-    site->next_device = mt_device_address(call) + call->bytes;
+    last_copy *before = thread->last;
+    last_copy *last = before && before->site == site
+                          ? before
+                          : mt_map_obtain(&state->last_copies,
+                                          mt_key(step->thread, step->place->index), sizeof *last);
+    bool in_run = last->site && last->launches == thread->launches;
+    if (mt_sees_launches(step)) {
+        bool follows =
+            before && before->launches == thread->launches && before->direction == call->direction;
+        mt_tally_follow(&site->tally, follows ? &before->site->tally : NULL);
+        site->seen++;
+        site->runs += !in_run;
+        site->repeats += in_run && mt_device_address(call) == last->device;
+    }
+    site->contiguous += mt_host_address(call) == last->host + last->bytes &&
+                        mt_device_address(call) == last->device + last->bytes;
+    *last = (last_copy){site,
+                        thread->launches,
+                        call->direction,
+                        mt_host_address(call),
+                        mt_device_address(call),
+                        call->bytes};
+    thread->last = last;
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
 }
 
+static uint64_t copies_per_run(const site_state *site)
+{
+    return site->seen / MT_MAX(site->runs, 1);
+}
+
 static bool comes_in_runs(const site_state *site)
 {
-    return site->seen >= MIN_RUN_COPIES * site->runs;
+    return copies_per_run(site) >= MIN_RUN_COPIES;
+}
+
+/* As when a flag is polled. There are no pieces to pack. */
+static bool stays_in_place(const site_state *site)
+{
+    return 2 * site->repeats > site->seen;
+}
+
+/* Lines that each copy one piece make a run together. */
+static void conclude(mt_check *check)
+{
+    for (size_t i = 0; i < check->sites.count; i++) {
+        site_state *site = (site_state *)check->sites.items[i];
+        if (!site)
+            continue;
+        const site_state *previous = (site_state *)site->tally.previous;
+        site->has_own_runs = comes_in_runs(site);
+        if (!previous || site->has_own_runs || previous->has_own_runs)
+            continue;
+        site_state *leader = (site_state *)mt_tally_join(&site->tally);
+        if (leader)
+            leader->seen += site->seen;
+    }
 }
 
 static bool is_contiguous(const site_state *site)
 {
     return comes_in_runs(site) &&
            4 * site->contiguous >=
-               3 * (site->tally.count - site->tally.count / (site->seen / site->runs));
+               3 * (site->tally.count - site->tally.count / copies_per_run(site));
 }
 
 /* How many of the copies become one. A contiguous range ends where the addresses jump. */
@@ -68,7 +127,7 @@ static uint64_t merged_copies(const site_state *site)
     uint64_t count = site->tally.count;
     if (!comes_in_runs(site))
         return count;
-    uint64_t run_copies = site->seen / site->runs;
+    uint64_t run_copies = copies_per_run(site);
     return is_contiguous(site) ? MT_MIN(run_copies, count / MT_MAX(count - site->contiguous, 1))
                                : run_copies;
 }
@@ -93,6 +152,9 @@ static const char *fix_for(const site_state *site)
         [MT_VIA_CUDA] = "Pass the values as kernel arguments, or upload them all before the loop.",
         [MT_VIA_TORCH] = "Create the tensors on the device, or move them all before the loop."};
     const mt_site *where = site->tally.place->site;
+    if (stays_in_place(site) && where->framework == MT_VIA_CUDA)
+        return "Collect the values in one buffer, and copy that once. To wait for the GPU, use an "
+               "event instead of reading a flag again and again.";
     if (is_contiguous(site) && where->framework == MT_VIA_CUDA)
         return "Copy the whole range in one call.";
     return mt_wording(where, comes_in_runs(site)                         ? runs
@@ -107,13 +169,14 @@ static void judge(mt_check *check, void *site_state_pointer)
     if (tally->count < MIN_COPIES)
         return;
     mt_finding *finding = mt_check_report(check, tally);
-    finding->is_bound = !comes_in_runs(site);
+    finding->is_bound = !comes_in_runs(site) || stays_in_place(site);
     finding->evidence =
         mt_format("%s at %s each, nearly all of it fixed cost. %s", mt_tally_phrase(tally).text,
                   mt_duration_text(finding->cost_ns / (double)tally->count).text,
-                  is_contiguous(site)   ? "They are contiguous on both sides."
-                  : comes_in_runs(site) ? "No kernel runs between them."
-                                        : "Kernels run between them.");
+                  is_contiguous(site)    ? "They are contiguous on both sides."
+                  : stays_in_place(site) ? "They repeat one device address, with no kernel between."
+                  : comes_in_runs(site)  ? "No kernel runs between them."
+                                         : "Kernels run between them.");
     finding->fix = fix_for(site);
     if (finding->is_bound)
         finding->caution = "This works only where the loop does not decide by these values.";
@@ -148,7 +211,8 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
 static void release(mt_check *check)
 {
     process_state *state = check->state;
-    free(state->launches.items);
+    free(state->threads.items);
+    mt_map_clear(&state->last_copies, free);
 }
 
 const mt_rule mt_rule_small_copies = {
@@ -157,6 +221,7 @@ const mt_rule mt_rule_small_copies = {
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,
+    .conclude = conclude,
     .judge = judge,
     .propose = propose,
     .release = release,

@@ -298,6 +298,102 @@ static void remote_buffer(builder *b, bool fixed)
 }
 PAIR_TEST(remote_buffer, "slow-link", 0.02, "on NUMA node 1; the GPU is on node 0")
 
+static void chain_written_out(builder *b, bool fixed)
+{
+    for (int i = 0; i < 40; i++)
+        COPY(b, LINE + i, 256 * KIB, .pinned = true, .async = fixed, .host_offset = i * MIB);
+}
+PAIR_TEST(chain_written_out, "blocking-chain", 0.05, "on 39 lines from here")
+
+static void a_line_for_each_field(builder *b, bool fixed)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < (fixed ? 1 : 12); i++)
+            COPY(b, LINE + i, fixed ? 12 * 64 : 64, .down = true, .device_offset = i * MIB);
+        launch(b, 5, 3 * US, 0);
+    }
+}
+
+static void test_small_copies_on_neighbouring_lines_are_one_run(void **state)
+{
+    (void)state;
+    double saving_ns = run(a_line_for_each_field, false) - run(a_line_for_each_field, true);
+    json_t *result = analyse("slow.mtrace");
+    assert_int_equal(json_array_size(value_at(result, "findings")), 1);
+    assert_near(number_at(result, "findings/0/site/line"), LINE, 0);
+    assert_near(number_at(result, "findings/0/count"), 12 * ROUNDS, 0);
+    assert_near(number_at(result, "findings/0/saving_ns"), saving_ns, 0.1);
+    assert_near(number_at(result, "findings/0/cost_ns"), 12 * ROUNDS * 10 * US, 0.05);
+    assert_holds(text_at(result, "findings/0/fix"), "Pack the pieces");
+    json_decref(result);
+}
+
+static void test_threads_in_step_make_no_run_of_their_lone_copies(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < 8 * ROUNDS; i++) {
+        b.thread = 1 + i % 8;
+        launch(&b, 5, 3 * US, 0);
+        COPY(&b, LINE, 4, .down = true, .device_offset = b.thread * MIB);
+    }
+    end_program(&b);
+    json_t *result = analyse_with("t.mtrace", (mt_walk_options){0}, NULL);
+    assert_holds(text_at(result, "findings/0/evidence"), "Kernels run between");
+    json_decref(result);
+}
+
+static void test_a_polled_flag_is_not_to_be_packed(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++)
+        COPY(&b, LINE, 4, .down = true);
+    end_program(&b);
+    json_t *result = analyse("t.mtrace");
+    assert_true(json_is_true(value_at(result, "findings/0/bound")));
+    assert_holds(text_at(result, "findings/0/fix"), "use an event");
+    json_decref(result);
+}
+
+static void test_pinning_does_not_save_the_first_touch_of_a_result(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    COPY(&b, LINE, 64 * MIB, .down = true, .faults = 16384, .extra_ns = 30 * MS);
+    end_program(&b);
+    json_t *result = analyse("t.mtrace");
+    assert_int_equal(json_array_size(value_at(result, "findings")), 0);
+    assert_holds(text_at(result, "checked/0/text"), "would gain 5.46 ms");
+    json_decref(result);
+}
+
+static void fresh_then_reused(builder *b, bool fixed)
+{
+    b->now_ns += fixed ? register_ns(8 * MIB) + 5 * MS : 0;
+    for (int i = 0; i < 5; i++) {
+        bool cold = !fixed && i == 0;
+        COPY(b, LINE, 8 * MIB, .down = true, .pinned = fixed, .faults = cold ? 2048 : 0,
+             .extra_ns = cold ? 5 * MS : 0);
+    }
+}
+PAIR_TEST(fresh_then_reused, "pageable", 0.01, "used 5 times")
+
+static void test_a_frameworks_blocking_copy_is_not_called_async(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, LINE, 8 * MIB, .async = true);
+        make_call(&b, LINE, (mt_call){0, US, .call_class = MT_CALL_SYNC_STREAM, .stream = 1});
+    }
+    end_program(&b);
+    json_t *result = analyse("t.mtrace");
+    assert_string_equal(text_at(result, "findings/0/rule"), "pageable");
+    assert_null(strstr(text_at(result, "findings/0/evidence"), "async"));
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +418,13 @@ int main(void)
         IN_SCRATCH(test_staged_peer),
         IN_SCRATCH(test_slow_link_with_half_the_lanes),
         IN_SCRATCH(test_remote_buffer),
+        IN_SCRATCH(test_small_copies_on_neighbouring_lines_are_one_run),
+        IN_SCRATCH(test_threads_in_step_make_no_run_of_their_lone_copies),
+        IN_SCRATCH(test_a_polled_flag_is_not_to_be_packed),
+        IN_SCRATCH(test_pinning_does_not_save_the_first_touch_of_a_result),
+        IN_SCRATCH(test_a_frameworks_blocking_copy_is_not_called_async),
+        IN_SCRATCH(test_chain_written_out),
+        IN_SCRATCH(test_fresh_then_reused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
