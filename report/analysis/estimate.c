@@ -84,7 +84,8 @@ static bool make_copy_free(const mt_process *process, const mt_step *step, mt_ti
 static bool make_allocation_free(const mt_process *process, const mt_step *step, mt_timing *timing)
 {
     (void)process;
-    if (!mt_is_allocation_class(step->event.call.call_class))
+    if (!mt_is_allocation_class(step->event.call.call_class) ||
+        (step->event.call.flags & MT_FLAG_CARRIED))
         return false;
     mt_timing_drop(timing);
     return true;
@@ -242,7 +243,8 @@ static void take_step(estimator *state, mt_step *step)
         remove_stalls(state, step, stalls, stall_count, &timings[FIRST_COST_LANE + MT_COST_PAGING]);
         fill_fix_lanes(state, step, timings, lanes);
         mt_timeline_replay(state->timeline, step, lanes);
-        place_of(state, step->place)->kept_weight += mt_weight_of(1, event->call.bytes);
+        if (!(event->call.flags & MT_FLAG_CARRIED))
+            place_of(state, step->place)->kept_weight += mt_weight_of(1, event->call.bytes);
         state->last_call.thread = step->thread;
         state->last_call.ordinal = step->ordinal;
         state->last_call.place = step->place;

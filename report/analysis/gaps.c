@@ -186,9 +186,11 @@ static mt_gap_cause cause_of_call(const mt_step *step)
     const mt_call *call = &step->event.call;
     switch (call->call_class) {
     case MT_CALL_COPY:
-        if (call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE)
+        if (mt_is_staged(call))
             return MT_CAUSE_STAGING;
-        return call->flags & MT_FLAG_ASYNC ? MT_CAUSE_DRIVER : MT_CAUSE_BLOCKING_CALL;
+        return (call->flags & MT_FLAG_ASYNC) && call->dst_kind != MT_KIND_PAGEABLE
+                   ? MT_CAUSE_DRIVER
+                   : MT_CAUSE_BLOCKING_CALL;
     case MT_CALL_SYNC_DEVICE:
     case MT_CALL_SYNC_STREAM:
     case MT_CALL_SYNC_EVENT:

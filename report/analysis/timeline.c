@@ -31,6 +31,11 @@ void mt_timeline_measure(mt_timeline *timeline, mt_step *step)
     mt_meter_measure(timeline->meter, step, depends ? &timeline->awaited : NULL);
 }
 
+static bool slept(const thread_state *thread, const mt_call *call, double start_ns)
+{
+    return 2 * (double)call->idle_ns > start_ns - thread->end.observed_ns;
+}
+
 /* The trace does not show locks or joins between threads. A thread that is new, or that slept
  * while another made calls, is taken to have waited for that one, and so inherits its lead. Threads
  * that stay busy keep their own, so parallel gains are not added up. NULL if it waited for none. */
@@ -42,8 +47,8 @@ static const mt_mark *handed_over_by(const mt_timeline *timeline, const thread_s
         return timeline->threads.count == 1 ? NULL
                : others_done                ? &timeline->last_end
                                             : &timeline->last_start;
-    bool slept = 2 * (double)call->idle_ns > start_ns - thread->end.observed_ns;
-    return slept && others_done && timeline->last_end.observed_ns > thread->end.observed_ns
+    return slept(thread, call, start_ns) && others_done &&
+                   timeline->last_end.observed_ns > thread->end.observed_ns
                ? &timeline->last_end
                : NULL;
 }
@@ -55,6 +60,11 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
     double start_ns = (double)step->event.start_ns - (double)timeline->origin_ns;
     const mt_mark *giver = handed_over_by(timeline, thread, &step->event.call, start_ns);
     double since_giver_ns = giver ? start_ns - giver->observed_ns : 0;
+    /* A thread that wakes in the middle of another's call, as a watchdog does, would sleep less in
+     * a shorter run. It keeps pace with that one, lest it hold the end of the run in place. */
+    bool keeps_pace = !giver && slept(thread, &step->event.call, start_ns) &&
+                      timeline->last_start.observed_ns > thread->end.observed_ns;
+    double since_other_ns = start_ns - timeline->last_start.observed_ns;
     for (size_t i = 0; i < timeline->lane_count; i++) {
         const mt_timing *timing = timings[i];
         double awaited_ns = timeline->awaited.lanes_ns[i];
@@ -62,6 +72,9 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
         if (giver)
             now_ns = MT_MAX(thread->end.lanes_ns[i], giver->lanes_ns[i] + since_giver_ns) +
                      (timing->before_ns - step->timing.before_ns);
+        else if (keeps_pace)
+            now_ns = MT_MIN(now_ns, MT_MAX(thread->end.lanes_ns[i],
+                                           timeline->last_start.lanes_ns[i] + since_other_ns));
         timeline->last_start.lanes_ns[i] = now_ns;
         now_ns += timing->load_ns;
         if (timing->held_ns > 0)

@@ -83,27 +83,53 @@ static bool fits(const mt_step *part, const mt_op *op, uint64_t room_bytes)
            (shared ? item->bytes <= room_bytes : item->bytes == room_bytes);
 }
 
+/* Moves the items that fit the operation from the list at `unmoved` to its own. Each item that it
+ * passes over takes one from `*patience`. */
+static void take_items(mt_step **unmoved, mt_step *step, const mt_op *op, uint64_t *patience)
+{
+    uint64_t room_bytes = op->kind == MT_OP_COPY ? op->bytes : 0;
+    mt_step **link = &step->moved;
+    while (*unmoved && room_bytes) {
+        mt_step *part = *unmoved;
+        if (!fits(part, op, room_bytes)) {
+            if (*patience == 0)
+                return;
+            --*patience;
+            unmoved = &part->next_moved;
+            continue;
+        }
+        room_bytes -= part->event.part.bytes;
+        *unmoved = part->next_moved;
+        part->next_moved = NULL;
+        part->moved_by = step;
+        *link = part;
+        link = &part->next_moved;
+    }
+}
+
 /* CUPTI does not say which items of a batch an operation moved, so they are matched in order, by
  * direction and size. Older versions do not say that an operation is shared, either. */
 static void match_batch(mt_step *call)
 {
-    mt_step *first_unmoved = call->parts;
+    /* Items that match out of order make the search quadratic. It gives up after passing over this
+     * many for each one, and the rest then count without times. */
+    enum {
+        PATIENCE_PER_ITEM = 256
+    };
+    uint64_t patience = 0;
+    mt_step *unmoved = NULL;
+    mt_step **link = &unmoved;
+    for (mt_step *part = call->parts; part; part = part->next) {
+        patience += PATIENCE_PER_ITEM;
+        if (part->event.part.bytes) {
+            *link = part;
+            link = &part->next_moved;
+        }
+    }
     for (mt_step *step = call->ops; step; step = step->next) {
         mt_op op = step->event.op;
-        uint64_t room_bytes = op.kind == MT_OP_COPY ? op.bytes : 0;
-        mt_step **link = &step->moved;
-        for (int attempt = 0; attempt < 2 && !step->moved; attempt++, op.copies = 2) {
-            for (mt_step *part = first_unmoved; part && room_bytes; part = part->next) {
-                if (part->moved_by || !fits(part, &op, room_bytes))
-                    continue;
-                room_bytes -= part->event.part.bytes;
-                part->moved_by = step;
-                *link = part;
-                link = &part->next_moved;
-            }
-        }
-        while (first_unmoved && first_unmoved->moved_by)
-            first_unmoved = first_unmoved->next;
+        for (int attempt = 0; attempt < 2 && !step->moved; attempt++, op.copies = 2)
+            take_items(&unmoved, step, &op, &patience);
     }
 }
 

@@ -114,10 +114,29 @@ static inline bool mt_call_is_a_note(const mt_call *call)
            ((call->flags & MT_FLAG_CARRIED) || call->call_class == MT_CALL_ALLOC);
 }
 
+/* Nothing is recorded from here to the next change, and no total stands for it either. */
+static inline bool mt_stops_recording(const mt_coverage *change)
+{
+    return change->sees == 0 && change->cause != MT_COVERAGE_REMOVED &&
+           change->cause != MT_COVERAGE_NORMAL && change->cause != MT_COVERAGE_SAMPLING;
+}
+
 /* A copy between host and device, either way. */
 static inline bool mt_crosses_link(uint64_t direction)
 {
     return direction == MT_DIR_H2D || direction == MT_DIR_D2H;
+}
+
+/* A smaller pageable copy is staged too, but in no time to speak of: pinned memory is no faster on
+ * any machine measured. */
+enum {
+    MT_MIN_STAGED_BYTES = 16 << 10
+};
+
+static inline bool mt_is_staged(const mt_call *copy)
+{
+    return (copy->src_kind == MT_KIND_PAGEABLE || copy->dst_kind == MT_KIND_PAGEABLE) &&
+           copy->bytes >= MT_MIN_STAGED_BYTES;
 }
 
 static inline uint64_t mt_host_kind(const mt_call *copy)

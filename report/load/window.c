@@ -14,6 +14,8 @@ enum {
     /* A call whose operation has not come within this many steps goes without. The driver queues a
      * few thousand operations at most; the rest is room for other threads' calls. */
     MAX_HELD_STEPS = 1 << 17,
+    /* But a batch is held until all its items are read, up to this many. */
+    MAX_BATCH_ITEMS = 1 << 20,
     /* How many such copies are remembered, lest a late operation count as a second copy. */
     MAX_EXPIRED = 1 << 20,
     STEPS_PER_BLOCK = 512,
@@ -169,6 +171,14 @@ static bool is_ready(const mt_window *window, const mt_step *step)
     return call->finished || (call->resolved && window->now_ns > MT_END_NS(&call->event) + HOLD_NS);
 }
 
+static bool has_room(const mt_window *window)
+{
+    /* Items start when their call does. */
+    return window->held_count < MAX_HELD_STEPS ||
+           (window->now_ns == window->first->event.start_ns &&
+            window->held_count < MAX_BATCH_ITEMS);
+}
+
 static bool passes_filter(const mt_process *process, const mt_step *step)
 {
     const mt_filter *filter = &process->filter;
@@ -232,7 +242,7 @@ void mt_window_release(mt_window *window, mt_step *step)
 
 mt_step *mt_window_next(mt_window *window)
 {
-    while (!window->ended && window->held_count < MAX_HELD_STEPS &&
+    while (!window->ended && has_room(window) &&
            !(window->first && is_ready(window, window->first)))
         read_event(window);
     mt_step *step = window->first;

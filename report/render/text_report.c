@@ -11,6 +11,8 @@ enum {
     INDENT = 3,
     /* Lists that only support the findings get this many rows, unless the user asks for more. */
     MINOR_ROWS = 2,
+    /* Both ways, pageable and pinned, and on the device. */
+    TRANSFER_ROWS = 5,
 };
 
 static mt_figure duration_at(const json_t *object, const char *key)
@@ -103,14 +105,17 @@ static void print_checked(const mt_terminal *terminal, const json_t *rows)
     mt_print_rows_left(terminal, rows);
 }
 
-static void print_transfers(const mt_terminal *terminal, const json_t *rows)
+static void print_transfers(const mt_terminal *full, const json_t *rows)
 {
+    mt_terminal shorter = *full;
+    shorter.top = MT_MAX(full->top, TRANSFER_ROWS);
+    const mt_terminal *terminal = &shorter;
     if (json_array_size(rows) == 0)
         return;
     mt_print_heading(terminal, "%-29s%12s%11s%10s%12s%12s%9s", "Transfers", "copies", "bytes",
                      "time", "achieved", "attainable", "percent");
     bool any_partial = false;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
+    for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         uint64_t timed_count = mt_json_count_at(row, "timed_count");
         bool partial = timed_count && timed_count < mt_json_count_at(row, "count");
@@ -128,6 +133,7 @@ static void print_transfers(const mt_terminal *terminal, const json_t *rows)
         free(name);
         free(share);
     }
+    mt_print_rows_left(terminal, rows);
     if (any_partial)
         mt_print_prose(terminal, INDENT, "* Only of the copies that have times.");
 }

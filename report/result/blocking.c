@@ -50,9 +50,10 @@ static void split(blocking *state, const mt_step *step)
         {PART_setup, step->timing.load_ns},
         {PART_waiting, step->wait_ns},
         {PART_transfer, MT_MIN((double)step->gpu_end_ns, end_ns) - (double)step->gpu_start_ns},
-        {call->dst_kind == MT_KIND_PAGEABLE ? PART_staging : PART_return,
+        {mt_is_staged(call) && call->dst_kind == MT_KIND_PAGEABLE ? PART_staging : PART_return,
          end_ns - (double)step->gpu_end_ns},
-        {call->src_kind == MT_KIND_PAGEABLE ? PART_staging : PART_issue, left_ns},
+        {mt_is_staged(call) && call->src_kind == MT_KIND_PAGEABLE ? PART_staging : PART_issue,
+         left_ns},
     };
     for (size_t i = 0; i < MT_COUNT_OF(pieces); i++) {
         double ns = MT_MAX(MT_MIN(pieces[i].ns, left_ns), 0);

@@ -11,8 +11,13 @@
 /* A running process marks its trace about ten times a second. */
 #define SILENCE_NS 3e9
 
+/* More alerts than this would push the answer off the screen. */
+enum {
+    MAX_REASONS = 4
+};
+
 typedef struct {
-    json_t *found; /* alerts and notes */
+    json_t *found; /* alerts, notes, and the reasons that have an alert */
     mt_process *process;
     uint64_t sees;
     uint64_t since_ns;
@@ -37,7 +42,7 @@ static void begin(void *context, mt_process *process)
 {
     coverage *state = context;
     if (!state->found)
-        state->found = json_pack("{s:[], s:[]}", "alerts", "notes");
+        state->found = json_pack("{s:[], s:[], s:{}}", "alerts", "notes", "reasons");
     const char *mode = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_MODE);
     state->process = process;
     state->sees = state->ever_seen = 0;
@@ -75,12 +80,14 @@ static void take_change(coverage *state, const mt_coverage *change)
     count_time(state, change->start_ns);
     state->sees = change->sees;
     state->ever_seen |= change->sees;
+    bool half_blind = change->cause == MT_COVERAGE_USER && change->sees;
     if (change->cause == MT_COVERAGE_YIELDED ||
-        (change->cause == MT_COVERAGE_FAILURE && misses_work)) {
+        ((change->cause == MT_COVERAGE_FAILURE || half_blind) && misses_work)) {
         state->missed_calls = true;
         /* Ranks fail alike but not at the same instant, and one alert for all is enough. */
-        if (json_array_size(json_object_get(state->found, "alerts")) == 0 ||
-            state->process_count == 1)
+        json_t *reasons = json_object_get(state->found, "reasons");
+        if (!json_object_get(reasons, reason) && json_object_size(reasons) < MAX_REASONS &&
+            json_object_set_new_nocheck(reasons, reason, json_true()) == 0)
             mt_result_alert(state->found, mt_format("From %s on, %s: %s.", at.text,
                                                     what_is_missed(change->wanted), reason));
     } else if (change->cause == MT_COVERAGE_REMOVED) {

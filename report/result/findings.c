@@ -3,17 +3,20 @@
 #include "report/result/ledger.h"
 #include "report/result/result.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
     mt_ledger *ledger;
     mt_process *process;
     MT_ARRAY(mt_check) checks;
-    /* The time in which the process used CUDA, creating contexts and the tracer's work aside. */
+    /* The time in which the process used CUDA. Creating contexts, the tracer's work and stretches
+     * that were not recorded are set aside. */
     uint64_t first_ns;
     uint64_t last_ns;
     uint64_t aside_ns;
-    uint64_t tracer_ns; /* since the last call */
+    uint64_t pending_ns; /* to set aside if another call follows */
+    uint64_t stopped_ns; /* when recording stopped; 0 while it runs */
     size_t last_thread;
     bool failed;
     mt_error error;
@@ -26,7 +29,7 @@ static void begin(void *context, mt_process *process)
         state->ledger = mt_ledger_new();
     state->process = process;
     state->checks.count = 0;
-    state->first_ns = state->last_ns = state->aside_ns = 0;
+    state->first_ns = state->last_ns = state->aside_ns = state->stopped_ns = 0;
     for (size_t i = 0; i < mt_rule_count; i++) {
         if (!(mt_rules[i]->is_about_the_link && process->shared_memory))
             mt_check_begin(MT_PUSH(&state->checks), mt_rules[i], process);
@@ -36,30 +39,39 @@ static void begin(void *context, mt_process *process)
 static void count_active_time(findings *state, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    state->aside_ns += state->first_ns ? state->tracer_ns : 0;
-    state->tracer_ns = 0;
+    state->aside_ns += state->first_ns ? state->pending_ns : 0;
+    state->pending_ns = 0;
     state->last_thread = step->thread;
     state->first_ns = state->first_ns ? state->first_ns : call->start_ns;
     state->last_ns = MT_MAX(state->last_ns, MT_MAX(MT_END_NS(call), step->gpu_end_ns));
     bool makes_context =
         call->call_class == MT_CALL_CONTEXT_INIT || call->call_class == MT_CALL_RESET;
-    state->aside_ns +=
-        makes_context ? call->duration_ns
-                      : step->phase_ns[MT_PHASE_CONTEXT_INIT] + step->phase_ns[MT_PHASE_PROFILER];
+    /* With wrappers alone there is no phase, and the timing has the context in its first call. */
+    double context_ns = call->call_class == MT_CALL_MODULE_LOAD
+                            ? (double)step->phase_ns[MT_PHASE_CONTEXT_INIT]
+                            : step->timing.load_ns - (double)step->phase_ns[MT_PHASE_MODULE_LOAD];
+    state->aside_ns += makes_context
+                           ? call->duration_ns
+                           : (uint64_t)fmax(context_ns, 0) + step->phase_ns[MT_PHASE_PROFILER];
 }
 
 static void take_step(void *context, const mt_step *step)
 {
     findings *state = context;
     const mt_event *event = &step->event;
+    if (event->type == MT_EVENT_COVERAGE) {
+        state->pending_ns += state->stopped_ns ? event->start_ns - state->stopped_ns : 0;
+        state->stopped_ns = mt_stops_recording(&event->coverage) ? event->start_ns : 0;
+    }
     if (!step->selected)
         return;
     uint32_t bit = 1U << (MT_CALL_CLASS_COUNT + event->type);
     if (event->type == MT_EVENT_CALL) {
         bit = mt_call_ran(&event->call) ? 1U << event->call.call_class : 0;
-        count_active_time(state, step);
+        if (!state->stopped_ns)
+            count_active_time(state, step);
     } else if (event->type == MT_EVENT_PHASE && !step->call && step->thread == state->last_thread) {
-        state->tracer_ns += event->phase.kind == MT_PHASE_PROFILER ? event->duration_ns : 0;
+        state->pending_ns += event->phase.kind == MT_PHASE_PROFILER ? event->duration_ns : 0;
     } else if (event->type == MT_EVENT_TOTAL && event->total.call_class == MT_CALL_COPY) {
         const mt_place *place =
             mt_process_place(state->process, event->total.stack, event->total.api);

@@ -11,6 +11,8 @@
 #define MIN_SHARE 0.004
 #define MIN_BOUND_SHARE 0.02
 #define MIN_SAVING_NS 50000.0
+/* Lines that are each worth too little make one finding if together they are worth this share. */
+#define MIN_POOLED_SHARE 0.03
 /* A rank is called slow if moving memory costs it this much more than the others' mean. */
 #define SLOW_RANK_FACTOR 1.25
 
@@ -34,6 +36,7 @@ typedef struct {
 typedef struct {
     double cost_ns;
     double saving_ns;
+    double bound_ns;
 } process_total;
 
 struct mt_ledger {
@@ -45,6 +48,7 @@ struct mt_ledger {
     MT_ARRAY(process_total) processes;
     mt_parallel cost, costs[MT_COST_COUNT], saving, bound, tracer;
     bool has_reference;
+    bool is_a_stretch; /* of the run, to which the tracer's cost in all of it does not apply */
 };
 
 mt_ledger *mt_ledger_new(void)
@@ -133,14 +137,21 @@ static json_t *json_finding(const mt_finding *finding)
     return object;
 }
 
-static void accept_finding(mt_ledger *ledger, const mt_process *process, const mt_finding *finding,
-                           double worth_ns)
+static double worth_ns_of(const mt_finding *finding)
 {
+    return isnan(finding->saving_ns) ? finding->cost_ns : finding->saving_ns;
+}
+
+static void accept_finding(mt_ledger *ledger, const mt_process *process, const mt_finding *finding)
+{
+    process_total *total = &ledger->processes.items[ledger->processes.count - 1];
+    if (!isnan(finding->saving_ns))
+        *(finding->is_bound ? &total->bound_ns : &total->saving_ns) += finding->saving_ns;
     entry *merged = mt_map_obtain(
         &ledger->findings, mt_key((uintptr_t)finding->rule, finding->site->index), sizeof *merged);
     if (!merged->object)
         *MT_PUSH(&ledger->finding_order) = merged;
-    offer(merged, json_finding(finding), worth_ns);
+    offer(merged, json_finding(finding), worth_ns_of(finding));
     merged->count += finding->count;
     merged->processes++;
     /* A call that stops blocking can free more time than it took itself. */
@@ -148,31 +159,76 @@ static void accept_finding(mt_ledger *ledger, const mt_process *process, const m
     mt_parallel_add(&merged->saving, process->group, finding->saving_ns);
 }
 
+static bool is_worth_showing(const mt_finding *finding, double min_share, double active_ns)
+{
+    double share = !finding->is_bound && !isnan(finding->saving_ns) ? MIN_SHARE
+                   : finding->needs_no_rebuild                      ? MIN_BOUND_SHARE / 2
+                                                                    : MIN_BOUND_SHARE;
+    share = fmax(fmax(share, min_share), finding->rule->min_share);
+    return finding->is_a_hazard || worth_ns_of(finding) >= MT_MAX(share * active_ns, MIN_SAVING_NS);
+}
+
+static bool is_minor(const mt_finding *finding, double active_ns)
+{
+    return worth_ns_of(finding) > 0 && !is_worth_showing(finding, 0, active_ns);
+}
+
+/* Adds up a rule's minor findings, at the largest. False if even their sum is not worth showing. */
+static bool accept_pool(mt_ledger *ledger, const mt_process *process, const mt_check *check,
+                        double active_ns)
+{
+    const mt_finding *largest = NULL;
+    mt_finding sum = {0};
+    size_t line_count = 0;
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const mt_finding *finding = check->findings.items[i];
+        if (!is_minor(finding, active_ns))
+            continue;
+        largest = largest && worth_ns_of(largest) >= worth_ns_of(finding) ? largest : finding;
+        sum.count += finding->count;
+        sum.cost_ns += finding->cost_ns;
+        sum.saving_ns += finding->saving_ns;
+        sum.is_bound |= finding->is_bound;
+        line_count++;
+    }
+    if (line_count < 2)
+        return false;
+    mt_finding pool = *largest;
+    pool.count = sum.count;
+    pool.cost_ns = sum.cost_ns;
+    pool.saving_ns = sum.saving_ns;
+    pool.is_bound = sum.is_bound;
+    if (!is_worth_showing(&pool, MIN_POOLED_SHARE, active_ns))
+        return false;
+    pool.evidence = mt_format("%s lines have this fault, each too little to list; the figure is "
+                              "for all. The largest, here: %s",
+                              mt_count_text(line_count).text, largest->evidence);
+    accept_finding(ledger, process, &pool);
+    free(pool.evidence);
+    return true;
+}
+
+static void add_check(mt_ledger *ledger, const mt_process *process, const mt_check *check,
+                      double active_ns)
+{
+    for (size_t i = 0; i < check->dismissals.count; i++)
+        dismiss(ledger, &check->dismissals.items[i]);
+    bool pooled = accept_pool(ledger, process, check, active_ns);
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const mt_finding *finding = check->findings.items[i];
+        if (is_worth_showing(finding, 0, active_ns))
+            accept_finding(ledger, process, finding);
+        else if (!pooled || !is_minor(finding, active_ns))
+            dismiss_finding(ledger, finding, active_ns);
+    }
+}
+
 void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_check *checks,
                    size_t check_count, const mt_costs *costs, double active_ns)
 {
     process_total *total = MT_PUSH(&ledger->processes);
-    double bound_ns = 0;
-    for (size_t i = 0; i < check_count; i++) {
-        for (size_t j = 0; j < checks[i].dismissals.count; j++)
-            dismiss(ledger, &checks[i].dismissals.items[j]);
-        for (size_t j = 0; j < checks[i].findings.count; j++) {
-            const mt_finding *finding = checks[i].findings.items[j];
-            bool has_saving = !isnan(finding->saving_ns);
-            double worth_ns = has_saving ? finding->saving_ns : finding->cost_ns;
-            double share = !finding->is_bound && has_saving ? MIN_SHARE
-                           : finding->needs_no_rebuild      ? MIN_BOUND_SHARE / 2
-                                                            : MIN_BOUND_SHARE;
-            if (worth_ns <
-                    MT_MAX(fmax(share, finding->rule->min_share) * active_ns, MIN_SAVING_NS) &&
-                !finding->is_a_hazard) {
-                dismiss_finding(ledger, finding, active_ns);
-                continue;
-            }
-            accept_finding(ledger, process, finding, worth_ns);
-            *(finding->is_bound ? &bound_ns : &total->saving_ns) += has_saving ? worth_ns : 0;
-        }
-    }
+    for (size_t i = 0; i < check_count; i++)
+        add_check(ledger, process, &checks[i], active_ns);
     for (int kind = 0; kind < MT_COST_COUNT; kind++) {
         mt_parallel_add(&ledger->costs[kind], process->group, costs->cost_ns[kind]);
         total->cost_ns += costs->cost_ns[kind];
@@ -186,9 +242,10 @@ void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_check 
     total->cost_ns = MT_MAX(total->cost_ns, total->saving_ns);
     mt_parallel_add(&ledger->cost, process->group, total->cost_ns);
     mt_parallel_add(&ledger->saving, process->group, total->saving_ns);
-    mt_parallel_add(&ledger->bound, process->group, bound_ns);
+    mt_parallel_add(&ledger->bound, process->group, total->bound_ns);
     mt_parallel_add(&ledger->tracer, process->group, costs->tracer_ns);
     ledger->has_reference |= process->reference != NULL;
+    ledger->is_a_stretch = process->filter.from_ns || process->filter.to_ns;
 }
 
 /* Frees the times. */
@@ -288,7 +345,8 @@ void mt_ledger_close(mt_ledger *ledger, json_t *result)
         json_object_set_new(totals, cost_names[kind], take_time(&ledger->costs[kind], watched));
     json_object_set_new(totals, "saving_ns", take_time(&ledger->saving, ledger->has_reference));
     json_object_set_new(totals, "bound_ns", take_time(&ledger->bound, ledger->has_reference));
-    json_object_set_new(totals, "tracer_ns", take_time(&ledger->tracer, ledger->has_reference));
+    json_object_set_new(totals, "tracer_ns",
+                        take_time(&ledger->tracer, ledger->has_reference && !ledger->is_a_stretch));
     json_object_set_new(result, "findings", close_findings(ledger));
     json_object_set_new(result, "checked", close_dismissals(ledger));
     json_object_set_new(result, "sites", close_sites(ledger));

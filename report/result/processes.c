@@ -29,12 +29,17 @@ typedef struct {
     MT_ARRAY(device_use) devices;
     mt_map ranks;
     int64_t world_size;
+    const mt_process *process;
+    uint64_t stopped_ns; /* when its recording stopped; 0 while that runs */
+    /* Summed over the processes. */
+    double lived_ns;
+    double unrecorded_ns;
 } processes;
 
 static void begin(void *context, mt_process *process)
 {
-    (void)process;
     processes *state = context;
+    state->process = process;
     state->devices.count = 0;
     if (!state->rows) {
         state->rows = json_array();
@@ -48,9 +53,31 @@ static void count_copies(processes *state, uint64_t device, uint64_t copies, uin
     *use = (device_use){true, use->copies + copies, use->bytes + bytes};
 }
 
+/* The part of a stretch of the trace that the user asked to see. */
+static span selected_span(const mt_process *process, uint64_t from_ns, uint64_t to_ns)
+{
+    span part = {MT_MAX(mt_process_time_ns(process, from_ns), (int64_t)process->filter.from_ns),
+                 mt_process_time_ns(process, to_ns)};
+    if (process->filter.to_ns)
+        part.to_ns = MT_MIN(part.to_ns, (int64_t)process->filter.to_ns);
+    part.to_ns = MT_MAX(part.to_ns, part.from_ns);
+    return part;
+}
+
+static void follow_recording(processes *state, uint64_t at_ns, bool stops)
+{
+    if (state->stopped_ns) {
+        span missed = selected_span(state->process, state->stopped_ns, at_ns);
+        state->unrecorded_ns += (double)(missed.to_ns - missed.from_ns);
+    }
+    state->stopped_ns = stops ? at_ns : 0;
+}
+
 static void take_step(void *context, const mt_step *step)
 {
     const mt_event *event = &step->event;
+    if (event->type == MT_EVENT_COVERAGE)
+        follow_recording(context, event->start_ns, mt_stops_recording(&event->coverage));
     if (!step->selected)
         return;
     if (event->type == MT_EVENT_TOTAL && event->total.call_class == MT_CALL_COPY)
@@ -105,12 +132,9 @@ static void end(void *context, mt_process *process)
     if (rank >= 0)
         mt_map_put(&state->ranks, (uint64_t)rank, state);
 
-    span life = {MT_MAX(mt_process_time_ns(process, trace->header.start_ns),
-                        (int64_t)process->filter.from_ns),
-                 mt_process_time_ns(process, trace->last_ns)};
-    if (process->filter.to_ns)
-        life.to_ns = MT_MIN(life.to_ns, (int64_t)process->filter.to_ns);
-    life.to_ns = MT_MAX(life.to_ns, life.from_ns);
+    span life = selected_span(process, trace->header.start_ns, trace->last_ns);
+    follow_recording(state, trace->last_ns, false);
+    state->lived_ns += (double)(life.to_ns - life.from_ns);
     span *group = MT_AT(&state->groups, process->group);
     *group = group->to_ns
                  ? (span){MT_MIN(group->from_ns, life.from_ns), MT_MAX(group->to_ns, life.to_ns)}
@@ -183,6 +207,9 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     for (size_t i = 0; i < state->groups.count; i++)
         wall_ns += (double)(state->groups.items[i].to_ns - state->groups.items[i].from_ns);
     json_object_set_new(json_object_get(result, "totals"), "wall_ns", mt_json_whole(wall_ns));
+    double recorded_share = 1 - MT_MIN(state->unrecorded_ns / MT_MAX(state->lived_ns, 1), 1);
+    json_object_set_new(json_object_get(result, "totals"), "recorded_ns",
+                        mt_json_whole(wall_ns * recorded_share));
 
     size_t count = json_array_size(state->rows);
     const char *program = mt_json_text_at(json_array_get(state->rows, 0), "program");

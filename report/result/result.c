@@ -77,10 +77,14 @@ static char *verdict(const json_t *result)
     double tracer_ns = mt_json_number_at(totals, "tracer_ns");
     if (tracer_ns > NOTABLE_TRACER_SHARE * wall_ns)
         mt_append(&text, " (about %s of it tracing)", mt_duration_text(tracer_ns).text);
-    double percent = 100 * cost_ns / MT_MAX(wall_ns, 1);
+    double recorded_ns = mt_json_number_at(totals, "recorded_ns");
+    mt_append(&text, "; ");
+    if (recorded_ns < wall_ns)
+        mt_append(&text, "in the %s that were recorded, ", mt_duration_text(recorded_ns).text);
+    double percent = 100 * cost_ns / MT_MAX(recorded_ns, 1);
     char *rest = outlook(result);
-    mt_append(&text, "; moving memory held it up for %s (%.*f%%). %s",
-              mt_duration_text(cost_ns).text, percent < 9.95, percent, rest);
+    mt_append(&text, "moving memory held it up for %s (%.*f%%). %s", mt_duration_text(cost_ns).text,
+              percent < 9.95, percent, rest);
     free(rest);
     return text;
 }

@@ -24,7 +24,9 @@ typedef struct {
 typedef struct {
     traffic all;
     traffic by_size[SIZE_BUCKETS];
-    uint64_t last_bytes; /* loops repeat a size, so the last look-up is kept */
+    /* Loops repeat a size, so the last look-up is kept. Each process has its own reference. */
+    const mt_process *last_process;
+    uint64_t last_bytes;
     double last_attainable_ns;
 } transfer_class;
 
@@ -85,10 +87,11 @@ static void take_transfer(void *context, const mt_transfer *transfer)
          !(call->event.call.flags & MT_FLAG_ASYNC) && mt_crosses_link(transfer->direction));
     traffic one = {.count = 1, .bytes = transfer->bytes};
     if (has_time) {
-        if (group->last_bytes != transfer->bytes)
+        if (group->last_bytes != transfer->bytes || group->last_process != state->process)
             group->last_attainable_ns =
                 attainable_ns_of(state->process->reference, transfer->direction, transfer->bytes);
         group->last_bytes = transfer->bytes;
+        group->last_process = state->process;
         double duration_ns = transfer->repeats_op ? 0 : (double)transfer->duration_ns;
         double call_ns = is_own_call ? mt_timing_busy_ns(&call->timing) : 0;
         one.timed_count = 1;

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    /* Below this, pinned memory is no faster on any machine measured. */
-    MIN_BYTES = 16 << 10,
     /* Without a reference, only what is certain to matter is reported. */
     MIN_BYTES_UNCALIBRATED = 1 << 20,
     /* A framework keeps pinned blocks in a pool, so a stream of batches needs only this many. */
@@ -65,7 +63,7 @@ static void observe(mt_check *check, const mt_step *step)
         state->just_blocked->blocked_async--;
     state->just_blocked = NULL;
     if (!mt_is_plain_copy(call) || mt_host_kind(call) != MT_KIND_PAGEABLE ||
-        call->bytes < (check->reference ? MIN_BYTES : MIN_BYTES_UNCALIBRATED))
+        call->bytes < (check->reference ? MT_MIN_STAGED_BYTES : MIN_BYTES_UNCALIBRATED))
         return;
     bool async = call->flags & MT_FLAG_ASYNC;
     mt_copy_time pinned = pinned_time(check->reference, call);

@@ -176,7 +176,8 @@ static void judge(mt_check *check, void *site_state_pointer)
                   is_contiguous(site)    ? "They are contiguous on both sides."
                   : stays_in_place(site) ? "They repeat one device address, with no kernel between."
                   : comes_in_runs(site)  ? "No kernel runs between them."
-                                         : "Kernels run between them.");
+                  : site->seen           ? "Kernels run between them."
+                                         : "No sample shows what runs between them.");
     finding->fix = fix_for(site);
     if (finding->is_bound)
         finding->caution = "This works only where the loop does not decide by these values.";

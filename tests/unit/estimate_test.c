@@ -326,6 +326,86 @@ static void test_a_kernel_launched_between_windows_is_not_charged_to_copy_or_fre
     json_decref(result);
 }
 
+static void test_a_watchdog_thread_does_not_hide_a_saving(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    uint64_t woke_ns = b.now_ns;
+    for (int i = 0; i < ROUNDS; i++) {
+        upload_loop(&b, 1, 5);
+        uint64_t now_ns = b.now_ns;
+        b.now_ns -= 900 * US;
+        b.thread = 2;
+        b.idle_ns = b.now_ns - woke_ns;
+        make_call(&b, 2, (mt_call){0, US, .call_class = MT_CALL_SYNC_EVENT, .flags = MT_FLAG_POLL});
+        woke_ns = b.now_ns;
+        b.thread = 1;
+        b.now_ns = now_ns;
+    }
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(5 * ROUNDS), 0.01);
+    json_decref(result);
+}
+
+static void test_many_small_savings_add_up_to_a_finding(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int line = 1; line <= 50; line++) {
+        upload_loop(&b, line, line == 7 ? 6 : 5);
+        b.now_ns += 50 * MS;
+    }
+    json_t *result = finish(&b);
+    assert_int_equal(json_array_size(value_at(result, "findings")), 1);
+    assert_near(number_at(result, "findings/0/site/line"), 7, 0);
+    assert_near(number_at(result, "totals/saving_ns"),
+                49 * upload_saving_ns(5) + upload_saving_ns(6), 0.001);
+    assert_holds(text_at(result, "findings/0/evidence"), "50 lines");
+    json_decref(result);
+}
+
+static void test_a_short_window_of_a_long_run_is_judged_by_itself(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < 2; i++) {
+        set_coverage(&b, 0, MT_COVERAGE_USER, "the delay has not passed");
+        make_call(&b, 2,
+                  (mt_call){.call_class = MT_CALL_ALLOC,
+                            .flags = MT_FLAG_CARRIED,
+                            .dst = 1 + i,
+                            .bytes = MIB,
+                            .dst_kind = MT_KIND_DEVICE});
+        b.now_ns += 1000000 * MS;
+        set_coverage(&b, SEES_ALL, MT_COVERAGE_USER, "");
+        allocate(&b, 2, MT_KIND_DEVICE, 0x1000 + i, MIB);
+        upload_loop(&b, 1, ROUNDS);
+    }
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(2 * ROUNDS), 0.01);
+    assert_near(number_at(result, "totals/allocation_cost_ns"), 200 * US, 0.01);
+    assert_holds(text_at(result, "verdict"), "in the 0.189 s that were recorded");
+    assert_holds(text_at(result, "verdict"), "(100%)");
+    json_decref(result);
+}
+
+static void test_each_reason_for_not_watching_opens_the_report_once(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"0.mtrace", "1.mtrace", "2.mtrace"};
+    for (int i = 0; i < 3; i++) {
+        builder b = begin_program(names[i]);
+        b.now_ns += i * MS;
+        set_coverage(&b, MT_SEES_WRAPPERS, i ? MT_COVERAGE_USER : MT_COVERAGE_FAILURE,
+                     i ? "CUPTI is off" : "CUPTI is missing");
+        upload_loop(&b, 1, 10);
+        end_program(&b);
+    }
+    json_t *result = analyse(".");
+    assert_int_equal(json_array_size(value_at(result, "alerts")), 2);
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -346,6 +426,10 @@ int main(void)
         IN_SCRATCH(test_a_small_upload_that_did_block_is_not_charged_for_the_kernel),
         IN_SCRATCH(test_a_copy_by_the_cpu_is_not_charged_for_the_kernel),
         IN_SCRATCH(test_a_kernel_launched_between_windows_is_not_charged_to_copy_or_free),
+        IN_SCRATCH(test_a_watchdog_thread_does_not_hide_a_saving),
+        IN_SCRATCH(test_many_small_savings_add_up_to_a_finding),
+        IN_SCRATCH(test_a_short_window_of_a_long_run_is_judged_by_itself),
+        IN_SCRATCH(test_each_reason_for_not_watching_opens_the_report_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

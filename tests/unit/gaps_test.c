@@ -168,6 +168,16 @@ static void test_shares_sum_to_the_gap_in_random_programs(void **state)
     }
 }
 
+static void test_a_tiny_pageable_read_is_a_blocking_call_not_staging(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < 2; i++)
+        COPY(&b, 1, 4, .down = true);
+    read_rows(&b, TRACE);
+    assert_int_equal(SHARE(1, BLOCKING_CALL), RETURN_NS + LATENCY_NS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +189,7 @@ int main(void)
         IN_SCRATCH(test_the_space_between_sampling_windows_is_no_gap),
         IN_SCRATCH(test_without_cupti_times_are_the_hosts),
         IN_SCRATCH(test_shares_sum_to_the_gap_in_random_programs),
+        IN_SCRATCH(test_a_tiny_pageable_read_is_a_blocking_call_not_staging),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -127,6 +127,28 @@ static void test_a_killed_runs_last_copies_count_without_times(void **state)
     json_decref(result);
 }
 
+static void test_a_huge_batch_keeps_every_item(void **state)
+{
+    (void)state;
+    enum {
+        ITEMS = 150000
+    };
+    builder b = begin_program(TRACE);
+    for (uint64_t i = 0; i <= ITEMS; i++)
+        add_event(&b, (mt_event){MT_EVENT_PART, .part = {b.now_ns, 0, 1, .bytes = i ? KIB : 0,
+                                                         .direction = MT_DIR_H2D}});
+    for (uint64_t i = 0; i < ITEMS; i++)
+        queue_op(&b, (mt_op){0, US, .bytes = KIB, .direction = MT_DIR_H2D}, LATENCY_NS);
+    make_call(&b, 1,
+              (mt_call){0, ISSUE_NS, .call_class = MT_CALL_COPY, .bytes = ITEMS * KIB,
+                        .flags = MT_FLAG_BATCH | MT_FLAG_ASYNC, .argument = ITEMS + 1});
+    end_program(&b);
+    json_t *result = analyse(TRACE);
+    assert_near(number_at(result, "totals/copies"), ITEMS, 0);
+    assert_near(number_at(result, "totals/bytes"), ITEMS * KIB, 0);
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +159,7 @@ int main(void)
         IN_SCRATCH(test_an_operation_may_seem_to_start_before_its_call),
         IN_SCRATCH(test_a_copy_counts_once_however_late_its_operation),
         IN_SCRATCH(test_a_killed_runs_last_copies_count_without_times),
+        IN_SCRATCH(test_a_huge_batch_keeps_every_item),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
