@@ -170,9 +170,12 @@ static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double 
     bool staged_upload = call->direction == MT_DIR_H2D && call->src_kind == MT_KIND_PAGEABLE;
     timing->blocks = may_block(call) && (!staged_upload || returned_ns >= start_ns);
     thread_state *thread = &meter->threads.items[step->thread];
-    /* The trace has the last word on a copy that need not have blocked. */
-    timing->blocks |= call->call_class == MT_CALL_COPY && awaited_ns > issued_ns + MAX_ISSUE_NS &&
-                      returned_ns >= awaited_ns;
+    /* The trace has the last word on a copy that the driver may choose to finish at once. Any other
+     * that is slow to return was waiting for a lock. */
+    bool may_finish = staged_upload || !(call->flags & MT_FLAG_ASYNC) ||
+                      call->src_kind == MT_KIND_MANAGED || call->dst_kind == MT_KIND_MANAGED;
+    timing->blocks |= call->call_class == MT_CALL_COPY && may_finish &&
+                      awaited_ns > issued_ns + MAX_ISSUE_NS && returned_ns >= awaited_ns;
     if (timing->blocks) {
         timing->return_ns = returned_ns - (start_ns + timing->gpu_ns);
         step->wait_ns = MT_MAX(start_ns - issued_ns - timing->latency_ns, 0);

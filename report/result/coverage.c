@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 /* A running process marks its trace about ten times a second. */
@@ -28,6 +29,8 @@ typedef struct {
     bool missed_calls;
     bool any_host_times;
     bool any_sampled;
+    bool any_selected;
+    bool any_passed_over;
     uint64_t lost_records;
     uint64_t untimed_copies;
     uint64_t failed_calls;
@@ -75,7 +78,9 @@ static void take_change(coverage *state, const mt_coverage *change)
 {
     const mt_process *process = state->process;
     const char *reason = mt_trace_string(process->trace, change->reason);
-    mt_figure at = mt_duration_text((double)mt_process_time_ns(process, change->start_ns));
+    mt_figure at = change->start_ns > process->trace->header.start_ns
+                       ? mt_duration_text((double)mt_process_time_ns(process, change->start_ns))
+                       : (mt_figure){"the start"};
     bool misses_work = change->wanted & (MT_SEES_WRAPPERS | MT_SEES_CALLBACKS | MT_SEES_GPU);
     count_time(state, change->start_ns);
     state->sees = change->sees;
@@ -106,7 +111,9 @@ static void take_step(void *context, const mt_step *step)
     coverage *state = context;
     if (step->event.type == MT_EVENT_COVERAGE)
         take_change(state, &step->event.coverage);
-    else if (step->event.type == MT_EVENT_CALL && step->selected)
+    else if (step->event.type != MT_EVENT_PHASE && step->event.type != MT_EVENT_PART)
+        *(step->selected ? &state->any_selected : &state->any_passed_over) = true;
+    if (step->event.type == MT_EVENT_CALL && step->selected)
         state->failed_calls +=
             step->event.call.result != 0 && !(step->event.call.flags & MT_FLAG_POLL);
 }
@@ -120,14 +127,20 @@ static void take_transfer(void *context, const mt_transfer *transfer)
         transfer->timing == MT_NOT_TIMED && was_due && transfer->direction != MT_DIR_H2H;
 }
 
-static bool is_running(const mt_file_header *header)
+static bool is_running(const mt_trace *trace)
 {
+    const mt_file_header *header = &trace->header;
+    const char *host = mt_trace_fact(trace, MT_PROCESS, MT_FACT_HOST);
+    struct utsname here;
+    /* From a login node, a job's process ids mean nothing. */
+    bool elsewhere = host && uname(&here) == 0 && strcmp(host, here.nodename) != 0;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     double alive_ns =
         (double)header->wall_ns + ((double)header->alive_ns - (double)header->start_ns);
-    return (double)now.tv_sec * 1e9 - alive_ns < SILENCE_NS && header->pid > 0 &&
-           header->pid <= INT32_MAX && kill((pid_t)header->pid, 0) == 0;
+    return (double)now.tv_sec * 1e9 - alive_ns < SILENCE_NS &&
+           (elsewhere ||
+            (header->pid > 0 && header->pid <= INT32_MAX && kill((pid_t)header->pid, 0) == 0));
 }
 
 static void end(void *context, mt_process *process)
@@ -139,7 +152,7 @@ static void end(void *context, mt_process *process)
     state->any_sampled |= state->samples;
     state->any_host_times |= !(state->ever_seen & MT_SEES_GPU);
     if (!trace->header.end_ns)
-        *(is_running(&trace->header) ? &state->still_running : &state->ended_early) += 1;
+        *(is_running(trace) ? &state->still_running : &state->ended_early) += 1;
     if (trace->cut)
         mt_result_alert(state->found, mt_format("%s is cut short; this is the part that is whole. "
                                                 "Copy it again for the rest.",
@@ -171,6 +184,10 @@ static void tell_losses(const coverage *state, json_t *result)
                                   who));
         free(who);
     }
+    if (state->any_passed_over && !state->any_selected)
+        mt_result_alert(result,
+                        mt_format("The filter selects nothing. `memtrace transfers --format csv` "
+                                  "lists the times, devices and streams of this run."));
     if (state->still_running)
         mt_result_alert(result, mt_format("The program is still running; this is the run so far."));
     if (state->lost_records)

@@ -151,6 +151,7 @@ mt_phrase mt_tally_phrase(const mt_tally *tally)
     const char *way = tally->directions == up                 ? " host to device"
                       : tally->directions == down             ? " device to host"
                       : tally->directions == (up | down)      ? " to and from the device"
+                      : tally->directions == 1U << MT_DIR_D2D ? " on the device"
                       : tally->directions == 1U << MT_DIR_P2P ? " between GPUs"
                                                               : "";
     mt_phrase phrase;

@@ -45,13 +45,22 @@ typedef struct {
     mt_map last_copies;
 } process_state;
 
+/* A framework's own copies on the device are not its user's to merge. */
+static bool is_on_device(const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    return call->call_class == MT_CALL_COPY && call->direction == MT_DIR_D2D && call->bytes > 0 &&
+           !(call->flags & MT_FLAG_BATCH) && call->src_kind == MT_KIND_DEVICE &&
+           call->dst_kind == MT_KIND_DEVICE && step->place->site->framework == MT_VIA_CUDA;
+}
+
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
     thread_state *thread = MT_AT(&state->threads, step->thread);
     thread->launches += call->call_class != MT_CALL_COPY;
-    if (!mt_is_plain_copy(call) || call->bytes > MT_SMALL_COPY_BYTES)
+    if (!(mt_is_plain_copy(call) || is_on_device(step)) || call->bytes > MT_SMALL_COPY_BYTES)
         return;
     site_state *site = mt_check_site(check, step->place);
     last_copy *before = thread->last;
@@ -152,6 +161,8 @@ static const char *fix_for(const site_state *site)
         [MT_VIA_CUDA] = "Pass the values as kernel arguments, or upload them all before the loop.",
         [MT_VIA_TORCH] = "Create the tensors on the device, or move them all before the loop."};
     const mt_site *where = site->tally.place->site;
+    if (site->tally.directions == 1U << MT_DIR_D2D && !is_contiguous(site))
+        return "Move all the pieces with one kernel.";
     if (stays_in_place(site) && where->framework == MT_VIA_CUDA)
         return "Collect the values in one buffer, and copy that once. To wait for the GPU, use an "
                "event instead of reading a flag again and again.";
@@ -166,7 +177,9 @@ static void judge(mt_check *check, void *site_state_pointer)
 {
     site_state *site = site_state_pointer;
     mt_tally *tally = &site->tally;
-    if (tally->count < MIN_COPIES)
+    /* A lone copy on the device costs no more than the kernel that would replace it. */
+    if (tally->count < MIN_COPIES ||
+        (tally->directions == 1U << MT_DIR_D2D && !comes_in_runs(site)))
         return;
     mt_finding *finding = mt_check_report(check, tally);
     finding->is_bound = !comes_in_runs(site) || stays_in_place(site);
@@ -195,12 +208,19 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
     double pack_ns = is_contiguous(site) || !comes_in_runs(site)
                          ? 0
                          : mt_reference_ns(check->reference, MT_CURVE_HOST_COPY, merged_bytes);
+    bool on_device = call->direction == MT_DIR_D2D;
+    if (on_device) {
+        whole.blocking_ns = whole.async_ns =
+            mt_reference_ns(check->reference, MT_CURVE_D2D, merged_bytes);
+        pack_ns = 0;
+    }
     if (isnan(whole.blocking_ns + whole.async_ns + pack_ns))
         return false;
 
     /* Each piece carries its share of the one copy. */
     double share = (double)call->bytes / (double)merged_bytes;
-    bool stays_async = (call->flags & MT_FLAG_ASYNC) && mt_host_kind(call) == MT_KIND_PINNED;
+    bool stays_async =
+        on_device || ((call->flags & MT_FLAG_ASYNC) && mt_host_kind(call) == MT_KIND_PINNED);
     mt_timing_drop(timing);
     timing->waits = timing->waits && step->wait_ns > SHORT_WAIT_NS;
     timing->has_op = stays_async && step->timed;

@@ -1,6 +1,8 @@
 /* What the estimator must not claim, and how it treats ranks, threads and partial traces. */
 #include "tests/unit/builder.h"
 
+#include <time.h>
+
 #define TRACE "t.mtrace"
 
 enum {
@@ -406,6 +408,47 @@ static void test_each_reason_for_not_watching_opens_the_report_once(void **state
     json_decref(result);
 }
 
+static void test_a_filter_that_selects_nothing_says_so(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    upload_loop(&b, 1, 10);
+    end_program(&b);
+    json_t *result =
+        analyse_with(TRACE, (mt_walk_options){.filter = {.by_device = true, .device = 3}}, NULL);
+    assert_holds(text_at(result, "alerts/0"), "selects nothing");
+    json_decref(result);
+}
+
+static void test_a_job_that_runs_on_another_host_has_not_ended_early(void **state)
+{
+    (void)state;
+    uint64_t now_ns = (uint64_t)time(NULL) * 1000 * MS;
+    /* Its clock is a minute ahead, so that a slow test does not make it look silent. */
+    mt_writer *writer =
+        begin_trace(TRACE, (mt_writer_options){7, INT32_MAX, BORN_NS, now_ns + 60000 * MS, 0});
+    mt_writer_fact(writer, -1, MT_FACT_HOST, "another node");
+    mt_writer_close(writer);
+    json_t *result = analyse(TRACE);
+    assert_holds(text_at(result, "alerts/0"), "still running");
+    json_decref(result);
+}
+
+static void test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    launch(&b, 1, 100 * US, STREAM_A);
+    queue_op(&b, (mt_op){0, US, .bytes = KIB, .stream = STREAM_A}, 200 * US);
+    make_call(&b, 2,
+              (mt_call){0, 200 * US, .call_class = MT_CALL_COPY, .bytes = KIB, .stream = STREAM_A,
+                        .flags = MT_FLAG_ASYNC, .direction = MT_DIR_H2D,
+                        .src_kind = MT_KIND_PINNED});
+    json_t *result = finish(&b);
+    assert_true(json_is_null(value_at(result, "blocking")));
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -430,6 +473,9 @@ int main(void)
         IN_SCRATCH(test_many_small_savings_add_up_to_a_finding),
         IN_SCRATCH(test_a_short_window_of_a_long_run_is_judged_by_itself),
         IN_SCRATCH(test_each_reason_for_not_watching_opens_the_report_once),
+        IN_SCRATCH(test_a_filter_that_selects_nothing_says_so),
+        IN_SCRATCH(test_a_job_that_runs_on_another_host_has_not_ended_early),
+        IN_SCRATCH(test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

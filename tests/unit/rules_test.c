@@ -394,6 +394,42 @@ static void test_a_frameworks_blocking_copy_is_not_called_async(void **state)
     json_decref(result);
 }
 
+static void test_small_copies_on_the_device_count_only_in_runs(void **state)
+{
+    (void)state;
+    for (int lone = 0; lone < 2; lone++) {
+        builder b = begin_program("t.mtrace");
+        for (uint64_t i = 0; i < 1000; i++) {
+            mt_call call = {0,
+                            5 * US,
+                            .call_class = MT_CALL_COPY,
+                            .bytes = KIB,
+                            .stream = 1,
+                            .src = 2 * i * KIB,
+                            .dst = MIB * 8 + i * KIB,
+                            .direction = MT_DIR_D2D,
+                            .src_kind = MT_KIND_DEVICE,
+                            .dst_kind = MT_KIND_DEVICE};
+            queue_op(&b, (mt_op){0, US, .bytes = KIB, .stream = 1}, LATENCY_NS);
+            make_call(&b, LINE, call);
+            if (lone)
+                launch(&b, 5, US, 0);
+        }
+        end_program(&b);
+        json_t *reference = model_reference();
+        add_point(json_object_get(reference, "curves"), "d2d.async", 1000 * KIB, 5 * US);
+        json_t *result = analyse_with(
+            "t.mtrace", (mt_walk_options){.reference_path = save_reference(reference)}, NULL);
+        assert_int_equal(json_array_size(value_at(result, "findings")), !lone);
+        if (!lone) {
+            assert_near(number_at(result, "findings/0/saving_ns"), 5 * MS, 0.01);
+            assert_holds(text_at(result, "findings/0/fix"), "one kernel");
+        }
+        json_decref(result);
+        assert_int_equal(remove("t.mtrace"), 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -425,6 +461,7 @@ int main(void)
         IN_SCRATCH(test_a_frameworks_blocking_copy_is_not_called_async),
         IN_SCRATCH(test_chain_written_out),
         IN_SCRATCH(test_fresh_then_reused),
+        IN_SCRATCH(test_small_copies_on_the_device_count_only_in_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
