@@ -422,6 +422,7 @@ static void settle_findings(estimator *state, const mt_check *check, const mt_co
         const mt_tally *tally = finding->site_state;
         double factor = finding->scale > 0 ? 1 : whole_run_factor(place_of(state, tally->place));
         finding->cost_ns *= factor;
+        finding->count = (uint64_t)fmin(round((double)finding->count * factor), 0x1p62);
         if (factor > 1)
             mt_append(&finding->evidence,
                       " That is in the detail that was kept; the whole run had %.1f times as much.",

@@ -96,10 +96,12 @@ static void take_change(coverage *state, const mt_coverage *change)
             mt_result_alert(state->found, mt_format("From %s on, %s: %s.", at.text,
                                                     what_is_missed(change->wanted), reason));
     } else if (change->cause == MT_COVERAGE_REMOVED) {
-        mt_result_note(state->found,
-                       mt_format("The size limit removed the middle of the run. Counts and bytes "
-                                 "are exact; costs and savings are scaled up from the rest, and "
-                                 "gaps and rows cover only the rest."));
+        mt_result_note(
+            state->found,
+            mt_format(
+                "The size limit removed the middle of the run. The totals of copies and bytes "
+                "are exact; costs and findings are scaled up from the rest, and "
+                "gaps and rows cover only the rest."));
     } else if (change->cause == MT_COVERAGE_USER && misses_work && *reason) {
         state->missed_calls = true;
         mt_result_note(state->found, mt_format("Recording was limited: %s.", reason));

@@ -9,7 +9,8 @@ enum {
 };
 
 /* One copy is too little to go by: its time may hold the driver's own set-up, and pinning varies
- * with the size of the buffer's pages. So a buffer that is used once has to win by this factor. */
+ * with the size of the buffer's pages. So a buffer that is used once has to win by this factor, at
+ * the reference's speed too. */
 #define SINGLE_USE_MARGIN 3.0
 
 /* The copies of one site from one address. */
@@ -19,6 +20,7 @@ typedef struct {
     uint64_t end;
     uint64_t count;
     double gain_ns;
+    double usual_gain_ns;
     bool pinned;
 } use;
 
@@ -27,7 +29,8 @@ static uint64_t key_of(const mt_buffer_plan *plan, const mt_call *copy)
     return mt_key((uintptr_t)plan, mt_host_address(copy));
 }
 
-void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *copy, double gain_ns)
+void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *copy, double gain_ns,
+                    double usual_gain_ns)
 {
     plan->all_gain_ns += gain_ns;
     if (buffers->uses.count >= MAX_USES && !mt_map_get(&buffers->uses, key_of(plan, copy)))
@@ -41,6 +44,7 @@ void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *co
     range->end = MT_MAX(range->end, range->address + span_bytes);
     range->count++;
     range->gain_ns += gain_ns;
+    range->usual_gain_ns += fmin(gain_ns, usual_gain_ns);
 }
 
 static int compare_uses(const void *left, const void *right)
@@ -53,9 +57,11 @@ static int compare_uses(const void *left, const void *right)
 static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_ns)
 {
     double gain_ns = 0;
+    double usual_gain_ns = 0;
     bool reused = false;
     for (size_t i = 0; i < count; i++) {
         gain_ns += uses[i]->gain_ns;
+        usual_gain_ns += uses[i]->usual_gain_ns;
         reused = reused || uses[i]->count > 1 || (i > 0 && uses[i]->address < uses[i - 1]->end);
     }
     for (size_t i = 0; i < count; i++) {
@@ -66,7 +72,7 @@ static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_n
         plan->last_buffer = number;
         plan->buffers += is_new;
         plan->all_cost_ns += share_ns;
-        range->pinned = gain_ns > (reused ? 1 : SINGLE_USE_MARGIN) * cost_ns;
+        range->pinned = reused ? gain_ns > cost_ns : usual_gain_ns > SINGLE_USE_MARGIN * cost_ns;
         if (range->pinned) {
             plan->pinned_buffers += is_new;
             plan->pinned_uses += range->count;

@@ -23,8 +23,10 @@ typedef struct {
     uint64_t last_buffer;
 } mt_buffer_plan;
 
-/* `gain_ns` is what this copy would gain from pinned memory. */
-void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *copy, double gain_ns);
+/* `gain_ns` is what this copy would gain from pinned memory, and `usual_gain_ns` what the
+ * reference's copy of its size does; NAN if not known. */
+void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *copy, double gain_ns,
+                    double usual_gain_ns);
 void mt_buffers_plan(mt_buffers *buffers, const mt_reference *reference);
 bool mt_buffers_pinned(const mt_buffers *buffers, const mt_buffer_plan *plan, const mt_call *copy);
 void mt_buffers_release(mt_buffers *buffers);

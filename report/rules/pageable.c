@@ -79,7 +79,9 @@ static void observe(mt_check *check, const mt_step *step)
     site_state *site = mt_check_site(check, step->place);
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
-    mt_buffers_add(&state->buffers, &site->plan, call, gain_ns);
+    mt_copy_time usual =
+        mt_copy_time_of(check->reference, call->direction, MT_KIND_PAGEABLE, call->bytes);
+    mt_buffers_add(&state->buffers, &site->plan, call, gain_ns, usual.blocking_ns - pinned_ns);
     site->pinned_ns += pinned_ns;
     if (async && (step->timing.blocks || !step->timed)) {
         site->blocked_async++;
@@ -171,7 +173,7 @@ static void judge(mt_check *check, void *site_state_pointer)
                       mt_duration_text(site->plan.all_gain_ns).text,
                       mt_duration_text(site->plan.all_cost_ns).text,
                       site->plan.all_gain_ns > site->plan.all_cost_ns
-                          ? ", too close to call for memory that is copied once"
+                          ? ", and one copy is too little to go by"
                           : ""));
         return;
     }

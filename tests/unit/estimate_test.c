@@ -449,6 +449,21 @@ static void test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one(void
     json_decref(result);
 }
 
+static void test_a_finding_stands_for_the_calls_that_the_size_limit_removed(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    upload_loop(&b, 1, ROUNDS);
+    add_event(&b, (mt_event){MT_EVENT_TOTAL,
+                             .total = {b.now_ns, 0, stack_of_line(&b, 1), b.api, MT_CALL_COPY,
+                                       MT_DIR_H2D, .count = UINT64_C(9) * ROUNDS,
+                                       .bytes = UINT64_C(9) * ROUNDS * BYTES}});
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "findings/0/count"), 10 * ROUNDS, 0);
+    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(10 * ROUNDS), 0.001);
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -476,6 +491,7 @@ int main(void)
         IN_SCRATCH(test_a_filter_that_selects_nothing_says_so),
         IN_SCRATCH(test_a_job_that_runs_on_another_host_has_not_ended_early),
         IN_SCRATCH(test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one),
+        IN_SCRATCH(test_a_finding_stands_for_the_calls_that_the_size_limit_removed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

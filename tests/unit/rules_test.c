@@ -430,6 +430,21 @@ static void test_small_copies_on_the_device_count_only_in_runs(void **state)
     }
 }
 
+static void test_one_slow_copy_is_blamed_on_neither_pages_nor_rows(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    COPY(&b, 1, MIB, .extra_ns = 5 * MS);
+    COPY(&b, 2, 64 * KIB, .pinned = true, .row_bytes = 256, .extra_ns = 5 * MS);
+    end_program(&b);
+    json_t *reference = model_reference();
+    add_point(json_object_get(reference, "curves"), "rows.h2d.pinned", 256, 6);
+    json_t *result = analyse_with(
+        "t.mtrace", (mt_walk_options){.reference_path = save_reference(reference)}, NULL);
+    assert_int_equal(json_array_size(value_at(result, "findings")), 0);
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -462,6 +477,7 @@ int main(void)
         IN_SCRATCH(test_chain_written_out),
         IN_SCRATCH(test_fresh_then_reused),
         IN_SCRATCH(test_small_copies_on_the_device_count_only_in_runs),
+        IN_SCRATCH(test_one_slow_copy_is_blamed_on_neither_pages_nor_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
