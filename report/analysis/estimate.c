@@ -392,19 +392,22 @@ static void settle_costs(const estimator *state, mt_costs *costs)
     costs->tracer_ns = MT_MAX(state->observed_ns - state->window_ns[0], 0);
 }
 
-/* A kernel that works on host memory moves it too, though no call does. */
+/* A kernel that works on host memory moves it too, though no call does. And a pool releases memory
+ * inside a synchronise. */
 static void add_unseen_costs(const mt_check *check, mt_costs *costs)
 {
     for (size_t i = 0; i < check->findings.count; i++) {
         const mt_finding *finding = check->findings.items[i];
         const mt_tally *tally = finding->site_state;
-        double cost_ns = finding->unseen_cost_share * finding->saving_ns;
+        bool releases = finding->hidden_release_ns > 0;
+        double cost_ns = releases ? fmin(finding->hidden_release_ns, finding->saving_ns)
+                                  : finding->unseen_cost_share * finding->saving_ns;
         if (!(cost_ns > 0))
             continue;
         mt_place_cost *entry = MT_AT(&costs->places, tally->place->index);
         entry->place = tally->place;
         entry->cost_ns += cost_ns;
-        costs->cost_ns[MT_COST_COPIES] += cost_ns;
+        costs->cost_ns[releases ? MT_COST_ALLOCATION : MT_COST_COPIES] += cost_ns;
     }
 }
 

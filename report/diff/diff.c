@@ -34,6 +34,18 @@ static json_t *pick(const json_t *object, const char *const *keys)
     return picked;
 }
 
+/* Points the rows of the other lines that a finding covers at it. */
+static void link_other_sites(json_t *by_site, const json_t *sites, json_t *finding)
+{
+    for (size_t i = 0; i < json_array_size(sites); i++) {
+        char *key = json_dumps(json_array_get(sites, i), JSON_SORT_KEYS);
+        json_t *row = key ? json_object_get(by_site, key) : NULL;
+        if (row && !json_object_get(row, "part_of"))
+            json_object_set(row, "part_of", finding);
+        free(key);
+    }
+}
+
 /* The result's sites, each with its findings. */
 static json_t *site_rows(const json_t *result)
 {
@@ -56,8 +68,11 @@ static json_t *site_rows(const json_t *result)
                 json_object_set(by_site, key, row);
                 json_array_append_new(rows, row);
             }
-            if (is_finding)
-                json_array_append_new(json_object_get(row, "findings"), pick(item, finding_keys));
+            if (is_finding) {
+                json_t *finding = pick(item, finding_keys);
+                link_other_sites(by_site, json_object_get(item, "other_sites"), finding);
+                json_array_append_new(json_object_get(row, "findings"), finding);
+            }
             free(key);
         }
     }
@@ -109,6 +124,17 @@ static const json_t *credited_finding(const mt_site_pair *pair)
     return credited;
 }
 
+/* A line with no finding of its own passes its change on to the finding that covers it. */
+static void credit_elsewhere(const mt_site_pair *pair)
+{
+    json_t *finding = json_object_get(pair->old_row, "part_of");
+    double saved_ns = cost_of(pair->old_row) - cost_of(pair->new_row);
+    if (finding && !credited_finding(pair))
+        json_object_set_new(
+            finding, "elsewhere_ns",
+            mt_json_whole(json_number_value(json_object_get(finding, "elsewhere_ns")) + saved_ns));
+}
+
 static void add_finding(json_t *rows, const mt_site_pair *pair, const json_t *before,
                         const json_t *after)
 {
@@ -116,7 +142,8 @@ static void add_finding(json_t *rows, const mt_site_pair *pair, const json_t *be
     const json_t *row = pair->new_row ? pair->new_row : pair->old_row;
     const char *status = !before ? "new" : after ? "remains" : "gone";
     double achieved_ns = before && before == credited_finding(pair)
-                             ? cost_of(pair->old_row) - cost_of(pair->new_row)
+                             ? cost_of(pair->old_row) - cost_of(pair->new_row) +
+                                   json_number_value(json_object_get(before, "elsewhere_ns"))
                              : NAN;
     json_array_append_new(
         rows,
@@ -151,6 +178,8 @@ static void compare_sites(json_t *diff, const json_t *old_result, const json_t *
     mt_site_pair *pairs = mt_match_sites(old_rows, new_rows, &count);
     json_t *sites = json_array();
     json_t *findings = json_array();
+    for (size_t i = 0; i < count; i++)
+        credit_elsewhere(&pairs[i]);
     for (const mt_site_pair *pair = pairs; pair < pairs + count; pair++) {
         double change_ns = cost_of(pair->new_row) - cost_of(pair->old_row);
         json_array_append_new(

@@ -13,6 +13,8 @@ enum {
     MINOR_ROWS = 2,
     /* Both ways, pageable and pinned, and on the device. */
     TRANSFER_ROWS = 5,
+    /* A framework puts dozens of frames between the user's line and CUDA. */
+    MIN_FOLDED_FRAMES = 6,
 };
 
 static mt_figure duration_at(const json_t *object, const char *key)
@@ -25,21 +27,56 @@ static const char *label_of(const json_t *row)
     return mt_json_text_at(json_object_get(row, "site"), "label");
 }
 
-static void print_stack(const mt_terminal *terminal, const json_t *stack)
+static char *frame_text(const json_t *frame)
 {
+    const char *function = mt_json_text_at(frame, "function");
+    unsigned long long line = mt_json_count_at(frame, "line");
+    return line ? mt_format("%s:%llu %s", mt_json_text_at(frame, "file"), line, function)
+                : mt_format("%s+0x%llx %s", mt_json_text_at(frame, "module"),
+                            (unsigned long long)mt_json_count_at(frame, "offset"), function);
+}
+
+/* How many frames from `first` on have no line and lie outside the site's own module. */
+static size_t library_frames(const json_t *finding, size_t first)
+{
+    const json_t *stack = json_object_get(finding, "stack");
+    const char *own = mt_json_text_at(json_object_get(finding, "site"), "module");
+    size_t end = first;
+    for (const json_t *frame = NULL; (frame = json_array_get(stack, end)); end++) {
+        if (mt_json_count_at(frame, "line") || strcmp(mt_json_text_at(frame, "module"), own) == 0)
+            break;
+    }
+    return end - first;
+}
+
+static char *libraries_text(const json_t *stack, size_t first, size_t count)
+{
+    char *names = mt_format("%s", "");
+    for (size_t i = first; i < first + count; i++) {
+        const char *module = mt_json_text_at(json_array_get(stack, i), "module");
+        const char *name = strrchr(module, '/') ? strrchr(module, '/') + 1 : module;
+        if (!strstr(names, name))
+            mt_append(&names, "%s%s", *names ? ", " : "", name);
+    }
+    char *text = mt_format("... %zu frames in %s", count, names);
+    free(names);
+    return text;
+}
+
+static void print_stack(const mt_terminal *terminal, const json_t *finding)
+{
+    const json_t *stack = json_object_get(finding, "stack");
     mt_set_style(terminal, MT_STYLE_DIM);
-    for (size_t i = 0; i < json_array_size(stack); i++) {
-        const json_t *frame = json_array_get(stack, i);
-        const char *function = mt_json_text_at(frame, "function");
-        unsigned long long line = mt_json_count_at(frame, "line");
+    for (size_t i = 0; i < json_array_size(stack);) {
+        size_t folded = terminal->top == SIZE_MAX ? 0 : library_frames(finding, i);
+        bool folds = folded >= MIN_FOLDED_FRAMES;
         char *text =
-            line ? mt_format("%s:%llu %s", mt_json_text_at(frame, "file"), line, function)
-                 : mt_format("%s+0x%llx %s", mt_json_text_at(frame, "module"),
-                             (unsigned long long)mt_json_count_at(frame, "offset"), function);
+            folds ? libraries_text(stack, i, folded) : frame_text(json_array_get(stack, i));
         fprintf(terminal->out, "%*s", 2 * INDENT, "");
         mt_print_cell(terminal, text, MT_COLUMNS - 2 * INDENT, false);
         fputc('\n', terminal->out);
         free(text);
+        i += folds ? folded : 1;
     }
     mt_set_style(terminal, MT_STYLE_PLAIN);
 }
@@ -75,7 +112,7 @@ static void print_finding(const mt_terminal *terminal, const json_t *finding, si
                                                                           : "no rebuild",
                    mt_json_text_at(finding, "fix"), mt_json_text_at(finding, "caution"));
     if (terminal->stacks)
-        print_stack(terminal, json_object_get(finding, "stack"));
+        print_stack(terminal, finding);
 }
 
 static void print_waiting(const mt_terminal *terminal, const json_t *rows)

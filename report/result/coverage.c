@@ -24,6 +24,7 @@ typedef struct {
     uint64_t since_ns;
     uint64_t ever_seen;
     bool samples;
+    bool works; /* it has begun to copy or launch */
 
     bool incomplete;
     bool missed_calls;
@@ -49,6 +50,7 @@ static void begin(void *context, mt_process *process)
     const char *mode = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_MODE);
     state->process = process;
     state->sees = state->ever_seen = 0;
+    state->works = false;
     state->samples = mode && strcmp(mode, "light") == 0;
     state->process_count++;
     const char *no_stacks = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_NO_STACKS);
@@ -58,7 +60,8 @@ static void begin(void *context, mt_process *process)
 
 static void count_time(coverage *state, uint64_t to_ns)
 {
-    double span_ns = to_ns > state->since_ns ? (double)(to_ns - state->since_ns) : 0;
+    double span_ns =
+        state->works && to_ns > state->since_ns ? (double)(to_ns - state->since_ns) : 0;
     state->watched_ns += state->sees ? span_ns : 0;
     state->sampled_ns += state->sees & MT_SEES_GPU ? span_ns : 0;
     state->since_ns = to_ns;
@@ -111,6 +114,12 @@ static void take_change(coverage *state, const mt_coverage *change)
 static void take_step(void *context, const mt_step *step)
 {
     coverage *state = context;
+    if (!state->works &&
+        (mt_step_is_call(step, MT_CALL_COPY) || mt_step_is_call(step, MT_CALL_LAUNCH) ||
+         mt_step_is_call(step, MT_CALL_GRAPH_LAUNCH))) {
+        state->works = true;
+        state->since_ns = step->event.start_ns;
+    }
     if (step->event.type == MT_EVENT_COVERAGE)
         take_change(state, &step->event.coverage);
     else if (step->event.type != MT_EVENT_PHASE && step->event.type != MT_EVENT_PART)
@@ -209,11 +218,11 @@ static void tell_losses(const coverage *state, json_t *result)
 static void tell_method(const coverage *state, json_t *result)
 {
     if (state->any_sampled && !state->any_host_times)
-        mt_result_note(result,
-                       mt_format("Light mode: GPU times were sampled for %.1f%% of the run. "
-                                 "Costs and savings are scaled from the samples, and gaps "
-                                 "cover only them.",
-                                 100 * state->sampled_ns / MT_MAX(state->watched_ns, 1)));
+        mt_result_note(result, mt_format("Light mode: GPU times were sampled for %.1f%% of the "
+                                         "time since the first copy or kernel. "
+                                         "Costs and savings are scaled from the samples, and gaps "
+                                         "cover only them.",
+                                         100 * state->sampled_ns / MT_MAX(state->watched_ns, 1)));
     if (state->any_host_times)
         mt_result_note(result, mt_format("Times are host-side: they show how long each call took, "
                                          "not when the GPU moved the data or ran a kernel."));

@@ -37,6 +37,7 @@ typedef struct {
     double cost_ns;
     double saving_ns;
     double bound_ns;
+    bool made_calls; /* a launcher may start CUDA and do nothing with it */
 } process_total;
 
 struct mt_ledger {
@@ -134,6 +135,10 @@ static json_t *json_finding(const mt_finding *finding)
                   finding->caution, "needs_source", !finding->needs_no_rebuild, "range",
                   mt_json_text(*finding->range ? finding->range : NULL));
     mt_json_add_context(object, finding->site);
+    json_t *others = json_array();
+    for (size_t i = 0; i < finding->other_sites.count; i++)
+        json_array_append_new(others, mt_json_site(finding->other_sites.items[i]));
+    json_object_set_new(object, "other_sites", others);
     return object;
 }
 
@@ -200,11 +205,18 @@ static bool accept_pool(mt_ledger *ledger, const mt_process *process, const mt_c
     pool.is_bound = sum.is_bound;
     if (!is_worth_showing(&pool, MIN_POOLED_SHARE, active_ns))
         return false;
+    pool.other_sites = sum.other_sites;
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const mt_finding *finding = check->findings.items[i];
+        if (finding != largest && is_minor(finding, active_ns))
+            *MT_PUSH(&pool.other_sites) = finding->site;
+    }
     pool.evidence = mt_format("%s lines have this fault, each too little to list; the figure is "
                               "for all. The largest, here: %s",
                               mt_count_text(line_count).text, largest->evidence);
     accept_finding(ledger, process, &pool);
     free(pool.evidence);
+    free(pool.other_sites.items);
     return true;
 }
 
@@ -227,6 +239,7 @@ void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_check 
                    size_t check_count, const mt_costs *costs, double active_ns)
 {
     process_total *total = MT_PUSH(&ledger->processes);
+    total->made_calls = costs->places.count > 0;
     for (size_t i = 0; i < check_count; i++)
         add_check(ledger, process, &checks[i], active_ns);
     for (int kind = 0; kind < MT_COST_COUNT; kind++) {
@@ -313,6 +326,7 @@ static void close_processes(const mt_ledger *ledger, json_t *result)
     json_t *rows = json_object_get(result, "processes");
     size_t count = ledger->processes.count;
     size_t slowest = 0;
+    size_t workers = 0;
     double sum_ns = 0;
     for (size_t i = 0; i < count; i++) {
         const process_total *total = &ledger->processes.items[i];
@@ -321,12 +335,13 @@ static void close_processes(const mt_ledger *ledger, json_t *result)
                             mt_json_whole(ledger->has_reference ? total->saving_ns : NAN));
         slowest = total->cost_ns > ledger->processes.items[slowest].cost_ns ? i : slowest;
         sum_ns += total->cost_ns;
+        workers += total->made_calls;
     }
     double rank = mt_json_number_at(json_array_get(rows, slowest), "rank");
-    if (count < 2 || isnan(rank))
+    if (workers < 2 || isnan(rank))
         return;
     double slowest_ns = ledger->processes.items[slowest].cost_ns;
-    double others_ns = (sum_ns - slowest_ns) / (double)(count - 1);
+    double others_ns = (sum_ns - slowest_ns) / (double)(workers - 1);
     if (slowest_ns > SLOW_RANK_FACTOR * others_ns)
         mt_result_note(result, mt_format("Rank %.0f is the slow one: moving memory held it up for "
                                          "%s, and the others for %s on average.",

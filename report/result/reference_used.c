@@ -4,6 +4,7 @@
 
 typedef struct {
     json_t *first;
+    bool is_missing; /* for this process */
     bool any_missing;
     bool any_bundled;
     bool any_busy;
@@ -12,7 +13,7 @@ typedef struct {
 static void begin(void *context, mt_process *process)
 {
     reference_used *state = context;
-    state->any_missing |= !process->reference;
+    state->is_missing = !process->reference;
     if (!process->reference)
         return;
     const mt_reference_machine *machine = mt_reference_describe(process->reference);
@@ -24,13 +25,21 @@ static void begin(void *context, mt_process *process)
                       mt_json_text(machine->gpu), "bundled", machine->bundled);
 }
 
+/* A launcher that starts CUDA and makes no call has no GPU, and needs no reference. */
+static void take_step(void *context, const mt_step *step)
+{
+    reference_used *state = context;
+    state->any_missing |= state->is_missing && step->event.type == MT_EVENT_CALL &&
+                          step->event.call.call_class != MT_CALL_CONTEXT_INIT;
+}
+
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
 {
     (void)options;
     (void)error;
     const reference_used *state = context;
     json_object_set_new(result, "reference", state->first ? state->first : json_null());
-    if (state->any_missing)
+    if (state->any_missing || !state->first)
         mt_result_note(result, mt_format("There is no reference for this machine, so no saving is "
                                          "claimed. Next: run `memtrace calibrate` on it."));
     if (state->any_bundled)
@@ -44,4 +53,5 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     return true;
 }
 
-const mt_section mt_section_reference = {sizeof(reference_used), {.begin = begin}, finish};
+const mt_section mt_section_reference = {
+    sizeof(reference_used), {.begin = begin, .step = take_step}, finish};

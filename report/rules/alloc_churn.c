@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     mt_churn churn;
     uint64_t pool_misses;
+    double hidden_release_ns;
 } site_state;
 
 static void observe(mt_check *check, const mt_step *step)
@@ -34,6 +35,8 @@ static void observe(mt_check *check, const mt_step *step)
         /* A pool releases its memory inside the next synchronise, or a trim. */
         site_state *site = mt_check_site(check, state->freed_to_pool);
         site->churn.tally.busy_ns += step->timing.own_ns - PLAIN_SYNC_NS;
+        if (call->call_class != MT_CALL_POOL_TRIM)
+            site->hidden_release_ns += step->timing.own_ns - PLAIN_SYNC_NS;
         mt_check_claim(check, step->ordinal);
         state->freed_to_pool = NULL;
     }
@@ -63,6 +66,7 @@ static void judge(mt_check *check, void *site_state_pointer)
     finding->fix = pooled ? "Raise the pool's cudaMemPoolAttrReleaseThreshold, and do not trim it "
                             "in the loop. At its default of 0, every synchronise empties the pool."
                           : mt_wording(finding->site, fixes);
+    finding->hidden_release_ns = site->hidden_release_ns;
     if (pooled && !check->everywhere)
         check->everywhere = finding;
 }

@@ -74,6 +74,7 @@ static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_n
         plan->all_cost_ns += share_ns;
         range->pinned = reused ? gain_ns > cost_ns : usual_gain_ns > SINGLE_USE_MARGIN * cost_ns;
         if (range->pinned) {
+            plan->pinned_whole_cost_ns += is_new ? cost_ns : 0;
             plan->pinned_buffers += is_new;
             plan->pinned_uses += range->count;
             plan->pinned_cost_ns += share_ns;

@@ -19,7 +19,8 @@ typedef struct {
     uint64_t pinned_buffers;
     uint64_t pinned_uses;
     double pinned_cost_ns;
-    bool pins_all; /* the caller's to set, if it knows a cheaper way */
+    double pinned_whole_cost_ns; /* with the shares of other sites */
+    bool pins_all;               /* the caller's to set, if it knows a cheaper way */
     uint64_t last_buffer;
 } mt_buffer_plan;
 

@@ -11,8 +11,14 @@ enum {
     POOL_BLOCKS = 4,
 };
 
+/* The driver's one-time work in the first copy of a kind has been seen to take up to this long. */
+#define MAX_SETUP_NS 1e6
+/* A line that bears less of the price of its buffers says that it shares them. */
+#define MIN_OWN_SHARE 0.75
+
 typedef struct {
     mt_tally tally;
+    uint64_t first_ordinal;
     mt_buffer_plan plan;
     double pinned_ns;
     uint64_t blocked_async;
@@ -41,15 +47,19 @@ static mt_copy_time pinned_time(const mt_reference *reference, const mt_call *ca
     return time;
 }
 
-/* Fresh pages have to be faulted in to be pinned too, so pinning saves none of this. */
-static double first_touch_ns(const mt_check *check, const mt_step *step, const mt_timing *timing)
+/* What pinning would not save of a copy: fresh pages have to be faulted in to be pinned too, and a
+ * line's first copy may hold the driver's set-up. */
+static double one_time_ns(const mt_check *check, const mt_step *step, const mt_timing *timing,
+                          bool is_first)
 {
     const mt_call *call = &step->event.call;
-    if (!mt_is_cold_copy(step))
+    bool is_cold = mt_is_cold_copy(step);
+    if (!is_cold && !is_first)
         return 0;
     mt_copy_time warm =
         mt_copy_time_of(check->reference, call->direction, MT_KIND_PAGEABLE, call->bytes);
-    return fmax(mt_timing_busy_ns(timing) - warm.blocking_ns, 0);
+    double excess_ns = fmax(mt_timing_busy_ns(timing) - warm.blocking_ns, 0);
+    return is_cold ? excess_ns : MT_MIN(excess_ns, MAX_SETUP_NS);
 }
 
 static void observe(mt_check *check, const mt_step *step)
@@ -68,8 +78,9 @@ static void observe(mt_check *check, const mt_step *step)
     bool async = call->flags & MT_FLAG_ASYNC;
     mt_copy_time pinned = pinned_time(check->reference, call);
     double pinned_ns = async ? pinned.async_ns : pinned.blocking_ns;
-    double gain_ns =
-        mt_timing_busy_ns(&step->timing) - first_touch_ns(check, step, &step->timing) - pinned_ns;
+    bool is_first = !*MT_AT(&check->sites, step->place->index);
+    double gain_ns = mt_timing_busy_ns(&step->timing) -
+                     one_time_ns(check, step, &step->timing, is_first) - pinned_ns;
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
     if (async && step->timing.blocks)
         gain_ns += MT_MIN(pinned_ns + step->wait_ns, MT_MAX(step->timing.before_ns, 0));
@@ -77,6 +88,7 @@ static void observe(mt_check *check, const mt_step *step)
         return;
 
     site_state *site = mt_check_site(check, step->place);
+    site->first_ordinal = is_first ? step->ordinal : site->first_ordinal;
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
     mt_copy_time usual =
@@ -141,6 +153,10 @@ static char *reuse_text(const site_state *site, bool pooled, double pin_ns)
         return mt_format("A pool of %d pinned blocks would cost %s once.", POOL_BLOCKS,
                          mt_duration_text(pin_ns).text);
     const mt_buffer_plan *plan = &site->plan;
+    if (pin_ns < MIN_OWN_SHARE * plan->pinned_whole_cost_ns)
+        return mt_format(
+            "Other lines copy the same memory; this one's share of pinning it is %s, once.",
+            mt_duration_text(pin_ns).text);
     if (plan->pinned_buffers == 1)
         return mt_format("One buffer, used %s time%s: pinning it costs %s once.",
                          mt_count_text(plan->pinned_uses).text, mt_plural(plan->pinned_uses),
@@ -207,7 +223,8 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
     /* An earlier fix may have left less than a pinned copy would take. */
     if (mt_buffers_pinned(&state->buffers, &site->plan, call) &&
         mt_timing_busy_ns(timing) > pinned.async_ns) {
-        mt_timing_add_host(timing, first_touch_ns(check, step, timing));
+        mt_timing_add_host(timing,
+                           one_time_ns(check, step, timing, step->ordinal == site->first_ordinal));
         mt_timing_set_copy(timing, pinned, !async);
     }
     return true;

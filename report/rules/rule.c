@@ -73,6 +73,14 @@ void mt_check_conclude(mt_check *check)
         if (check->sites.items[i] && !check->sites.items[i]->leader)
             check->rule->judge(check, check->sites.items[i]);
     }
+    for (size_t i = 0; i < check->sites.count; i++) {
+        const mt_tally *tally = check->sites.items[i];
+        mt_finding *finding = !tally          ? NULL
+                              : tally->leader ? tally->leader->finding
+                                              : tally->finding;
+        if (finding && finding->site != tally->place->site)
+            *MT_PUSH(&finding->other_sites) = tally->place->site;
+    }
 }
 
 void mt_check_end(mt_check *check)
@@ -83,6 +91,7 @@ void mt_check_end(mt_check *check)
         free(check->sites.items[i]);
     for (size_t i = 0; i < check->findings.count; i++) {
         free(check->findings.items[i]->evidence);
+        free(check->findings.items[i]->other_sites.items);
         free(check->findings.items[i]);
     }
     for (size_t i = 0; i < check->dismissals.count; i++)

@@ -48,7 +48,9 @@ struct mt_finding {
     double scale;
     /* The share of its saving that is a cost of moving memory outside every call and fault. */
     double unseen_cost_share;
-    bool is_bound; /* the saving is the most that the fix could give */
+    double hidden_release_ns; /* spent releasing memory inside calls that are not frees */
+    MT_ARRAY(const mt_site *) other_sites; /* whose calls the fix changes too */
+    bool is_bound;                         /* the saving is the most that the fix could give */
     bool needs_no_rebuild;
     bool is_a_hazard;    /* reported however little time it costs */
     char *evidence;      /* from mt_format */

@@ -153,8 +153,8 @@ static const char *fix_for(const site_state *site)
         [MT_VIA_NUMBA] = "Copy the whole array once, instead of indexing a device array."};
     static const char *const reads[MT_VIA_COUNT] = {
         [MT_VIA_CUDA] = "Collect the results on the device, and read them once after the loop.",
-        [MT_VIA_TORCH] = "Do not call .item() in the loop: add up on the device "
-                         "(total += loss.detach()), and read the result once after it.",
+        [MT_VIA_TORCH] = ("Do not call .item() in the loop: add up on the device "
+                          "(total += loss.detach()), and read the result once after it."),
         [MT_VIA_CUPY] = "Keep the values as CuPy arrays in the loop; float() and get() copy.",
         [MT_VIA_JAX] = "Keep the values as JAX arrays in the loop; float() and print() copy."};
     static const char *const writes[MT_VIA_COUNT] = {

@@ -181,6 +181,7 @@ static void test_light_mode_scales_from_its_samples(void **state)
     (void)state;
     builder b = begin_program(TRACE);
     mt_writer_fact(b.writer, -1, MT_FACT_MODE, "light");
+    b.now_ns += 1000 * MS;
     for (int window = 0; window < 5; window++) {
         upload_loop(&b, 1, 5);
         set_coverage(&b, SEES_ALL & ~MT_SEES_GPU, MT_COVERAGE_SAMPLING, "");
@@ -192,6 +193,7 @@ static void test_light_mode_scales_from_its_samples(void **state)
     assert_near(number_at(result, "findings/0/count"), 500, 0);
     assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(500), 0.01);
     assert_holds(text_at(result, "notes/0"), "scaled from the samples");
+    assert_holds(text_at(result, "notes/0"), "for 5.0% of");
     json_decref(result);
 }
 
@@ -464,6 +466,26 @@ static void test_a_finding_stands_for_the_calls_that_the_size_limit_removed(void
     json_decref(result);
 }
 
+static void test_a_launcher_that_makes_no_call_is_not_a_rank(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"0.mtrace", "1.mtrace"};
+    for (int i = 0; i < 2; i++) {
+        builder b = begin_program(names[i]);
+        mt_writer_fact(b.writer, -1, MT_FACT_RANK, (char[]){names[i][0], '\0'});
+        mt_writer_fact(b.writer, 0, MT_FACT_GPU, "NVIDIA H200");
+        upload_loop(&b, 1, 10);
+        end_program(&b);
+    }
+    mt_writer *launcher = begin_trace("l.mtrace", (mt_writer_options){7, 1, BORN_NS, BORN_NS, 0});
+    mt_writer_finish(launcher, BORN_NS + MS);
+    mt_writer_close(launcher);
+    json_t *result = analyse_with(".", (mt_walk_options){0}, NULL);
+    assert_int_equal(json_array_size(value_at(result, "notes")), 1);
+    assert_holds(text_at(result, "notes/0"), "Savings rest on a reference from another machine");
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -492,6 +514,7 @@ int main(void)
         IN_SCRATCH(test_a_job_that_runs_on_another_host_has_not_ended_early),
         IN_SCRATCH(test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one),
         IN_SCRATCH(test_a_finding_stands_for_the_calls_that_the_size_limit_removed),
+        IN_SCRATCH(test_a_launcher_that_makes_no_call_is_not_a_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

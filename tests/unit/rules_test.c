@@ -1,5 +1,6 @@
 /* Each rule on a slow and a fixed program: the rule, the line, and the predicted saving against the
  * difference of the two on the model GPU. */
+#include "report/diff/diff.h"
 #include "tests/unit/builder.h"
 
 enum {
@@ -227,6 +228,7 @@ static void test_sites_share_the_cost_of_pinning_one_buffer(void **state)
     double gain_ns = (double)(STAGING_NS - LATENCY_NS + link_ns(MT_KIND_PAGEABLE, 64 * MIB) -
                               link_ns(MT_KIND_PINNED, 64 * MIB));
     assert_near(number_at(result, "totals/saving_ns"), 2 * gain_ns - register_ns(64 * MIB), 0.01);
+    assert_holds(text_at(result, "findings/0/evidence"), "share of pinning");
     json_decref(result);
 }
 
@@ -445,6 +447,37 @@ static void test_one_slow_copy_is_blamed_on_neither_pages_nor_rows(void **state)
     json_decref(result);
 }
 
+static void slow_first_copy(builder *b, bool fixed)
+{
+    b->now_ns += fixed ? register_ns(MIB) : 0;
+    for (int i = 0; i < 10; i++)
+        COPY(b, LINE, MIB, .pinned = fixed, .extra_ns = i ? 0 : 700 * US);
+}
+PAIR_TEST(slow_first_copy, "pageable", 0.01, "used 10 times")
+
+static void test_a_pools_release_is_part_of_the_cost(void **state)
+{
+    (void)state;
+    run(trimmed_pool, false);
+    json_t *result = analyse("slow.mtrace");
+    assert_near(number_at(result, "totals/allocation_cost_ns"), 495 * US * ROUNDS, 0.01);
+    json_decref(result);
+}
+
+static void test_a_diff_credits_a_fix_with_all_its_lines(void **state)
+{
+    (void)state;
+    double saving_ns = run(there_and_back, false) - run(there_and_back, true);
+    json_t *slow = analyse("slow.mtrace");
+    json_t *fixed = analyse("fixed.mtrace");
+    json_t *diff = mt_diff(slow, fixed, NAN);
+    assert_near(number_at(slow, "findings/0/other_sites/0/line"), 9, 0);
+    assert_near(number_at(diff, "findings/0/achieved_ns"), saving_ns, 0.02);
+    json_decref(diff);
+    json_decref(fixed);
+    json_decref(slow);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -478,6 +511,9 @@ int main(void)
         IN_SCRATCH(test_fresh_then_reused),
         IN_SCRATCH(test_small_copies_on_the_device_count_only_in_runs),
         IN_SCRATCH(test_one_slow_copy_is_blamed_on_neither_pages_nor_rows),
+        IN_SCRATCH(test_a_pools_release_is_part_of_the_cost),
+        IN_SCRATCH(test_a_diff_credits_a_fix_with_all_its_lines),
+        IN_SCRATCH(test_slow_first_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,49 @@
+/* What the terminal report leaves out to fit a screen, on traces from a real GPU. */
+#include "report/render/terminal.h"
+#include "tests/unit/builder.h"
+
+/* The caller frees the text. */
+static char *render(const char *trace, mt_terminal terminal)
+{
+    char *text = NULL;
+    size_t size_bytes = 0;
+    json_t *result = analyse_with(trace, (mt_walk_options){0}, NULL);
+    terminal.out = open_memstream(&text, &size_bytes);
+    mt_render_report(&terminal, result);
+    fclose(terminal.out);
+    json_decref(result);
+    return text;
+}
+
+static void check_cut(const char *trace, bool stacks, const char *in_short, const char *in_full)
+{
+    char *cut = render(trace, (mt_terminal){.top = MT_DEFAULT_TOP, .stacks = stacks});
+    char *whole = render(trace, (mt_terminal){.top = SIZE_MAX, .stacks = stacks});
+    assert_holds(cut, in_short);
+    assert_null(strstr(cut, in_full));
+    assert_holds(whole, in_full);
+    assert_null(strstr(whole, in_short));
+    free(cut);
+    free(whole);
+}
+
+static void test_a_frameworks_frames_are_folded(void **state)
+{
+    (void)state;
+    check_cut(TEST_DATA "/resnet.mtrace", true, " frames in libtorch", "libtorch_cpu.so+0x");
+}
+
+static void test_rare_classes_of_transfer_are_left_out(void **state)
+{
+    (void)state;
+    check_cut(TEST_DATA "/copy-variants.mtrace", false, "... and 6 more", "d2h array to pinned");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_SCRATCH(test_a_frameworks_frames_are_folded),
+        IN_SCRATCH(test_rare_classes_of_transfer_are_left_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
