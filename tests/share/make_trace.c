@@ -111,6 +111,8 @@ int main(int argc, char **argv)
         return 2;
     words = argv + 2;
     wall_ns = (uint64_t)(time(NULL) + 1) * 1000 * MS;
+    /* A trace that has only just fallen silent could be that of a running job. */
+    wall_ns -= number_of("killed", "0") ? 60000 * MS : 0;
     save_reference(model_reference());
     uint64_t ranks = number_of("ranks", "0");
     if (ranks == 0)

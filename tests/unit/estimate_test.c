@@ -477,9 +477,10 @@ static void test_a_launcher_that_makes_no_call_is_not_a_rank(void **state)
         upload_loop(&b, 1, 10);
         end_program(&b);
     }
-    mt_writer *launcher = begin_trace("l.mtrace", (mt_writer_options){7, 1, BORN_NS, BORN_NS, 0});
-    mt_writer_finish(launcher, BORN_NS + MS);
-    mt_writer_close(launcher);
+    builder launcher = {begin_trace("l.mtrace", (mt_writer_options){7, 1, BORN_NS, BORN_NS, 0}),
+                        .now_ns = BORN_NS};
+    set_coverage(&launcher, SEES_ALL, MT_COVERAGE_NORMAL, "");
+    end_program(&launcher);
     json_t *result = analyse_with(".", (mt_walk_options){0}, NULL);
     assert_int_equal(json_array_size(value_at(result, "notes")), 1);
     assert_holds(text_at(result, "notes/0"), "Savings rest on a reference from another machine");
