@@ -440,7 +440,7 @@ bool mt_estimate(mt_process *process, mt_check *checks, size_t check_count, mt_c
                  mt_error *error)
 {
     *costs = (mt_costs){0};
-    mt_join *join = mt_join_open(process, error);
+    mt_join *join = mt_join_open(process, MT_EVENTS(OP) | MT_EVENTS(PAGING), error);
     if (!join)
         return false;
     estimator state = {.process = process, .checks = checks, .in_window = true};

@@ -30,19 +30,10 @@ struct mt_order {
     size_t lane_count;
     MT_ARRAY(device_state) devices;
     mt_map streams;
+    uint64_t last_key;
+    stream_state *last_stream;
     mt_map events;
 };
-
-void mt_mark_merge(mt_mark *mark, const mt_mark *other, size_t lane_count)
-{
-    if (other->observed_ns > mark->observed_ns) {
-        mark->observed_ns = other->observed_ns;
-        mark->kernel = other->kernel;
-        mark->kernel_ns = other->kernel_ns;
-    }
-    for (size_t i = 0; i < lane_count; i++)
-        mark->lanes_ns[i] = MT_MAX(mark->lanes_ns[i], other->lanes_ns[i]);
-}
 
 static void clear(const mt_order *order, mt_mark *mark)
 {
@@ -58,7 +49,10 @@ static stream_state *stream_of(mt_order *order, device_state *device, const mt_c
         return &device->legacy;
     uint64_t key =
         call->stream == MT_STREAM_PER_THREAD ? mt_key(call->thread, call->device) : call->stream;
-    return mt_map_obtain(&order->streams, key, sizeof(stream_state));
+    if (!order->last_stream || order->last_key != key)
+        order->last_stream = mt_map_obtain(&order->streams, key, sizeof(stream_state));
+    order->last_key = key;
+    return order->last_stream;
 }
 
 static engine engine_of(const mt_call *call)

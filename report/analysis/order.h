@@ -5,7 +5,7 @@
 
 #include "report/load/step.h"
 
-/* How many versions of a run the estimator can replay side by side. */
+/* How many versions of a run the estimator can replay side by side; an even number. */
 enum {
     MT_MAX_LANES = 20
 };
@@ -25,7 +25,20 @@ mt_order *mt_order_new(uint64_t start_ns, size_t lane_count);
 void mt_order_free(mt_order *order);
 
 /* Moves `mark` on to `other`, wherever that is later. */
-void mt_mark_merge(mt_mark *mark, const mt_mark *other, size_t lane_count);
+static inline void mt_mark_merge(mt_mark *restrict mark, const mt_mark *restrict other,
+                                 size_t lane_count)
+{
+    if (other->observed_ns > mark->observed_ns) {
+        mark->observed_ns = other->observed_ns;
+        mark->kernel = other->kernel;
+        mark->kernel_ns = other->kernel_ns;
+    }
+    /* Two at a time, which is one instruction; a spare lane at the end does no harm. */
+    for (size_t i = 0; i < lane_count; i += 2) {
+        mark->lanes_ns[i] = MT_MAX(mark->lanes_ns[i], other->lanes_ns[i]);
+        mark->lanes_ns[i + 1] = MT_MAX(mark->lanes_ns[i + 1], other->lanes_ns[i + 1]);
+    }
+}
 
 /* False if the call depends on no GPU work at all, as an allocation does. */
 bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited);

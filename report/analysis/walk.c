@@ -3,6 +3,8 @@
 #include "report/analysis/timeline.h"
 #include "report/load/join.h"
 
+#include <stdlib.h>
+
 typedef struct {
     mt_process *process;
     const mt_visitor *visitors;
@@ -116,22 +118,26 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
 bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
                      mt_error *error)
 {
-    mt_join *join = mt_join_open(process, error);
+    mt_join *join = mt_join_open(process, 0, error);
     if (!join)
         return false;
     walk pass = {process, visitors, visitor_count, mt_gaps_new()};
     mt_timeline *timeline = mt_timeline_new(process, 0);
+    MT_ARRAY(const mt_visitor *) takers[MT_SORT_COUNT] = {0};
     for (size_t i = 0; i < visitor_count; i++) {
         if (visitors[i].begin)
             visitors[i].begin(visitors[i].context, process);
+        for (unsigned sort = 0; visitors[i].step && sort < MT_SORT_COUNT; sort++) {
+            if (!(visitors[i].skips >> sort & 1))
+                *MT_PUSH(&takers[sort]) = &visitors[i];
+        }
     }
     for (mt_step *step = NULL; (step = mt_join_next(join));) {
         mt_timeline_measure(timeline, step);
         mt_gaps_step(pass.gaps, step);
-        for (size_t i = 0; i < visitor_count; i++) {
-            if (visitors[i].step)
-                visitors[i].step(visitors[i].context, step);
-        }
+        unsigned sort = mt_step_sort(step);
+        for (size_t i = 0; i < takers[sort].count; i++)
+            takers[sort].items[i]->step(takers[sort].items[i]->context, step);
         if (step->event.type == MT_EVENT_CALL) {
             mt_timeline_replay(timeline, step, NULL);
             transfers_of_call(&pass, step);
@@ -143,6 +149,8 @@ bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t vis
         if (visitors[i].end)
             visitors[i].end(visitors[i].context, process);
     }
+    for (int sort = 0; sort < MT_SORT_COUNT; sort++)
+        free(takers[sort].items);
     mt_timeline_free(timeline);
     mt_gaps_free(pass.gaps);
     return mt_join_close(join, error);

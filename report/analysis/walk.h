@@ -41,7 +41,11 @@ typedef struct {
     void (*step)(void *context, const mt_step *step);
     void (*transfer)(void *context, const mt_transfer *transfer);
     void (*end)(void *context, mt_process *process);
+    uint32_t skips; /* sorts of step that `step` has no use for, to save time */
 } mt_visitor;
+
+/* Nearly all steps of a large trace. */
+#define MT_BULK (MT_CLASS(COPY) | MT_CLASS(LAUNCH) | MT_EVENTS(OP))
 
 typedef struct {
     const mt_run *run;

@@ -359,7 +359,7 @@ mt_visitor mt_perfetto_begin(FILE *out)
     state->out = out;
     state->next_id = FIRST_MADE_UP_ID;
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
-    return (mt_visitor){state, begin, take_step, take_transfer, end};
+    return (mt_visitor){state, begin, take_step, take_transfer, end, 0};
 }
 
 void mt_perfetto_end(const mt_visitor *visitor)

@@ -16,8 +16,9 @@ static bool is_last_op(const mt_step *call, const mt_op *op)
     const mt_call *record = &call->event.call;
     if (record->call_class != MT_CALL_COPY)
         return record->call_class != MT_CALL_GRAPH_LAUNCH;
-    /* A peer copy that goes through the host moves each byte twice. */
-    bool staged = record->direction == MT_DIR_P2P && mt_crosses_link(op->direction);
+    /* A peer copy that goes through the host moves each byte twice, as may one between arrays. */
+    bool staged = (record->direction == MT_DIR_P2P && mt_crosses_link(op->direction)) ||
+                  (record->src_kind == MT_KIND_ARRAY && record->dst_kind == MT_KIND_ARRAY);
     return call->covered_bytes / (staged ? 2 : 1) >= record->bytes;
 }
 

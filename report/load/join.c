@@ -10,10 +10,9 @@
 
 /* Decoding and joining take about as long as the analysis, so they run on a thread of their own. */
 enum {
-    BATCH_STEPS = 2048,
+    BATCH_STEPS = 4096,
     BATCH_COUNT = 4,
     PREFETCH_STEPS = 8,
-    CACHE_LINE_BYTES = 64,
 };
 
 typedef struct {
@@ -31,6 +30,7 @@ typedef struct {
 struct mt_join {
     mt_process *process;
     mt_window *window;
+    uint32_t skips;
     pthread_t reader;
     sem_t empty;
     sem_t filled;
@@ -40,6 +40,17 @@ struct mt_join {
     size_t taken_steps;
     mt_map allocations; /* address -> allocation */
 };
+
+/* The other thread had it last. */
+static inline void prefetch(const mt_step *step)
+{
+    enum {
+        CACHE_LINE_BYTES = 64
+    };
+#pragma GCC unroll 16
+    for (size_t at = 0; at < sizeof *step; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)step + at, 1);
+}
 
 static void wait_for(sem_t *semaphore)
 {
@@ -51,14 +62,22 @@ static void *read_batches(void *context)
 {
     mt_join *join = context;
     mt_window *window = join->window;
+    uint32_t skips = join->skips;
     for (size_t number = 0, count = BATCH_STEPS; count == BATCH_STEPS; number++) {
         batch *next = &join->batches[number % BATCH_COUNT];
         wait_for(&join->empty);
-        for (size_t i = 0; i < next->count; i++)
+        for (size_t i = 0; i < next->count; i++) {
+            if (i + PREFETCH_STEPS < next->count)
+                prefetch(next->steps[i + PREFETCH_STEPS]);
             mt_window_release(window, next->steps[i]);
+        }
         count = 0;
-        while (count < BATCH_STEPS && (next->steps[count] = mt_window_next(window)))
-            count++;
+        for (mt_step *step = NULL; count < BATCH_STEPS && (step = mt_window_next(window));) {
+            if (skips >> mt_step_sort(step) & 1)
+                mt_window_release(window, step);
+            else
+                next->steps[count++] = step;
+        }
         next->count = count;
         next->progress = mt_window_progress(window);
         sem_post(&join->filled);
@@ -102,12 +121,8 @@ mt_step *mt_join_next(mt_join *join)
         take_batch(join);
     if (join->taken_steps == join->current->count)
         return NULL;
-    if (join->taken_steps + PREFETCH_STEPS < join->current->count) {
-        /* It was written on another core. */
-        const char *ahead = (const char *)join->current->steps[join->taken_steps + PREFETCH_STEPS];
-        for (size_t at = 0; at < sizeof(mt_step); at += CACHE_LINE_BYTES)
-            __builtin_prefetch(ahead + at);
-    }
+    if (join->taken_steps + PREFETCH_STEPS < join->current->count)
+        prefetch(join->current->steps[join->taken_steps + PREFETCH_STEPS]);
     mt_step *step = join->current->steps[join->taken_steps++];
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
     if (call && !call->place) {
@@ -118,7 +133,7 @@ mt_step *mt_join_next(mt_join *join)
     return step;
 }
 
-mt_join *mt_join_open(mt_process *process, mt_error *error)
+mt_join *mt_join_open(mt_process *process, uint32_t skips, mt_error *error)
 {
     mt_window *window = mt_window_open(process, error);
     if (!window)
@@ -126,6 +141,7 @@ mt_join *mt_join_open(mt_process *process, mt_error *error)
     mt_join *join = mt_allocate(sizeof *join);
     join->process = process;
     join->window = window;
+    join->skips = skips;
     sem_init(&join->empty, 0, BATCH_COUNT);
     sem_init(&join->filled, 0, 0);
     int failure = pthread_create(&join->reader, NULL, read_batches, join);

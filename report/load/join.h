@@ -7,7 +7,8 @@
 
 typedef struct mt_join mt_join;
 
-mt_join *mt_join_open(mt_process *process, mt_error *error);
+/* Steps of the sorts in `skips` are joined to their calls, but not handed out. */
+mt_join *mt_join_open(mt_process *process, uint32_t skips, mt_error *error);
 
 /* NULL at the end, and on failure. */
 mt_step *mt_join_next(mt_join *join);

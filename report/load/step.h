@@ -96,6 +96,25 @@ static inline bool mt_step_is_call(const mt_step *step, mt_call_class call_class
            mt_call_ran(&step->event.call);
 }
 
+/* Steps fall into sorts, so that those who want only some can name them in a mask: one for each
+ * class of call that ran, one for each other type of event, and MT_EVENTS(CALL) for the other
+ * calls. */
+enum {
+    MT_SORT_COUNT = MT_CALL_CLASS_COUNT + MT_EVENT_TYPE_COUNT
+};
+#define MT_CLASS(NAME) (1U << MT_CALL_##NAME)
+#define MT_EVERY_CALL ((1U << MT_CALL_CLASS_COUNT) - 1)
+#define MT_SYNC_CLASSES (MT_CLASS(SYNC_DEVICE) | MT_CLASS(SYNC_STREAM) | MT_CLASS(SYNC_EVENT))
+#define MT_LAUNCH_CLASSES (MT_CLASS(LAUNCH) | MT_CLASS(GRAPH_LAUNCH))
+#define MT_EVENTS(NAME) (1U << (MT_CALL_CLASS_COUNT + MT_EVENT_##NAME))
+
+static inline unsigned mt_step_sort(const mt_step *step)
+{
+    return step->event.type == MT_EVENT_CALL && mt_call_ran(&step->event.call)
+               ? (unsigned)step->event.call.call_class
+               : MT_CALL_CLASS_COUNT + step->event.type;
+}
+
 static inline bool mt_step_is_timed_op(const mt_step *step)
 {
     return step->event.type == MT_EVENT_OP && !(step->event.op.flags & MT_OP_UNTIMED);

@@ -40,6 +40,8 @@ struct mt_window {
     mt_step *spare;
     MT_ARRAY(mt_step *) blocks;
 
+    uint64_t last_thread_id;
+    thread_state *last_thread;
     mt_map threads;   /* thread id -> thread_state */
     mt_map calls;     /* correlation -> unfinished call */
     mt_map early_ops; /* correlation -> held operations without a call, newest first */
@@ -72,10 +74,13 @@ static void free_family(mt_window *window, mt_step *step)
 
 static thread_state *thread_of(mt_window *window, uint64_t id)
 {
+    if (window->last_thread && window->last_thread_id == id)
+        return window->last_thread;
     thread_state *thread = mt_map_obtain(&window->threads, id, sizeof *thread);
     if (!thread->index)
         thread->index = window->threads.count;
-    return thread;
+    window->last_thread_id = id;
+    return window->last_thread = thread;
 }
 
 static void adopt_early_ops(mt_window *window, mt_step *call)

@@ -114,4 +114,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_blocking = {
-    sizeof(blocking), {NULL, begin, take_step, NULL, NULL}, finish};
+    sizeof(blocking), {NULL, begin, take_step, NULL, NULL, ~MT_CLASS(COPY)}, finish};

@@ -10,6 +10,7 @@ typedef struct {
     mt_ledger *ledger;
     mt_process *process;
     MT_ARRAY(mt_check) checks;
+    MT_ARRAY(mt_check *) observers[MT_SORT_COUNT];
     /* The time in which the process used CUDA. Creating contexts, the tracer's work and stretches
      * that were not recorded are set aside. */
     uint64_t first_ns;
@@ -33,6 +34,13 @@ static void begin(void *context, mt_process *process)
     for (size_t i = 0; i < mt_rule_count; i++) {
         if (!(mt_rules[i]->is_about_the_link && process->shared_memory))
             mt_check_begin(MT_PUSH(&state->checks), mt_rules[i], process);
+    }
+    for (unsigned sort = 0; sort < MT_SORT_COUNT; sort++) {
+        state->observers[sort].count = 0;
+        for (size_t i = 0; i < state->checks.count; i++) {
+            if (state->checks.items[i].rule->observes >> sort & 1)
+                *MT_PUSH(&state->observers[sort]) = &state->checks.items[i];
+        }
     }
 }
 
@@ -65,9 +73,9 @@ static void take_step(void *context, const mt_step *step)
     }
     if (!step->selected)
         return;
-    uint32_t bit = 1U << (MT_CALL_CLASS_COUNT + event->type);
+
     if (event->type == MT_EVENT_CALL) {
-        bit = mt_call_ran(&event->call) ? 1U << event->call.call_class : 0;
+
         if (!state->stopped_ns)
             count_active_time(state, step);
     } else if (event->type == MT_EVENT_PHASE && !step->call && step->thread == state->last_thread) {
@@ -77,10 +85,10 @@ static void take_step(void *context, const mt_step *step)
             mt_process_place(state->process, event->total.stack, event->total.api);
         mt_ledger_count(state->ledger, place->site, event->total.count, event->total.bytes);
     }
-    for (size_t i = 0; i < state->checks.count; i++) {
-        mt_check *check = &state->checks.items[i];
-        if (check->rule->observes & bit)
-            check->rule->observe(check, step);
+    unsigned sort = mt_step_sort(step);
+    for (size_t i = 0; i < state->observers[sort].count; i++) {
+        mt_check *check = state->observers[sort].items[i];
+        check->rule->observe(check, step);
     }
 }
 
@@ -114,10 +122,12 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     if (state->ledger)
         mt_ledger_close(state->ledger, result);
     free(state->checks.items);
+    for (int sort = 0; sort < MT_SORT_COUNT; sort++)
+        free(state->observers[sort].items);
     if (state->failed)
         *error = state->error;
     return !state->failed;
 }
 
 const mt_section mt_section_findings = {
-    sizeof(findings), {NULL, begin, take_step, take_transfer, end}, finish};
+    sizeof(findings), {NULL, begin, take_step, take_transfer, end, 0}, finish};

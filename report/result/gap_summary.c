@@ -122,4 +122,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_gaps = {
-    sizeof(gap_summary), {NULL, begin, NULL, take_transfer, NULL}, finish};
+    sizeof(gap_summary), {NULL, begin, NULL, take_transfer, NULL, 0}, finish};

@@ -295,4 +295,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_managed = {
-    sizeof(managed), {NULL, begin, take_step, NULL, end}, finish};
+    sizeof(managed), {NULL, begin, take_step, NULL, end, 0}, finish};

@@ -230,4 +230,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_out_of_memory = {
-    sizeof(shortages), {NULL, begin, take_step, NULL, end}, finish};
+    sizeof(shortages), {NULL, begin, take_step, NULL, end, MT_EVENTS(OP)}, finish};

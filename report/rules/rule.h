@@ -84,12 +84,6 @@ typedef struct {
     MT_ARRAY(mt_dismissal) dismissals;
 } mt_check;
 
-#define MT_CLASS(NAME) (1U << MT_CALL_##NAME)
-#define MT_EVERY_CALL ((1U << MT_CALL_CLASS_COUNT) - 1)
-#define MT_SYNC_CLASSES (MT_CLASS(SYNC_DEVICE) | MT_CLASS(SYNC_STREAM) | MT_CLASS(SYNC_EVENT))
-#define MT_LAUNCH_CLASSES (MT_CLASS(LAUNCH) | MT_CLASS(GRAPH_LAUNCH))
-#define MT_EVENTS(NAME) (1U << (MT_CALL_CLASS_COUNT + MT_EVENT_##NAME))
-
 struct mt_rule {
     const char *name;
     const char *counts; /* what a finding's count is of; NULL for "call" */
