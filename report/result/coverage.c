@@ -255,4 +255,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_coverage = {
-    sizeof(coverage), {NULL, begin, take_step, take_transfer, end, MT_BULK}, finish};
+    sizeof(coverage), {NULL, begin, take_step, take_transfer, end, 0}, finish};

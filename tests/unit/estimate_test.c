@@ -261,6 +261,7 @@ static void test_filters(void **state)
     for (size_t i = 0; i < MT_COUNT_OF(cases); i++) {
         json_t *result = analyse_with(TRACE, (mt_walk_options){.filter = cases[i].filter}, NULL);
         assert_near(number_at(result, "totals/copies"), cases[i].copies, 0);
+        assert_int_equal(json_array_size(value_at(result, "alerts")), 0);
         json_decref(result);
     }
 }
