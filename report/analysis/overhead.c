@@ -8,8 +8,10 @@ enum {
 };
 
 /* That cost varies with the depth of the stack and the state of CUPTI's buffers; on one machine it
- * was seen to double. So far, a copy's excess over the reference is put down to the tracer. */
-#define MAX_COST_FACTOR 2.0
+ * was 2.5 times the reference's. So far, a copy's excess over the reference is put down to the
+ * tracer; less far above COST_BYTES, where the data has a time of its own that varies too. */
+#define MAX_COST_FACTOR 3.0
+#define MAX_COST_FACTOR_WITH_DATA 2.0
 
 static double cost_of(const mt_reference *reference, mt_curve curve, uint64_t bytes)
 {
@@ -77,7 +79,8 @@ void mt_overhead_remove(mt_overhead *overhead, mt_step *step)
         return;
     bool is_copy = call->call_class == MT_CALL_COPY;
     const mt_call_overhead *known = is_copy ? copy_overhead(overhead, call) : &overhead->launches;
-    double factor = is_copy && mt_crosses_link(call->direction) ? MAX_COST_FACTOR : 1;
+    double most = call->bytes > COST_BYTES ? MAX_COST_FACTOR_WITH_DATA : MAX_COST_FACTOR;
+    double factor = is_copy && mt_crosses_link(call->direction) ? most : 1;
     /* A small pageable upload returns before its transfer, yet takes a blocking call's time. */
     bool as_blocking = timing->blocks || (factor > 1 && !(call->flags & MT_FLAG_ASYNC));
     double cost_ns = as_blocking ? known->cost.blocking_ns : known->cost.issue_ns;
