@@ -36,8 +36,9 @@ enum {
 
 MT_STATIC_CACHE(work_counts, 8192);
 
-static uint64_t name_ids[MT_API_COUNT]; /* atomic, as is the next */
+static uint64_t name_ids[MT_API_COUNT]; /* atomic, as are the next two */
 static bool has_captured;
+static bool any_seen;
 
 bool mt_call_is_carried(const mt_api *api)
 {
@@ -80,6 +81,8 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
     uint64_t seen_ns = sighting->seen_ns ? sighting->seen_ns : mt_now_ns();
     const mt_api *api = sighting->api;
     mt_open_call *open = &thread->call;
+    if (!mt_calls_any_seen())
+        __atomic_store_n(&any_seen, true, __ATOMIC_RELAXED);
     open->api = api;
     open->wrapper = sighting->places ? sighting : NULL;
     open->coverage = coverage;
@@ -295,8 +298,14 @@ void mt_call_close(mt_thread *thread, int result, uint64_t end_ns)
         note_own_time(thread, end_ns, mt_now_ns());
 }
 
+bool mt_calls_any_seen(void)
+{
+    return __atomic_load_n(&any_seen, __ATOMIC_RELAXED);
+}
+
 void mt_calls_after_fork(void)
 {
+    any_seen = false;
     memset(name_ids, 0, sizeof name_ids);
     mt_cache_clear(&work_counts);
 }

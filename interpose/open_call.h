@@ -16,6 +16,8 @@ void mt_call_close(mt_thread *thread, int result, uint64_t end_ns);
  * comes later cannot be understood without it. */
 bool mt_call_is_carried(const mt_api *api);
 
+bool mt_calls_any_seen(void);
+
 void mt_calls_after_fork(void);
 
 #endif

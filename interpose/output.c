@@ -163,3 +163,13 @@ mt_writer *mt_output_create(const mt_writer_options *options, char name[PATH_MAX
                 name);
     return writer;
 }
+
+void mt_output_remove(const mt_writer_options *options, const char *name)
+{
+    char path[PATH_MAX];
+    mt_file_header header;
+    mt_error ignored;
+    if (locate(name, path) && mt_trace_read_header(path, &header, &ignored) &&
+        header.pid == options->pid && header.wall_ns == options->wall_ns)
+        unlink(path);
+}

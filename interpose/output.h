@@ -13,4 +13,7 @@ void mt_output_start(void);
  * what to tell the user. */
 mt_writer *mt_output_create(const mt_writer_options *options, char name[PATH_MAX], mt_error *error);
 
+/* Removes the trace of that name, if it is still the one that was created with these options. */
+void mt_output_remove(const mt_writer_options *options, const char *name);
+
 #endif

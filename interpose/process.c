@@ -133,7 +133,9 @@ static void finish(int status, void *unused)
     /* A trace that began after this could not be finished. */
     __atomic_store_n(&started, true, __ATOMIC_RELEASE);
     mt_coverage_flush();
-    mt_recorder_finish();
+    /* Launchers such as mpirun start the driver only to count the GPUs. If every call would have
+     * been seen and none was, the process has not used CUDA. */
+    mt_recorder_finish(mt_calls_any_seen() || !(mt_coverage_state() & MT_SEES_CALLBACKS));
     mt_thread_is_busy = false;
 }
 

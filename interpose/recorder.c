@@ -106,7 +106,7 @@ static void print_closing_line(uint64_t lost_records)
             count == 1 ? "copy" : "copies", mt_size_in_words(size_bytes).text, losses, name);
 }
 
-void mt_recorder_finish(void)
+void mt_recorder_finish(bool keep)
 {
     mt_writer *open = __atomic_exchange_n(&writer, NULL, __ATOMIC_ACQ_REL);
     if (!open)
@@ -117,6 +117,8 @@ void mt_recorder_finish(void)
         thread->lane = NULL;
     }
     mt_writer_finish(open, mt_now_ns());
-    if (!mt_setting()->quiet)
+    if (!keep)
+        mt_output_remove(&options, name);
+    else if (!mt_setting()->quiet)
         print_closing_line(mt_writer_lost(open));
 }

@@ -25,7 +25,7 @@ uint64_t mt_record_string(const char *text);
 /* When the first record was lost because the file could not grow; 0 until then. */
 uint64_t mt_recorder_full_since_ns(void);
 
-/* Marks the clean end and prints the closing line. */
-void mt_recorder_finish(void);
+/* Marks the clean end and prints the closing line; or, unless `keep`, removes the trace. */
+void mt_recorder_finish(bool keep);
 
 #endif

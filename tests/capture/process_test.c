@@ -17,6 +17,7 @@ static void a_process_without_cuda_writes_and_prints_nothing(void **state)
 {
     (void)state;
     assert_no_sign_of_memtrace(RUN("no_cuda", .settings = {"MEMTRACE_MODE=wrong"}), "done\n");
+    assert_no_sign_of_memtrace(RUN("counts_gpus"), "done\n");
     assert_no_sign_of_memtrace(RUN("-c /bin/true;/bin/echo", "/bin/sh"), "\n");
 }
 

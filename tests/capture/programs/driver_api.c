@@ -16,6 +16,11 @@ static void start_driver(void)
     CHECK(DRIVER(cuCtxSetCurrent)(context));
 }
 
+SCENARIO(counts_gpus)
+{
+    CHECK(DRIVER(cuInit)(0));
+}
+
 SCENARIO(driver_calls)
 {
     static char pageable[BUFFER_BYTES];
