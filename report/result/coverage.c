@@ -173,6 +173,7 @@ static void end(void *context, mt_process *process)
                         mt_format("%s has %s damaged chunk%s, whose records are left out.",
                                   trace->path, mt_count_text(trace->damaged_chunks).text,
                                   mt_plural(trace->damaged_chunks)));
+    state->missed_calls |= trace->cut || trace->damaged_chunks;
     state->incomplete |=
         !trace->header.end_ns || trace->cut || trace->damaged_chunks || trace->header.lost_records;
 }

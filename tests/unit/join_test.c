@@ -112,6 +112,20 @@ static void test_a_copy_counts_once_however_late_its_operation(void **state)
     assert_int_equal(row_lines[0], 4);
 }
 
+static void test_a_trace_cut_before_its_calls_is_not_given_a_clean_bill(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    COPY(&b, 1, MIB);
+    end_program(&b);
+    assert_int_equal(truncate(TRACE, MT_CHUNK_BYTES), 0);
+    json_t *result = analyse(TRACE);
+    assert_holds(text_at(result, "alerts/0"), "cut short");
+    assert_true(json_is_null(value_at(result, "totals/cost_ns")));
+    assert_null(strstr(text_at(result, "verdict"), "worth fixing"));
+    json_decref(result);
+}
+
 static void test_a_killed_runs_last_copies_count_without_times(void **state)
 {
     (void)state;
@@ -158,6 +172,7 @@ int main(void)
         IN_SCRATCH(test_correlation_ids_wrap),
         IN_SCRATCH(test_an_operation_may_seem_to_start_before_its_call),
         IN_SCRATCH(test_a_copy_counts_once_however_late_its_operation),
+        IN_SCRATCH(test_a_trace_cut_before_its_calls_is_not_given_a_clean_bill),
         IN_SCRATCH(test_a_killed_runs_last_copies_count_without_times),
         IN_SCRATCH(test_a_huge_batch_keeps_every_item),
     };
