@@ -57,9 +57,8 @@ typedef struct {
     mt_step last_call; /* its thread, ordinal and place only */
 } estimator;
 
-static bool make_copy_free(const mt_process *process, const mt_step *step, mt_timing *timing)
+static bool make_copy_free(const mt_step *step, mt_timing *timing)
 {
-    (void)process;
     if (mt_step_is_call(step, MT_CALL_COPY)) {
         mt_timing_drop(timing);
         return true;
@@ -81,9 +80,8 @@ static bool make_copy_free(const mt_process *process, const mt_step *step, mt_ti
     return copying_ns > 0;
 }
 
-static bool make_allocation_free(const mt_process *process, const mt_step *step, mt_timing *timing)
+static bool make_allocation_free(const mt_step *step, mt_timing *timing)
 {
-    (void)process;
     if (!mt_is_allocation_class(step->event.call.call_class) ||
         (step->event.call.flags & MT_FLAG_CARRIED))
         return false;
@@ -91,9 +89,8 @@ static bool make_allocation_free(const mt_process *process, const mt_step *step,
     return true;
 }
 
-static bool make_prefetch_free(const mt_process *process, const mt_step *step, mt_timing *timing)
+static bool make_prefetch_free(const mt_step *step, mt_timing *timing)
 {
-    (void)process;
     if (!mt_step_is_call(step, MT_CALL_PREFETCH))
         return false;
     mt_timing_drop(timing);
@@ -101,7 +98,7 @@ static bool make_prefetch_free(const mt_process *process, const mt_step *step, m
 }
 
 /* Each says whether it changed the timing. */
-static bool (*const make_free[MT_COST_COUNT])(const mt_process *, const mt_step *, mt_timing *) = {
+static bool (*const make_free[MT_COST_COUNT])(const mt_step *, mt_timing *) = {
     [MT_COST_COPIES] = make_copy_free,
     [MT_COST_ALLOCATION] = make_allocation_free,
     [MT_COST_PAGING] = make_prefetch_free,
@@ -148,7 +145,7 @@ static void fill_cost_lanes(estimator *state, const mt_step *step, mt_timing *ti
         size_t lane = FIRST_COST_LANE + kind;
         timings[lane] = *lanes[lane - 1];
         lanes[lane] = &timings[lane];
-        if (step->selected && make_free[kind](state->process, step, &timings[lane]))
+        if (step->selected && make_free[kind](step, &timings[lane]))
             note_effect(state, &place_of(state, step->owner)->costs[kind], step, lanes[lane - 1],
                         lanes[lane]);
     }
