@@ -105,8 +105,7 @@ static void leave_driver_call(mt_thread *thread, const mt_sighting *sighting)
 {
     const mt_api *api = sighting->api;
     mt_args args;
-    if (api->call_class == MT_CALL_LAUNCH && thread->call.api &&
-        mt_ranges_live_bytes(MT_KIND_PINNED)) {
+    if (api->call_class == MT_CALL_LAUNCH && thread->call.api && mt_zero_copy_is_possible()) {
         mt_args_unpack(&args, api, sighting->params);
         mt_zero_copy_scan(&args, &thread->call.mapped);
     } else if (api->traits & MT_TRAIT_VARIABLE) {

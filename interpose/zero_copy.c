@@ -6,6 +6,13 @@
 
 #include <string.h>
 
+enum {
+    /* A smaller allocation is a flag or a counter, which is what mapped memory is for. cuDNN gives
+     * one to each batch normalisation, and a stack for each of those costs 1% of a training step.
+     */
+    MIN_MAPPED_BYTES = 256
+};
+
 /* The size of each parameter of each kernel, plus 1. A size of 0 ends the list. */
 MT_STATIC_CACHE(parameter_sizes, 32768);
 
@@ -44,7 +51,7 @@ static void scan(const char *value, size_t size_bytes, size_t parameter, mt_mapp
         memcpy(&word, value + at, sizeof word);
         mt_range range;
         if (word && found->count < MT_MAX_MAPPED_ARGUMENTS && mt_ranges_find(word, &range) &&
-            range.kind == MT_KIND_PINNED) {
+            range.kind == MT_KIND_PINNED && range.bytes >= MIN_MAPPED_BYTES) {
             found->items[found->count].address = word;
             found->items[found->count].parameter = size_bytes == sizeof word ? parameter : 0;
             found->items[found->count++].bytes = range.address + range.bytes - word;
@@ -65,6 +72,11 @@ static void scan_extra(const void *const *extra, mt_mapped_arguments *found)
     }
     if (buffer && size_bytes)
         scan(buffer, *size_bytes, 0, found);
+}
+
+bool mt_zero_copy_is_possible(void)
+{
+    return mt_ranges_live_bytes(MT_KIND_PINNED) >= MIN_MAPPED_BYTES;
 }
 
 void mt_zero_copy_scan(const mt_args *args, mt_mapped_arguments *found)

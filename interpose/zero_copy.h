@@ -18,6 +18,9 @@ typedef struct {
     } items[MT_MAX_MAPPED_ARGUMENTS];
 } mt_mapped_arguments;
 
+/* False while the process has too little pinned memory for a scan to find anything. */
+bool mt_zero_copy_is_possible(void);
+
 /* For a driver launch that has succeeded. Adds to `found`. */
 void mt_zero_copy_scan(const mt_args *args, mt_mapped_arguments *found);
 
