@@ -4,6 +4,7 @@
 #include "interpose/gate.h"
 #include "interpose/loader.h"
 #include "interpose/observe.h"
+#include "interpose/paths.h"
 #include "interpose/process.h"
 #include "interpose/recorder.h"
 #include "interpose/stacks.h"
@@ -20,7 +21,7 @@ static const mt_api *runtime_rows[MAX_CALLBACK_ID];
 static const mt_api *driver_rows[MAX_CALLBACK_ID];
 static uint64_t driver_start_ns; /* atomic */
 
-static void on_driver_ready(void)
+MT_RARE static void on_driver_ready(void)
 {
     uint64_t start_ns = __atomic_exchange_n(&driver_start_ns, 0, __ATOMIC_RELAXED);
     if (!start_ns || mt_thread_is_busy)
@@ -36,7 +37,7 @@ static void on_driver_ready(void)
     errno = saved_errno;
 }
 
-static void on_pointer_query(const CUpti_CallbackData *data)
+MT_RARE static void on_pointer_query(const CUpti_CallbackData *data)
 {
     if (data->callbackSite != CUPTI_API_ENTER || mt_thread_is_busy)
         return;
@@ -50,8 +51,22 @@ static void on_pointer_query(const CUpti_CallbackData *data)
     errno = saved_errno;
 }
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                 const void *details)
+static void on_call(const mt_api *api, const CUpti_CallbackData *data, const void *frame)
+{
+    mt_sighting sighting = {.api = api,
+                            .frame = frame,
+                            .params = data->functionParams,
+                            .context = data->context ? (uint64_t)data->contextUid + 1 : 0,
+                            .correlation = data->correlationId};
+    const int *result = data->functionReturnValue;
+    if (data->callbackSite == CUPTI_API_ENTER)
+        mt_observe_enter(&sighting);
+    else
+        mt_observe_leave(&sighting, result ? *result : 0);
+}
+
+MT_HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain,
+                                        CUpti_CallbackId id, const void *details)
 {
     (void)unused;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
@@ -66,26 +81,17 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (id >= MAX_CALLBACK_ID)
         return;
     const CUpti_CallbackData *data = details;
-    mt_sighting sighting = {.api = domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_rows[id]
-                                                                        : runtime_rows[id],
-                            .frame = __builtin_frame_address(0),
-                            .params = data->functionParams,
-                            .context = data->context ? (uint64_t)data->contextUid + 1 : 0,
-                            .correlation = data->correlationId};
-    if (!sighting.api)
+    const mt_api *api = domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_rows[id] : runtime_rows[id];
+    if (!api)
         return;
-    const int *result = data->functionReturnValue;
-    bool is_launch = sighting.api->call_class == MT_CALL_LAUNCH ||
-                     sighting.api->call_class == MT_CALL_GRAPH_LAUNCH;
-    if (data->callbackSite == CUPTI_API_ENTER) {
-        if (is_launch)
-            mt_gate_enter(MT_GATE_LAUNCH);
-        mt_observe_enter(&sighting);
-    } else {
-        mt_observe_leave(&sighting, result ? *result : 0);
-        if (is_launch)
-            mt_gate_leave(MT_GATE_LAUNCH);
-    }
+    bool is_launch = api->call_class == MT_CALL_LAUNCH || api->call_class == MT_CALL_GRAPH_LAUNCH;
+    bool enters = data->callbackSite == CUPTI_API_ENTER;
+    if (is_launch && enters)
+        mt_gate_enter(MT_GATE_LAUNCH);
+    if (!mt_observe_can_skip(api, data->correlationId))
+        on_call(api, data, __builtin_frame_address(0));
+    if (is_launch && !enters)
+        mt_gate_leave(MT_GATE_LAUNCH);
 }
 
 /* An older CUPTI refuses the ids of calls that it does not know, which is as it should be. */

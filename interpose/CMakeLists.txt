@@ -6,16 +6,18 @@ add_library(mt_interpose STATIC ${sources})
 target_include_directories(mt_interpose SYSTEM PRIVATE ${MEMTRACE_LIBUNWIND_INCLUDE_DIR})
 target_link_libraries(mt_interpose PUBLIC mt_trace mt_cuda_headers ${CMAKE_DL_LIBS})
 
-# Recording one call passes through a dozen small modules. The wrappers stay out of this, because
-# GCC's link-time optimiser loses symbol versions that are given in assembly.
-if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT MEMTRACE_SANITIZE)
-  target_compile_options(mt_interpose PRIVATE -flto -ffat-lto-objects)
-  target_link_options(mt_interpose INTERFACE -flto=auto)
-endif()
-
 file(GLOB cupti_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cupti/*.c)
 add_library(memtrace_preload SHARED wrappers.c ${cupti_sources})
 target_link_libraries(memtrace_preload PRIVATE mt_interpose)
+
+# Recording one call passes through a dozen small modules. The wrappers stay out of this, because
+# GCC's link-time optimiser loses symbol versions that are given in assembly.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT MEMTRACE_SANITIZE)
+  target_compile_options(mt_interpose PRIVATE -flto -ffat-lto-objects -fno-plt)
+  target_link_options(mt_interpose INTERFACE -flto=auto)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/cupti/callbacks.c PROPERTIES COMPILE_OPTIONS -flto)
+endif()
+
 get_filename_component(toolkit ${CUDAToolkit_BIN_DIR} DIRECTORY)
 set(MEMTRACE_BUILD_TOOLKIT ${toolkit} CACHE STRING "One more place where the tracer looks for CUPTI")
 target_compile_definitions(memtrace_preload PRIVATE

@@ -3,6 +3,7 @@
 #include "interpose/coverage.h"
 #include "interpose/driver.h"
 #include "interpose/message.h"
+#include "interpose/paths.h"
 #include "interpose/ranges.h"
 #include "interpose/recorder.h"
 #include "interpose/stacks.h"
@@ -53,7 +54,7 @@ static void check_overcommit(mt_thread *thread, const mt_call *call)
             device_bytes ? mt_size_in_words(device_bytes).text : "unknown");
 }
 
-static void add(mt_thread *thread, mt_call *call)
+MT_RARE static void add(mt_thread *thread, mt_call *call)
 {
     bool on_host = call->dst_kind == MT_KIND_PINNED || call->dst_kind == MT_KIND_MANAGED;
     if (call->flags & MT_FLAG_PHYSICAL || call->dst_kind == MT_KIND_ARRAY || !call->bytes ||
@@ -89,7 +90,7 @@ void mt_allocations_after_call(mt_thread *thread)
         mt_ranges_remove_device(call->device);
 }
 
-bool mt_allocations_note_context(const mt_api *api)
+MT_RARE bool mt_allocations_note_context(const mt_api *api)
 {
     bool is_primary = strstr(api->symbol, "Primary") != NULL;
     if (api->call_class == MT_CALL_CONTEXT_INIT && is_primary)
@@ -114,12 +115,11 @@ static uint64_t variable_bytes(const mt_args *args)
     return size_bytes;
 }
 
-bool mt_allocations_note_variable(mt_thread *thread, const mt_args *args, uint64_t time_ns)
+MT_RARE bool mt_allocations_note_variable(mt_thread *thread, const mt_args *args, uint64_t time_ns)
 {
     const uint64_t *address = MT_POINTER(args, out);
-    int device = 0;
     mt_range known;
-    if (!address || mt_driver_memory_kind(*address, &device) != MT_KIND_MANAGED ||
+    if (!address || mt_driver_memory_at(*address).kind != MT_KIND_MANAGED ||
         mt_ranges_find(*address, &known))
         return false;
 

@@ -1,5 +1,6 @@
 #include "interpose/content.h"
 
+#include "interpose/paths.h"
 #include "interpose/ranges.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
@@ -131,7 +132,7 @@ static void note_order(const mt_call *call)
     }
 }
 
-void mt_content_after_call(mt_thread *thread)
+MT_RARE void mt_content_after_call(mt_thread *thread)
 {
     const mt_open_call *open = &thread->call;
     const mt_call *call = &open->event.call;

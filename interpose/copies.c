@@ -2,6 +2,7 @@
 
 #include "interpose/arrays.h"
 #include "interpose/driver.h"
+#include "interpose/paths.h"
 
 typedef enum {
     UNSTATED,
@@ -233,9 +234,8 @@ static void describe_rows(const copy *c, mt_call *call)
     }
 }
 
-int mt_copy_describe(const mt_args *args, mt_kinds *kinds, mt_call *call)
+static int describe(copy c, mt_kinds *kinds, mt_call *call)
 {
-    copy c = read_copy(args);
     call->direction = find_direction(kinds, &c);
     call->dst = c.dst.address;
     call->src = c.src.address;
@@ -244,6 +244,26 @@ int mt_copy_describe(const mt_args *args, mt_kinds *kinds, mt_call *call)
     call->bytes = c.width_bytes * c.height * c.depth;
     describe_rows(&c, call);
     return c.src.device >= 0 ? c.src.device : c.dst.device;
+}
+
+MT_APART static int describe_any(const mt_args *args, mt_kinds *kinds, mt_call *call)
+{
+    return describe(read_copy(args), kinds, call);
+}
+
+#define ROLE_BIT(role) (UINT64_C(1) << MT_ROLE_##role)
+
+int mt_copy_describe(const mt_args *args, mt_kinds *kinds, mt_call *call)
+{
+    if ((args->present & ~(ROLE_BIT(kind) | ROLE_BIT(stream))) !=
+        (ROLE_BIT(dst) | ROLE_BIT(src) | ROLE_BIT(bytes)))
+        return describe_any(args, kinds, call);
+    /* cudaMemcpy and cudaMemcpyAsync, for which the compiler can drop most of the steps. */
+    copy c = {linear(MT_NUMBER(args, dst), 0, 0), linear(MT_NUMBER(args, src), 0, 0),
+              MT_NUMBER(args, bytes), 1, 1};
+    if (MT_HAS(args, kind))
+        state_direction(&c, MT_NUMBER(args, kind));
+    return describe(c, kinds, call);
 }
 
 static const void *array_of(const batch_operand *operand)

@@ -2,6 +2,7 @@
 
 #include "interpose/clock.h"
 #include "interpose/message.h"
+#include "interpose/paths.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
 
@@ -146,7 +147,7 @@ bool mt_coverage_detach(mt_coverage_cause cause, const char *reason)
     return is_news;
 }
 
-void mt_coverage_gain(unsigned sees)
+MT_RARE void mt_coverage_gain(unsigned sees)
 {
     if (!take_lock())
         return;
@@ -155,7 +156,7 @@ void mt_coverage_gain(unsigned sees)
     pthread_mutex_unlock(&lock);
 }
 
-void mt_coverage_hold(mt_hold reason, bool held)
+MT_RARE void mt_coverage_hold(mt_hold reason, bool held)
 {
     if (!take_lock())
         return;
@@ -167,7 +168,7 @@ void mt_coverage_hold(mt_hold reason, bool held)
     pthread_mutex_unlock(&lock);
 }
 
-void mt_coverage_want_paging(void)
+MT_RARE void mt_coverage_want_paging(void)
 {
     if (__atomic_load_n(&paging_wanted, __ATOMIC_ACQUIRE) || !mt_coverage_is_settled() ||
         !take_lock())

@@ -3,6 +3,7 @@
 #include "interpose/arrays.h"
 #include "interpose/copies.h"
 #include "interpose/driver.h"
+#include "interpose/paths.h"
 
 #include <string.h>
 
@@ -63,16 +64,8 @@ static int describe_allocation(const mt_api *api, const mt_args *args, mt_call *
     return -1;
 }
 
-int mt_describe_request(const mt_api *api, const mt_args *args, mt_kinds *kinds, mt_call *call)
+MT_APART static int describe_other(const mt_api *api, const mt_args *args, mt_call *call)
 {
-    call->call_class = api->call_class;
-    call->flags = api->traits & (MT_TRAIT_PER_THREAD - 1);
-    call->stream = stream_of(api, args);
-    if (api->call_class == MT_CALL_LAUNCH || api->traits & MT_FLAG_BATCH)
-        return -1;
-    if (api->call_class == MT_CALL_COPY)
-        return mt_copy_describe(args, kinds, call);
-
     const struct cudaPitchedPtr *pitched = MT_POINTER(args, pitched);
     call->dst = pitched ? (uintptr_t)pitched->ptr : MT_NUMBER(args, dst);
     call->bytes = box_bytes(args, 0);
@@ -89,6 +82,18 @@ int mt_describe_request(const mt_api *api, const mt_args *args, mt_kinds *kinds,
     default:
         return MT_HAS(args, ordinal) ? (int)MT_NUMBER(args, ordinal) : -1;
     }
+}
+
+int mt_describe_request(const mt_api *api, const mt_args *args, mt_kinds *kinds, mt_call *call)
+{
+    call->call_class = api->call_class;
+    call->flags = api->traits & (MT_TRAIT_PER_THREAD - 1);
+    call->stream = stream_of(api, args);
+    if (api->call_class == MT_CALL_LAUNCH || api->traits & MT_FLAG_BATCH)
+        return -1;
+    if (api->call_class == MT_CALL_COPY)
+        return mt_copy_describe(args, kinds, call);
+    return describe_other(api, args, call);
 }
 
 void mt_describe_item(const mt_api *api, const mt_args *args, size_t index, mt_part *part)
@@ -120,7 +125,7 @@ static uint64_t shared(size_t index, uint64_t so_far, uint64_t value)
 }
 
 /* The call has a direction or a kind only if all of its items agree on it. */
-static void sum_batch(const mt_api *api, const mt_args *args, mt_call *call)
+MT_RARE static void sum_batch(const mt_api *api, const mt_args *args, mt_call *call)
 {
     call->argument = MT_NUMBER(args, count);
     for (size_t i = 0; i < call->argument; i++) {
@@ -133,7 +138,7 @@ static void sum_batch(const mt_api *api, const mt_args *args, mt_call *call)
     }
 }
 
-static void describe_new_allocation(const mt_args *args, mt_call *call)
+MT_RARE static void describe_new_allocation(const mt_args *args, mt_call *call)
 {
     const uint64_t *address = MT_POINTER(args, out);
     const size_t *pitch = MT_POINTER(args, out_pitch);

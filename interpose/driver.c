@@ -1,8 +1,10 @@
 #include "interpose/driver.h"
 
 #include "interpose/loader.h"
+#include "interpose/paths.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static const mt_driver_functions no_driver;
 static const mt_driver_functions *current = &no_driver;
@@ -15,7 +17,7 @@ const mt_driver_functions *mt_driver(void)
     return __atomic_load_n(&current, __ATOMIC_ACQUIRE);
 }
 
-bool mt_driver_find(void)
+MT_RARE bool mt_driver_find(void)
 {
     if (mt_driver() != &no_driver)
         return true;
@@ -50,7 +52,7 @@ int mt_driver_version(void)
     return mt_driver()->version && mt_driver()->version(&version) == CUDA_SUCCESS ? version : 0;
 }
 
-uint64_t mt_driver_current_device(void)
+MT_RARE uint64_t mt_driver_current_device(void)
 {
     const mt_driver_functions *driver = mt_driver();
     CUdevice device = 0;
@@ -58,7 +60,7 @@ uint64_t mt_driver_current_device(void)
     return known ? (uint64_t)device : 0;
 }
 
-mt_kind mt_driver_memory_kind(uint64_t address, int *device)
+mt_stretch mt_driver_memory_at(uint64_t address)
 {
     const mt_driver_functions *driver = mt_driver();
     CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -70,12 +72,30 @@ mt_kind mt_driver_memory_kind(uint64_t address, int *device)
     void *answers[] = {&type, &managed, &ordinal};
     if (!driver->pointer_attributes ||
         driver->pointer_attributes(3, wanted, answers, address) != CUDA_SUCCESS)
-        return MT_KIND_UNKNOWN;
-    if (managed)
-        return MT_KIND_MANAGED;
-    if (type == CU_MEMORYTYPE_DEVICE) {
-        *device = ordinal;
-        return MT_KIND_DEVICE;
-    }
-    return type == CU_MEMORYTYPE_HOST ? MT_KIND_PINNED : MT_KIND_PAGEABLE;
+        return (mt_stretch){address, 1, MT_KIND_UNKNOWN, -1};
+    mt_kind kind = managed                        ? MT_KIND_MANAGED
+                   : type == CU_MEMORYTYPE_DEVICE ? MT_KIND_DEVICE
+                   : type == CU_MEMORYTYPE_HOST   ? MT_KIND_PINNED
+                                                  : MT_KIND_PAGEABLE;
+    return (mt_stretch){address, 1, kind, kind == MT_KIND_DEVICE ? ordinal : -1};
+}
+
+/* A reserved range can hold mappings of several devices, and a mapping is rounded up to whole
+ * pages. Only what lies in both is sure to be alike. */
+void mt_driver_widen(mt_stretch *stretch)
+{
+    CUpointer_attribute wanted[] = {
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, CU_POINTER_ATTRIBUTE_MAPPING_SIZE};
+    mt_stretch range = {0};
+    mt_stretch mapping = {0};
+    void *answers[] = {&range.address, &range.bytes, &mapping.address, &mapping.bytes};
+    if (stretch->kind == MT_KIND_UNKNOWN || stretch->kind == MT_KIND_PAGEABLE ||
+        mt_driver()->pointer_attributes(4, wanted, answers, stretch->address) != CUDA_SUCCESS ||
+        !mt_stretch_holds(&range, stretch->address) ||
+        !mt_stretch_holds(&mapping, stretch->address))
+        return;
+    stretch->address = MAX(range.address, mapping.address);
+    stretch->bytes =
+        MIN(range.address + range.bytes, mapping.address + mapping.bytes) - stretch->address;
 }

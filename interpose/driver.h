@@ -41,7 +41,23 @@ int mt_driver_version(void);
 /* 0 if the thread has none. */
 uint64_t mt_driver_current_device(void);
 
-/* MT_KIND_UNKNOWN if the driver cannot say. Sets `device` for device memory only. */
-mt_kind mt_driver_memory_kind(uint64_t address, int *device);
+/* A stretch of addresses that are all of one kind, on one device. */
+typedef struct {
+    uint64_t address;
+    uint64_t bytes;
+    mt_kind kind; /* MT_KIND_UNKNOWN if the driver cannot say */
+    int device;   /* -1 unless it is device memory */
+} mt_stretch;
+
+static inline bool mt_stretch_holds(const mt_stretch *stretch, uint64_t address)
+{
+    return address - stretch->address < stretch->bytes;
+}
+
+/* A stretch of that one address. */
+mt_stretch mt_driver_memory_at(uint64_t address);
+
+/* Widens it as far as the driver vouches for. */
+void mt_driver_widen(mt_stretch *stretch);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "interpose/driver.h"
 #include "interpose/launcher.h"
+#include "interpose/paths.h"
 #include "interpose/settings.h"
 #include "interpose/system.h"
 #include "trace/reader.h"
@@ -127,7 +128,7 @@ static void write_link(mt_writer *writer, int device, char *bus_id)
     }
 }
 
-static void write_device(mt_writer *writer, int device)
+MT_RARE static void write_device(mt_writer *writer, int device)
 {
     const mt_driver_functions *driver = mt_driver();
     if (mt_driver_version())

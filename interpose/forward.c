@@ -2,6 +2,7 @@
 
 #include "interpose/cache.h"
 #include "interpose/gate.h"
+#include "interpose/paths.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -114,18 +115,24 @@ static uint64_t resolve(const mt_import *import, const void *caller)
     return packed;
 }
 
-mt_target mt_forward(const mt_import *import, const void *caller)
+static mt_target unpack(uint64_t packed)
 {
-    uint64_t key = mt_cache_key((uintptr_t)import, (uintptr_t)caller);
-    uint64_t packed = mt_cache_get(&targets, key);
-    if (!packed) {
-        int saved_errno = errno;
-        mt_gate_enter(MT_GATE_LOADER);
-        packed = resolve(import, caller);
-        mt_gate_leave(MT_GATE_LOADER);
-        mt_cache_put(&targets, key, packed);
-        errno = saved_errno;
-    }
     uintptr_t address = packed & ((UINT64_C(1) << MAJOR_SHIFT) - 1);
     return (mt_target){(mt_function)address, (int)(packed >> MAJOR_SHIFT)};
+}
+
+MT_HOT mt_target mt_forward_known(const mt_import *import, const void *caller)
+{
+    return unpack(mt_cache_get(&targets, mt_cache_key((uintptr_t)import, (uintptr_t)caller)));
+}
+
+mt_target mt_forward(const mt_import *import, const void *caller)
+{
+    int saved_errno = errno;
+    mt_gate_enter(MT_GATE_LOADER);
+    uint64_t packed = resolve(import, caller);
+    mt_gate_leave(MT_GATE_LOADER);
+    mt_cache_put(&targets, mt_cache_key((uintptr_t)import, (uintptr_t)caller), packed);
+    errno = saved_errno;
+    return unpack(packed);
 }

@@ -26,4 +26,8 @@ typedef struct {
 /* `import` is static, and `caller` is the wrapper's return address. */
 mt_target mt_forward(const mt_import *import, const void *caller);
 
+/* The same, and far quicker, once mt_forward has answered this caller. Until then it has no
+ * function. */
+mt_target mt_forward_known(const mt_import *import, const void *caller);
+
 #endif

@@ -1,6 +1,7 @@
 #include "interpose/gate.h"
 
 #include "interpose/clock.h"
+#include "interpose/paths.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ static _Thread_local struct {
     unsigned depth[MT_GATE_COUNT];
 } self __attribute__((tls_model("initial-exec")));
 
-static bool wait_for_zero(const unsigned *count, uint64_t deadline_ns)
+MT_RARE static bool wait_for_zero(const unsigned *count, uint64_t deadline_ns)
 {
     struct timespec pause = mt_timespec(PAUSE_NS);
     while (__atomic_load_n(count, __ATOMIC_SEQ_CST)) {

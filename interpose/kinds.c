@@ -1,11 +1,11 @@
 #include "interpose/kinds.h"
 
 #include "interpose/clock.h"
-#include "interpose/driver.h"
+#include "interpose/paths.h"
 #include "interpose/ranges.h"
 
 /* Memory also comes and goes by calls outside the table, such as those for graphics and IPC. */
-#define ANSWER_LIFE_NS (100 * MT_US)
+#define ANSWER_LIFE_NS MT_MS
 
 static uint64_t changes; /* atomic */
 
@@ -24,25 +24,31 @@ void mt_kinds_refresh(mt_kinds *kinds, uint64_t now_ns, bool sees_changes)
     kinds->count = 0;
 }
 
-mt_kind mt_kind_at(mt_kinds *kinds, uint64_t address, int *device)
+MT_RARE static mt_stretch ask(mt_kinds *kinds, uint64_t address)
+{
+    mt_stretch found = mt_driver_memory_at(address);
+    if (kinds)
+        mt_driver_widen(&found);
+    mt_range range;
+    if (found.kind == MT_KIND_UNKNOWN && mt_ranges_find(address, &range))
+        found.kind = (mt_kind)range.kind;
+    if (kinds)
+        kinds->answers[kinds->count++ % MT_REMEMBERED_KINDS] = found;
+    return found;
+}
+
+static mt_stretch recall(mt_kinds *kinds, uint64_t address)
 {
     for (size_t i = 0; kinds && i < kinds->count && i < MT_REMEMBERED_KINDS; i++) {
-        if (kinds->answers[i].address == address) {
-            *device = kinds->answers[i].device >= 0 ? kinds->answers[i].device : *device;
-            return kinds->answers[i].kind;
-        }
+        if (mt_stretch_holds(&kinds->answers[i], address))
+            return kinds->answers[i];
     }
-    int found = -1;
-    mt_kind kind = mt_driver_memory_kind(address, &found);
-    mt_range range;
-    if (kind == MT_KIND_UNKNOWN && mt_ranges_find(address, &range))
-        kind = (mt_kind)range.kind;
-    if (kinds) {
-        size_t place = kinds->count++ % MT_REMEMBERED_KINDS;
-        kinds->answers[place].address = address;
-        kinds->answers[place].kind = kind;
-        kinds->answers[place].device = found;
-    }
-    *device = found >= 0 ? found : *device;
-    return kind;
+    return ask(kinds, address);
+}
+
+mt_kind mt_kind_at(mt_kinds *kinds, uint64_t address, int *device)
+{
+    mt_stretch found = recall(kinds, address);
+    *device = found.device >= 0 ? found.device : *device;
+    return found.kind;
 }

@@ -3,12 +3,12 @@
 #ifndef MEMTRACE_INTERPOSE_KINDS_H
 #define MEMTRACE_INTERPOSE_KINDS_H
 
-#include "trace/records.h"
+#include "interpose/driver.h"
 
 #include <stdbool.h>
 
 enum {
-    MT_REMEMBERED_KINDS = 4
+    MT_REMEMBERED_KINDS = 8
 };
 
 /* A thread's own, all zero at first. */
@@ -16,11 +16,7 @@ typedef struct {
     uint64_t changes;
     uint64_t expiry_ns;
     size_t count;
-    struct {
-        uint64_t address;
-        mt_kind kind;
-        int device;
-    } answers[MT_REMEMBERED_KINDS];
+    mt_stretch answers[MT_REMEMBERED_KINDS];
 } mt_kinds;
 
 /* Any thread: before and after a call that can change what is at an address. */

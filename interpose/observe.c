@@ -4,6 +4,7 @@
 #include "interpose/clock.h"
 #include "interpose/coverage.h"
 #include "interpose/open_call.h"
+#include "interpose/paths.h"
 #include "interpose/process.h"
 #include "interpose/recorder.h"
 
@@ -49,7 +50,7 @@ static void enter_within(mt_open_call *open, const mt_sighting *sighting, uint64
 
 static void start_for_wrapper(void)
 {
-    if (mt_process_start() && !(mt_coverage_state() & MT_SEES_WRAPPERS))
+    if (!(mt_coverage_state() & MT_SEES_WRAPPERS) && mt_process_start())
         mt_coverage_gain(MT_SEES_WRAPPERS);
 }
 
@@ -106,8 +107,10 @@ static void leave_driver_call(mt_thread *thread, const mt_sighting *sighting)
     const mt_api *api = sighting->api;
     mt_args args;
     if (api->call_class == MT_CALL_LAUNCH && thread->call.api && mt_zero_copy_is_possible()) {
-        mt_args_unpack(&args, api, sighting->params);
-        mt_zero_copy_scan(&args, &thread->call.mapped);
+        bool is_outermost = thread->call.api == api;
+        if (!is_outermost)
+            mt_args_unpack(&args, api, sighting->params);
+        mt_zero_copy_scan(is_outermost ? &thread->call.args : &args, &thread->call.mapped);
     } else if (api->traits & MT_TRAIT_VARIABLE) {
         mt_args_unpack(&args, api, sighting->params);
         uint64_t start_ns = mt_now_ns();
@@ -150,11 +153,23 @@ static void leave(const mt_sighting *sighting, int result)
     }
 }
 
-void mt_observe_enter(const mt_sighting *sighting)
+static bool is_held(const mt_api *api)
 {
-    /* Most of light mode's callbacks end here. */
-    if (mt_thread_is_busy ||
-        (sighting->api->traits & MT_TRAIT_FREQUENT && mt_coverage_state() & MT_HOLD_ANY))
+    return api->traits & MT_TRAIT_FREQUENT && mt_coverage_state() & MT_HOLD_ANY;
+}
+
+bool mt_observe_can_skip(const mt_api *api, uint32_t correlation)
+{
+    const mt_thread *thread = mt_this_thread;
+    if (!thread || !thread->call.api)
+        return is_held(api);
+    return api->call_class == MT_CALL_COPY && api != thread->call.api && correlation &&
+           correlation == thread->call.event.call.correlation;
+}
+
+MT_HOT void mt_observe_enter(const mt_sighting *sighting)
+{
+    if (mt_thread_is_busy || is_held(sighting->api))
         return;
     int saved_errno = errno;
     mt_thread_is_busy = true;
@@ -163,7 +178,7 @@ void mt_observe_enter(const mt_sighting *sighting)
     errno = saved_errno;
 }
 
-void mt_observe_leave(const mt_sighting *sighting, int result)
+MT_HOT void mt_observe_leave(const mt_sighting *sighting, int result)
 {
     if (mt_thread_is_busy)
         return;

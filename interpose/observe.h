@@ -11,12 +11,17 @@ typedef struct {
     const void *frame; /* __builtin_frame_address of the wrapper or callback */
     /* From a wrapper: */
     const void *const *places; /* the address of each argument */
-    uint64_t seen_ns;
+    uint64_t seen_ns;          /* when it began to look for the real function; 0 if it knew it */
     /* From a callback: */
     const void *params;
     uint64_t context; /* CUPTI's unique id; 0 if there is none */
     uint32_t correlation;
 } mt_sighting;
+
+/* True for the sightings that can be passed over before anything is gathered about them: the
+ * driver's half of a copy that the runtime has already named, and frequent calls that are not being
+ * recorded. That is half of all sightings, and in light mode nearly all that are not copies. */
+bool mt_observe_can_skip(const mt_api *api, uint32_t correlation);
 
 /* A wrapper passes the same sighting to both. A callback may come without its partner. */
 void mt_observe_enter(const mt_sighting *sighting);

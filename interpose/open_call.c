@@ -10,6 +10,7 @@
 #include "interpose/facts.h"
 #include "interpose/monitor.h"
 #include "interpose/nvtx.h"
+#include "interpose/paths.h"
 #include "interpose/process.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
@@ -48,17 +49,19 @@ bool mt_call_is_carried(const mt_api *api)
     return classes >> api->call_class & 1;
 }
 
+MT_RARE static uint64_t define_name(const mt_api *api)
+{
+    char name[MT_MAX_API_NAME_BYTES];
+    mt_api_name(api, name);
+    uint64_t id = mt_record_string(name);
+    __atomic_store_n(&name_ids[api - mt_apis], id, __ATOMIC_RELEASE);
+    return id;
+}
+
 static uint64_t name_id(const mt_api *api)
 {
-    uint64_t *place = &name_ids[api - mt_apis];
-    uint64_t id = __atomic_load_n(place, __ATOMIC_ACQUIRE);
-    if (!id) {
-        char name[MT_MAX_API_NAME_BYTES];
-        mt_api_name(api, name);
-        id = mt_record_string(name);
-        __atomic_store_n(place, id, __ATOMIC_RELEASE);
-    }
-    return id;
+    uint64_t id = __atomic_load_n(&name_ids[api - mt_apis], __ATOMIC_ACQUIRE);
+    return id ? id : define_name(api);
 }
 
 static void note_own_time(mt_thread *thread, uint64_t start_ns, uint64_t end_ns)
@@ -67,7 +70,7 @@ static void note_own_time(mt_thread *thread, uint64_t start_ns, uint64_t end_ns)
         mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, end_ns);
 }
 
-static void prepare_for_release(mt_open_call *open)
+MT_RARE static void prepare_for_release(mt_open_call *open)
 {
     const mt_call *call = &open->event.call;
     if (mt_setting()->hash)
@@ -107,8 +110,12 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
     if (api->call_class == MT_CALL_RESET && open->device < 0)
         open->device = (int)mt_driver_current_device();
     /* The cost of a new site then comes before its first transfer, and not in the gap after it. */
+    bool is_quick = api->traits & MT_TRAIT_FREQUENT;
     if (api->call_class == MT_CALL_COPY) {
-        call->stack = mt_stack_here(thread, seen_ns);
+        call->stack = mt_stack_repeated(thread, seen_ns);
+        is_quick = call->stack != 0;
+        if (!call->stack)
+            call->stack = mt_stack_here(thread, seen_ns);
         call->api = name_id(api);
     }
     open->counts_faults =
@@ -116,10 +123,9 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
         (call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE);
     if (open->counts_faults)
         call->faults = mt_thread_faults();
-    /* Nothing slow comes before a frequent call, and the clock is a fifth of what recording it
-     * costs. */
-    bool is_quick = api->traits & MT_TRAIT_FREQUENT && !sighting->places;
-    call->start_ns = is_quick ? seen_ns : mt_now_ns();
+    /* The clock is a fifth of what recording a call costs, so it is read again only after slow
+     * work. */
+    call->start_ns = is_quick && !open->counts_faults && !sighting->seen_ns ? seen_ns : mt_now_ns();
     note_own_time(thread, seen_ns, call->start_ns);
 }
 
@@ -184,7 +190,7 @@ static bool needs_stack(const mt_open_call *open)
     return count < REPEATS_WITH_STACKS;
 }
 
-static void count_faults(mt_call *call)
+MT_RARE static void count_faults(mt_call *call)
 {
     call->faults = mt_thread_faults() - call->faults;
     uint64_t host = call->dst_kind == MT_KIND_PAGEABLE ? call->dst : call->src;
@@ -193,7 +199,7 @@ static void count_faults(mt_call *call)
         call->flags |= MT_FLAG_FILE_BACKED;
 }
 
-static void record_parts(mt_thread *thread)
+MT_RARE static void record_parts(mt_thread *thread)
 {
     const mt_open_call *open = &thread->call;
     const mt_call *call = &open->event.call;
@@ -247,7 +253,8 @@ static void record(mt_thread *thread)
     if (!call->api)
         call->api = name_id(open->api);
     call->device = device_of(thread);
-    call->range = mt_record_string(mt_nvtx_range());
+    const char *range = mt_nvtx_range();
+    call->range = range ? mt_record_string(range) : 0;
     if (call->result == 0)
         complete_success(thread);
     mt_allocations_after_call(thread);
@@ -261,7 +268,8 @@ static void record(mt_thread *thread)
     mt_record(thread, &open->event);
     if (call->result != 0)
         return;
-    record_parts(thread);
+    if (call->flags & MT_FLAG_BATCH || open->mapped.count)
+        record_parts(thread);
     if (call->flags & MT_FLAG_CAPTURED)
         return;
     if (call->call_class == MT_CALL_COPY)

@@ -1,6 +1,7 @@
 #include "interpose/pauses.h"
 
 #include "interpose/clock.h"
+#include "interpose/paths.h"
 
 /* Reading the CPU clock is a system call of about 0.3 us. At this interval that is lost in noise.
  */
@@ -17,7 +18,7 @@ static uint64_t interval_ns(const mt_pauses *pauses)
     return pauses->poll_start_ns ? POLL_WORK_NS : SAMPLE_INTERVAL_NS;
 }
 
-static void sample(mt_pauses *pauses, uint64_t now_ns)
+MT_RARE static void sample(mt_pauses *pauses, uint64_t now_ns)
 {
     pauses->sampled_ns = now_ns;
     pauses->sampled_cpu_ns = mt_clock_ns(CLOCK_THREAD_CPUTIME_ID);

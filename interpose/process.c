@@ -12,6 +12,7 @@
 #include "interpose/nvtx.h"
 #include "interpose/open_call.h"
 #include "interpose/output.h"
+#include "interpose/paths.h"
 #include "interpose/ranges.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
@@ -161,7 +162,7 @@ __attribute__((constructor)) static void load_once(void)
     pthread_once(&loaded, load);
 }
 
-bool mt_process_start(void)
+MT_RARE bool mt_process_start(void)
 {
     if (!__atomic_load_n(&started, __ATOMIC_ACQUIRE)) {
         load_once();
@@ -185,7 +186,7 @@ void mt_process_note_injection(void)
     __atomic_store_n(&injected, true, __ATOMIC_RELAXED);
 }
 
-void mt_process_explain_no_injection(void)
+MT_RARE void mt_process_explain_no_injection(void)
 {
     if (__atomic_load_n(&injected, __ATOMIC_RELAXED))
         return;

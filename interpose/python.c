@@ -63,6 +63,11 @@ void mt_python_start(void)
     }
 }
 
+bool mt_python_is_found(void)
+{
+    return __atomic_load_n(&search, __ATOMIC_ACQUIRE) == FOUND;
+}
+
 static const uint8_t *view_frame(mt_peek_mode mode, window *view, uintptr_t frame)
 {
     if (mode == MT_PEEK_TRUSTED)
@@ -209,7 +214,7 @@ static bool borrow(mt_python_stack *stack)
 static bool read_frames(mt_python_stack *stack, bool on_first_thread, bool may_borrow)
 {
     /* The interpreter clears this flag before it frees any thread's state. */
-    if (__atomic_load_n(&search, __ATOMIC_ACQUIRE) != FOUND || !python.is_initialized())
+    if (!mt_python_is_found() || !python.is_initialized())
         return false;
     stack->mode = on_first_thread ? MT_PEEK_TRUSTED : MT_PEEK_GUARDED;
     uintptr_t own = (uintptr_t)python.this_thread_state();

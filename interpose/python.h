@@ -27,6 +27,8 @@ typedef struct {
  * call it again whenever the program may have loaded more libraries. */
 void mt_python_start(void);
 
+bool mt_python_is_found(void);
+
 /* Returns a hash of the frames, or 0 if there are none. Only the process's first thread may read
  * its own frames directly: the interpreter frees those of other threads under them at exit. */
 uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread);

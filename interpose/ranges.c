@@ -1,5 +1,7 @@
 #include "interpose/ranges.h"
 
+#include "interpose/paths.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
@@ -63,7 +65,7 @@ static void remove_at(size_t index)
     STORE(count, count - 1);
 }
 
-void mt_ranges_add(mt_range range)
+MT_RARE void mt_ranges_add(mt_range range)
 {
     if (!range.bytes)
         return;
@@ -91,7 +93,7 @@ void mt_ranges_remove(uint64_t address)
     end_change();
 }
 
-void mt_ranges_remove_device(uint64_t device)
+MT_RARE void mt_ranges_remove_device(uint64_t device)
 {
     begin_change();
     for (size_t i = count; i-- > 0;) {

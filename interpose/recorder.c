@@ -6,6 +6,7 @@
 #include "interpose/launcher.h"
 #include "interpose/message.h"
 #include "interpose/output.h"
+#include "interpose/paths.h"
 #include "interpose/settings.h"
 #include "trace/codec.h"
 
@@ -74,13 +75,14 @@ void mt_record(mt_thread *thread, const mt_event *event)
         __atomic_store_n(&full_since_ns, mt_now_ns(), __ATOMIC_RELAXED);
 }
 
-void mt_record_phase(mt_thread *thread, mt_phase_kind kind, uint64_t start_ns, uint64_t end_ns)
+MT_RARE void mt_record_phase(mt_thread *thread, mt_phase_kind kind, uint64_t start_ns,
+                             uint64_t end_ns)
 {
     mt_event event = {MT_EVENT_PHASE, .phase = {start_ns, end_ns - start_ns, thread->id, kind}};
     mt_record(thread, &event);
 }
 
-uint64_t mt_record_string(const char *text)
+MT_APART uint64_t mt_record_string(const char *text)
 {
     mt_writer *open = mt_recorder_writer();
     if (!text || !open)

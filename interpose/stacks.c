@@ -7,6 +7,7 @@
 #include "interpose/loader.h"
 #include "interpose/message.h"
 #include "interpose/modules.h"
+#include "interpose/paths.h"
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
 #include "interpose/unwind.h"
@@ -112,7 +113,15 @@ static uint64_t unwind(mt_writer *writer, mt_thread *thread, const mt_python_sta
     return id;
 }
 
-uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
+uint64_t mt_stack_repeated(mt_thread *thread, uint64_t now_ns)
+{
+    if (mt_python_is_found() || now_ns >= thread->next_unload_check_ns)
+        return 0;
+    uint64_t key = mt_shortcuts_find(&thread->shortcuts, thread->frame);
+    return key ? mt_cache_get(&stack_ids, key) : 0;
+}
+
+MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
 {
     mt_writer *writer = mt_recorder_writer();
     if (!writer || mt_recorder_full_since_ns())

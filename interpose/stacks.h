@@ -8,6 +8,10 @@
 /* The calling thread's stack; 0 if there is no way to take one. */
 uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns);
 
+/* The same if the stack is one that the thread keeps repeating, which takes no time to speak of.
+ * Else 0. */
+uint64_t mt_stack_repeated(mt_thread *thread, uint64_t now_ns);
+
 /* Keeps the calling thread's Python frames for a worker's upload (interpose/handoff.h). */
 void mt_stack_offer(const mt_thread *thread, uintptr_t address);
 

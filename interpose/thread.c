@@ -1,5 +1,7 @@
 #include "interpose/thread.h"
 
+#include "interpose/paths.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +11,7 @@
 /* Only these few bytes are thread-local: when the driver loads the library late, they come out of
  * the loader's small reserve. */
 _Thread_local bool mt_thread_is_busy;
-static _Thread_local mt_thread *current __attribute__((tls_model("initial-exec")));
+_Thread_local mt_thread *mt_this_thread;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;
@@ -20,7 +22,7 @@ static mt_thread *free_list;
 static void retire(void *state)
 {
     mt_thread *thread = state;
-    current = NULL;
+    mt_this_thread = NULL;
     if (thread->lane)
         mt_lane_release(thread->lane);
     pthread_mutex_lock(&lock);
@@ -29,7 +31,7 @@ static void retire(void *state)
     pthread_mutex_unlock(&lock);
 }
 
-static mt_thread *adopt(void)
+MT_RARE static mt_thread *adopt(void)
 {
     pthread_mutex_lock(&lock);
     has_exit_key = has_exit_key || pthread_key_create(&exit_key, retire) == 0;
@@ -53,9 +55,9 @@ static mt_thread *adopt(void)
 
 mt_thread *mt_thread_current(void)
 {
-    if (!current)
-        current = adopt();
-    return current;
+    if (!mt_this_thread)
+        mt_this_thread = adopt();
+    return mt_this_thread;
 }
 
 void mt_thread_count_copies(mt_thread *thread, uint64_t count, uint64_t size_bytes)
@@ -81,7 +83,7 @@ void mt_threads_after_fork(void)
     pthread_mutex_init(&lock, NULL);
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);
-    current = NULL;
+    mt_this_thread = NULL;
     all = NULL;
     free_list = NULL;
 }

@@ -50,6 +50,9 @@ typedef struct mt_thread {
 /* NULL if memory has run out. */
 mt_thread *mt_thread_current(void);
 
+/* NULL until the thread has called that. */
+extern _Thread_local mt_thread *mt_this_thread __attribute__((tls_model("initial-exec")));
+
 /* Set while the thread runs memtrace's own code, so that the CUDA and CUPTI calls which that code
  * makes, or a signal handler that interrupts it, are passed straight on. */
 extern _Thread_local bool mt_thread_is_busy __attribute__((tls_model("initial-exec")));

@@ -20,8 +20,11 @@ typedef struct {
 /* NULL if there is no libcudart, which a caller with a weak reference can meet. */
 static mt_function enter(const wrapper *self, const void *caller, mt_sighting *sighting)
 {
-    sighting->seen_ns = mt_now_ns();
-    mt_target target = mt_forward(&self->import, caller);
+    mt_target target = mt_forward_known(&self->import, caller);
+    if (!target.function) {
+        sighting->seen_ns = mt_now_ns();
+        target = mt_forward(&self->import, caller);
+    }
     if (target.function) {
         sighting->api = &mt_apis[target.major < 13 ? self->row_before_13 : self->row];
         mt_observe_enter(sighting);

@@ -64,9 +64,11 @@ static CUresult get_attribute(CUpointer_attribute which, void *value, CUdevicept
         *(CUdeviceptr *)value = block ? address : 0;
         break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
         *(CUdeviceptr *)value = block ? block->address : 0;
         break;
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
         *(size_t *)value = block ? block->bytes : 0;
         break;
     default:
