@@ -112,6 +112,17 @@ static void promise_zeroed_buffers(uint8_t zeroed)
                                   &zeroed);
 }
 
+/* CUPTI's own buffers on the GPU hold 100,000 records each. By default it sets up three with every
+ * context, which is half of what tracing adds to a program's start. It adds more as it needs them.
+ */
+static void start_with_one_device_buffer(void)
+{
+    size_t count = 1;
+    size_t size_bytes = sizeof count;
+    mt_cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE, &size_bytes,
+                                  &count);
+}
+
 CUptiResult mt_buffers_register(void)
 {
     for (int i = 0; i < FIRST_BUFFERS; i++) {
@@ -120,6 +131,7 @@ CUptiResult mt_buffers_register(void)
             keep(buffer);
     }
     promise_zeroed_buffers(true);
+    start_with_one_device_buffer();
     return mt_cupti.ActivityRegisterCallbacks(lend, take_back);
 }
 
