@@ -39,6 +39,28 @@ double mt_copy_async(const mt_trial *trial, unsigned repeats)
     return until_idle_ns(start_ns);
 }
 
+/* The GPU's own clock leaves out the first call and the last wait, and a hiccup of the link spoils
+ * one sample, not the mean of several. */
+void mt_time_each_copy(const mt_trial *trial, double *times_ns, size_t count)
+{
+    cudaEvent_t *ends = calloc(count + 1, sizeof(cudaEvent_t));
+    REQUIRE(ends != NULL);
+    for (size_t i = 0; i <= count; i++) {
+        CHECK(cudaEventCreate(&ends[i]));
+        issue(trial, 1);
+        CHECK(cudaEventRecord(ends[i], trial->buffers->streams[0]));
+    }
+    CHECK(cudaDeviceSynchronize());
+    for (size_t i = 0; i < count; i++) {
+        float elapsed_ms;
+        CHECK(cudaEventElapsedTime(&elapsed_ms, ends[i], ends[i + 1]));
+        times_ns[i] = 1e6 * elapsed_ms;
+    }
+    for (size_t i = 0; i <= count; i++)
+        CHECK(cudaEventDestroy(ends[i]));
+    free(ends);
+}
+
 double mt_copy_issue(const mt_trial *trial, unsigned repeats)
 {
     const uint64_t start_ns = mt_clock_ns();

@@ -26,14 +26,19 @@ static const effort link_speed = {2500000, 7, 60000000};
 /* Readers extend a curve in proportion to the size, which is wrong while fixed costs still show. */
 #define LINEAR_FROM_BYTES (4 * MIB)
 
+static bool gives_link_speed(const mt_trial *trial, mt_measure *measure)
+{
+    const mt_case *row = trial->row;
+    return row->measure == measure && (row->from == MT_PINNED || row->to == MT_PINNED) &&
+           trial->bytes >= LINK_SPEED_BYTES;
+}
+
 static effort effort_for(const mt_trial *trial)
 {
     const mt_case *row = trial->row;
     if (row->traced_bytes > 0 && trial->bytes <= row->traced_bytes)
         return compared;
-    const bool pinned = row->from == MT_PINNED || row->to == MT_PINNED;
-    const bool copy = row->measure == mt_copy_blocking || row->measure == mt_copy_async;
-    return pinned && copy && trial->bytes >= LINK_SPEED_BYTES ? link_speed : usual;
+    return gives_link_speed(trial, mt_copy_blocking) ? link_speed : usual;
 }
 
 /* Finds how many repeats fill a sample, which also warms the caches and the driver up. */
@@ -69,20 +74,29 @@ static double quantile(const double *sorted, size_t count, double share)
     return sorted[below] + (place - (double)below) * (sorted[above] - sorted[below]);
 }
 
+static size_t take_samples(const mt_trial *trial, double samples_ns[MAX_SAMPLES])
+{
+    if (gives_link_speed(trial, mt_copy_async)) {
+        mt_time_each_copy(trial, samples_ns, MAX_SAMPLES);
+        return MAX_SAMPLES;
+    }
+    const effort spend = effort_for(trial);
+    const unsigned repeats = choose_repeats(trial, spend.sample_ns);
+
+    const uint64_t end_ns = mt_clock_ns() + spend.point_ns;
+    size_t count = 0;
+    while (count < MIN_SAMPLES || (count < spend.samples && mt_clock_ns() < end_ns))
+        samples_ns[count++] = trial->row->measure(trial, repeats) / repeats;
+    return count;
+}
+
 static void measure_point(const mt_trial *trial)
 {
     const mt_case *row = trial->row;
     if (row->to != MT_NOWHERE)
         mt_spoil(trial->buffers, row->to, mt_span_bytes(trial), mt_stride_bytes(trial));
-    const effort spend = effort_for(trial);
-    const unsigned repeats = choose_repeats(trial, spend.sample_ns);
-
-    const uint64_t end_ns = mt_clock_ns() + spend.point_ns;
     double samples_ns[MAX_SAMPLES];
-    size_t count = 0;
-    while (count < MIN_SAMPLES || (count < spend.samples && mt_clock_ns() < end_ns))
-        samples_ns[count++] = row->measure(trial, repeats) / repeats;
-
+    const size_t count = take_samples(trial, samples_ns);
     if (row->to != MT_NOWHERE)
         mt_verify(trial->buffers, row->to, mt_span_bytes(trial), mt_stride_bytes(trial));
     mt_verify_reads(trial->buffers);
