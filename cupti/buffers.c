@@ -16,43 +16,68 @@
 #define DRAIN_PAUSE_NS (500 * MT_US)
 
 enum {
-    /* CUPTI keeps a buffer for each thread, and withholds it while any of its work is unfinished,
-     * so a small one keeps memory low and loses little to a kill. */
-    BUFFER_BYTES = 128 * 1024,
+    /* CUPTI keeps a buffer for each thread, so a small one keeps memory low. */
+    SMALL_BYTES = 128 * 1024,
+    /* Each buffer that fills wakes CUPTI's thread, which holds the program's up: 3% of a loop of
+     * small copies. So a few of those that come back full are replaced by large ones. */
+    LARGE_BYTES = 1024 * 1024,
+    MAX_LARGE_BUFFERS = 8,
     /* Ready before the first copy, whose gap would otherwise hold their page faults. */
     FIRST_BUFFERS = 4,
     MAX_SPARE_BUFFERS = 32,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint8_t *spares[MAX_SPARE_BUFFERS];
+static struct {
+    uint8_t *buffer;
+    size_t size_bytes;
+} spares[MAX_SPARE_BUFFERS];
 static size_t spare_count;
-static size_t lent_count; /* atomic, as is the next */
+static size_t large_count; /* atomic, as are the next two; of those ever made */
+static size_t lent_count;
 static bool saw_work;
 
-static void keep(uint8_t *buffer)
+static void keep(uint8_t *buffer, size_t size_bytes)
 {
-    explicit_bzero(buffer, BUFFER_BYTES);
+    if (!buffer)
+        return;
+    explicit_bzero(buffer, size_bytes);
     pthread_mutex_lock(&lock);
     bool has_room = spare_count < MAX_SPARE_BUFFERS;
-    if (has_room)
-        spares[spare_count++] = buffer;
+    if (has_room) {
+        spares[spare_count].buffer = buffer;
+        spares[spare_count++].size_bytes = size_bytes;
+    }
     pthread_mutex_unlock(&lock);
     if (!has_room)
         free(buffer);
+}
+
+static void recycle(uint8_t *buffer, size_t size_bytes, size_t used_bytes)
+{
+    bool was_too_small = size_bytes == SMALL_BYTES && used_bytes > size_bytes - size_bytes / 8;
+    if (was_too_small &&
+        __atomic_fetch_add(&large_count, 1, __ATOMIC_RELAXED) < MAX_LARGE_BUFFERS) {
+        free(buffer);
+        keep(malloc(LARGE_BYTES), LARGE_BYTES);
+    } else {
+        keep(buffer, size_bytes);
+    }
 }
 
 static void CUPTIAPI lend(uint8_t **buffer, size_t *size_bytes, size_t *max_records)
 {
     int saved_errno = errno;
     pthread_mutex_lock(&lock);
-    *buffer = spare_count ? spares[--spare_count] : NULL;
+    *size_bytes = spare_count ? spares[spare_count - 1].size_bytes : SMALL_BYTES;
+    *buffer = spare_count ? spares[--spare_count].buffer : NULL;
     pthread_mutex_unlock(&lock);
     if (!*buffer)
-        *buffer = calloc(1, BUFFER_BYTES);
+        *buffer = calloc(1, SMALL_BYTES);
     if (*buffer)
         __atomic_fetch_add(&lent_count, 1, __ATOMIC_RELAXED);
-    *size_bytes = *buffer ? BUFFER_BYTES : 0;
+    else
+        *size_bytes = 0;
     *max_records = 0;
     errno = saved_errno;
 }
@@ -88,7 +113,6 @@ static void count_dropped(CUcontext context, uint32_t stream)
 static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *buffer,
                                size_t size_bytes, size_t used_bytes)
 {
-    (void)size_bytes;
     if (!buffer || mt_process_inherited_cuda())
         return;
     int saved_errno = errno;
@@ -98,7 +122,7 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *buff
     if (thread && used_bytes)
         record_all(thread, buffer, used_bytes);
     count_dropped(context, stream);
-    keep(buffer);
+    recycle(buffer, size_bytes, used_bytes);
     __atomic_fetch_sub(&lent_count, 1, __ATOMIC_RELEASE);
     mt_thread_is_busy = was_busy;
     errno = saved_errno;
@@ -125,11 +149,8 @@ static void start_with_one_device_buffer(void)
 
 CUptiResult mt_buffers_register(void)
 {
-    for (int i = 0; i < FIRST_BUFFERS; i++) {
-        uint8_t *buffer = malloc(BUFFER_BYTES);
-        if (buffer)
-            keep(buffer);
-    }
+    for (int i = 0; i < FIRST_BUFFERS; i++)
+        keep(malloc(SMALL_BYTES), SMALL_BYTES);
     promise_zeroed_buffers(true);
     start_with_one_device_buffer();
     return mt_cupti.ActivityRegisterCallbacks(lend, take_back);

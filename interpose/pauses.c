@@ -3,9 +3,13 @@
 #include "interpose/clock.h"
 #include "interpose/paths.h"
 
-/* Reading the CPU clock is a system call of about 0.3 us. At this interval that is lost in noise.
- */
+/* Reading the CPU clock is a system call. It is read after each pause of this length, and whenever
+ * the thread may have slept this long since the last reading, which bounds the error. */
 #define SAMPLE_INTERVAL_NS (200 * MT_US)
+/* A call or a pause shorter than this leaves no time to sleep and wake up. The scheduler can still
+ * take the CPU away, so such time counts a little. */
+#define SLEEPLESS_NS (25 * MT_US)
+#define SLEEPLESS_DISCOUNT 16
 /* Between two queries, more work than this means that the thread was not just waiting. */
 #define POLL_WORK_NS (20 * MT_US)
 
@@ -21,6 +25,7 @@ static uint64_t interval_ns(const mt_pauses *pauses)
 MT_RARE static void sample(mt_pauses *pauses, uint64_t now_ns)
 {
     pauses->sampled_ns = now_ns;
+    pauses->doubt_ns = 0;
     pauses->sampled_cpu_ns = mt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
@@ -80,8 +85,13 @@ bool mt_pauses_end_call(mt_pauses *pauses, mt_call *call)
     if (!is_query)
         pauses->poll_start_ns = 0;
     pauses->polling = is_query;
+    uint64_t since_ns =
+        pauses->last_end_ns > pauses->sampled_ns ? pauses->last_end_ns : pauses->sampled_ns;
     pauses->last_end_ns = MT_END_NS(call);
-    if (pauses->last_end_ns - pauses->sampled_ns >= interval_ns(pauses))
+    uint64_t step_ns = pauses->last_end_ns - since_ns;
+    pauses->doubt_ns +=
+        step_ns < SLEEPLESS_NS && !is_query ? step_ns / SLEEPLESS_DISCOUNT : step_ns;
+    if (pauses->doubt_ns >= interval_ns(pauses))
         sample(pauses, pauses->last_end_ns);
     return keep;
 }

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t last_end_ns;
     uint64_t sampled_ns; /* when the thread's CPU clock was last read, and what it said */
     uint64_t sampled_cpu_ns;
+    uint64_t doubt_ns;      /* how long it may have slept since then */
     bool polling;           /* the last call was a query */
     uint64_t poll_start_ns; /* of the first query that was not ready; 0 if there was none */
     uint64_t poll_idle_ns;

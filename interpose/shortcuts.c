@@ -1,7 +1,7 @@
 #include "interpose/shortcuts.h"
 
 #include <pthread.h>
-#include <stdbool.h>
+#include <string.h>
 
 /* The stack is read across frames and variables, which a sanitizer would take for an overflow. */
 #define READS_THE_STACK __attribute__((no_sanitize("address", "thread")))
@@ -16,14 +16,15 @@ enum {
 
 READS_THE_STACK uint64_t mt_shortcuts_find(const mt_shortcuts *self, const void *base)
 {
-    for (const mt_shortcut *known = self->items; known < self->items + MT_SHORTCUTS; known++) {
-        if (known->base != base)
+    for (size_t i = 0; i < MT_SHORTCUTS; i++) {
+        if (self->bases[i] != base)
             continue;
+        const mt_shortcut *known = &self->items[i];
         size_t same = 0;
-        while (same < known->count && known->base[known->places[same]] == known->words[same])
+        while (same < known->count && self->bases[i][known->places[same]] == known->words[same])
             same++;
         if (same == known->count)
-            return known->key;
+            return known->id;
     }
     return 0;
 }
@@ -47,12 +48,12 @@ static size_t words_above(mt_shortcuts *self, uintptr_t base)
 /* The unwinder does not say where it found each address, and stale copies may lie among a frame's
  * variables. So every word that equals one is kept, and the true places are sure to be among them.
  */
-READS_THE_STACK static bool find_places(mt_shortcut *lesson, size_t word_count, void *const *frames,
-                                        size_t count)
+READS_THE_STACK static bool find_places(mt_shortcut *lesson, const uintptr_t *base,
+                                        size_t word_count, void *const *frames, size_t count)
 {
     uint64_t found = 0;
     for (size_t place = 0; place < word_count; place++) {
-        uintptr_t word = lesson->base[place];
+        uintptr_t word = base[place];
         uint64_t matches = 0;
         for (size_t i = 0; i < count; i++)
             matches |= (uint64_t)(word == (uintptr_t)frames[i]) << i;
@@ -70,13 +71,22 @@ READS_THE_STACK static bool find_places(mt_shortcut *lesson, size_t word_count, 
 }
 
 void mt_shortcuts_learn(mt_shortcuts *self, const void *base, void *const *frames, size_t count,
-                        uint64_t key)
+                        uint64_t id, bool is_urgent)
 {
-    if (!count || count > MT_MAX_SHORTCUT_WORDS || ++self->unwind_count % UNWINDS_PER_LESSON != 0)
+    if (!count || count > MT_MAX_SHORTCUT_WORDS ||
+        !(is_urgent || ++self->unwind_count % UNWINDS_PER_LESSON == 0))
         return;
     size_t word_count = words_above(self, (uintptr_t)base);
-    mt_shortcut lesson = {.base = base, .key = key};
-    if (find_places(&lesson, word_count < MAX_STACK_WORDS ? word_count : MAX_STACK_WORDS, frames,
-                    count))
-        self->items[self->unwind_count / UNWINDS_PER_LESSON % MT_SHORTCUTS] = lesson;
+    mt_shortcut lesson = {.id = id};
+    if (!find_places(&lesson, base, word_count < MAX_STACK_WORDS ? word_count : MAX_STACK_WORDS,
+                     frames, count))
+        return;
+    size_t place = self->lesson_count++ % MT_SHORTCUTS;
+    self->bases[place] = base;
+    self->items[place] = lesson;
+}
+
+void mt_shortcuts_forget(mt_shortcuts *self)
+{
+    memset((void *)self->bases, 0, sizeof self->bases);
 }

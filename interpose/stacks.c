@@ -47,9 +47,12 @@ static void load_unwinder(mt_writer *writer)
     __atomic_store_n(&unwinder_tried, true, __ATOMIC_RELEASE);
 }
 
-static void check_unloads(void)
+static void check_unloads(mt_thread *thread)
 {
     uint64_t unloads = mt_loader_unloads();
+    if (unloads != thread->unloads)
+        mt_shortcuts_forget(&thread->shortcuts);
+    thread->unloads = unloads;
     if (unloads == __atomic_load_n(&known_unloads, __ATOMIC_ACQUIRE))
         return;
     mt_cache_clear(&stack_ids);
@@ -76,13 +79,13 @@ static uint64_t intern(mt_writer *writer, void *const *frames, size_t count, uin
     return id;
 }
 
-static void check_loader(mt_writer *writer, mt_thread *thread, uint64_t now_ns)
+MT_RARE static void check_loader(mt_writer *writer, mt_thread *thread, uint64_t now_ns)
 {
     thread->next_unload_check_ns = now_ns + UNLOAD_CHECK_INTERVAL_NS;
     mt_gate_enter(MT_GATE_LOADER);
     if (!__atomic_load_n(&unwinder_tried, __ATOMIC_ACQUIRE))
         load_unwinder(writer);
-    check_unloads();
+    check_unloads(thread);
     mt_gate_leave(MT_GATE_LOADER);
 }
 
@@ -107,18 +110,24 @@ static uint64_t unwind(mt_writer *writer, mt_thread *thread, const mt_python_sta
     void *const *frames = all + own_count;
     count -= own_count;
     uint64_t native_key = mt_checksum(frames, count * sizeof *frames);
+    /* A new site is slow in any case. Learnt now, it keeps the tracer out of all its later gaps. */
+    bool is_new_copy = thread->call.api && thread->call.api->call_class == MT_CALL_COPY &&
+                       !mt_cache_get(&stack_ids, native_key);
     uint64_t id = intern(writer, frames, count, native_key, python, lines);
     mt_gate_leave(MT_GATE_LOADER);
-    mt_shortcuts_learn(&thread->shortcuts, thread->frame, frames, count, native_key);
+    if (!mt_python_is_found())
+        mt_shortcuts_learn(&thread->shortcuts, thread->frame, frames, count, id, is_new_copy);
     return id;
 }
 
 uint64_t mt_stack_repeated(mt_thread *thread, uint64_t now_ns)
 {
-    if (mt_python_is_found() || now_ns >= thread->next_unload_check_ns)
+    /* Under Python, one native stack serves many lines. */
+    if (mt_python_is_found() || !thread->shortcuts.lesson_count)
         return 0;
-    uint64_t key = mt_shortcuts_find(&thread->shortcuts, thread->frame);
-    return key ? mt_cache_get(&stack_ids, key) : 0;
+    if (now_ns >= thread->next_unload_check_ns)
+        check_loader(mt_recorder_writer(), thread, now_ns);
+    return mt_shortcuts_find(&thread->shortcuts, thread->frame);
 }
 
 MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
@@ -128,6 +137,9 @@ MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
         return 0;
     if (now_ns >= thread->next_unload_check_ns)
         check_loader(writer, thread, now_ns);
+    uint64_t id = mt_stack_repeated(thread, now_ns);
+    if (id)
+        return id;
     mt_python_stack python;
     mt_python_lines lines;
     lines.key = mt_python_capture(&python, thread->is_first);
@@ -135,9 +147,7 @@ MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
     const mt_call *call = &thread->call.event.call;
     if (python.borrowed && call->call_class == MT_CALL_COPY && call->direction == MT_DIR_H2D)
         mt_handoff_claim(call->src, call->bytes, now_ns, &lines);
-    uint64_t native_key = mt_shortcuts_find(&thread->shortcuts, thread->frame);
-    uint64_t id = native_key ? mt_cache_get(&stack_ids, native_key + lines.key) : 0;
-    return id ? id : unwind(writer, thread, &python, &lines);
+    return unwind(writer, thread, &python, &lines);
 }
 
 void mt_stack_offer(const mt_thread *thread, uintptr_t address)

@@ -36,6 +36,7 @@ typedef struct mt_thread {
     uint64_t context;          /* the last that CUPTI named, and its device */
     uint64_t context_device;
     uint64_t next_unload_check_ns;
+    uint64_t unloads;  /* the loader's count when `shortcuts` were learnt */
     const void *frame; /* of the wrapper or callback that is running */
     mt_lane *lane;
     mt_kinds kinds;

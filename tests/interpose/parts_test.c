@@ -131,7 +131,7 @@ __attribute__((noinline)) static size_t look_up_this_stack(void)
     if (found)
         assert_int_equal(found, key);
     else
-        mt_shortcuts_learn(&shortcuts, __builtin_frame_address(0), frames, count, key);
+        mt_shortcuts_learn(&shortcuts, __builtin_frame_address(0), frames, count, key, false);
     return found != 0;
 }
 
