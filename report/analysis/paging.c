@@ -200,6 +200,8 @@ static void take_event(mt_paging_study *study, const mt_step *step)
             take_fault(study, region, event);
         else
             owner_of(study, region)->counts[event->kind]++;
+        if (event->kind == MT_PAGING_THROTTLING)
+            mt_stalls_throttle(study->stalls, event);
     }
 }
 

@@ -7,6 +7,8 @@ enum {
     /* The records cover the driver's work on a GPU fault, but not the interrupt before it or the
      * replay after. A pause this short between two of them is those, and no progress. */
     BRIDGE_NS = 100000,
+    /* To the GPU, back, and to the GPU again. */
+    TURNS_OF_A_LOOP = 3,
     /* As many kernels as a GPU can run at once. */
     MAX_RUNNING = 128,
     /* 128 MiB of them. The rest are scaled from these. */
@@ -16,6 +18,10 @@ enum {
 /* What a CPU fault and each byte that it moves usually take. They stand in for the reference. */
 #define USUAL_CPU_FAULT_NS 60000.0
 #define USUAL_CPU_NS_PER_BYTE 0.25
+/* The reference only reads. A loop that takes the pages back at every step usually writes, which
+ * takes half as long again, and varies. Only a pause longer than this many times the reference's is
+ * sure to hold work of the program's own. */
+#define MAX_LOOP_FACTOR 2.0
 
 typedef struct {
     mt_managed *owner;
@@ -36,6 +42,9 @@ typedef struct {
     uint64_t first_ns; /* of its events */
     uint64_t faults;
     uint64_t moved_bytes;
+    bool is_in_loop;     /* its pages have been back and forth before */
+    double throttled_ns; /* how long the driver kept the host waiting on purpose */
+    uint64_t throttled_until_ns;
     MT_ARRAY(touch) touches;
 } episode;
 
@@ -180,8 +189,10 @@ static void end_host_episode(mt_stalls *stalls, uint64_t ordinal, uint64_t end_n
 {
     episode *host = &stalls->host;
     double share = untraced_share(stalls->reference, host->moved_bytes, false);
-    host->stall_ns = fmin(usual_host_ns(stalls->reference, host) / share,
-                          (double)(MT_MAX(end_ns, host->first_ns) - host->first_ns));
+    double usual_ns = usual_host_ns(stalls->reference, host) / share + host->throttled_ns;
+    double room_ns = (double)(MT_MAX(end_ns, host->first_ns) - host->first_ns);
+    host->stall_ns =
+        room_ns <= (host->is_in_loop ? MAX_LOOP_FACTOR : 1) * usual_ns ? room_ns : usual_ns;
     host->ordinal = ordinal;
     settle(stalls, host, false);
 }
@@ -250,6 +261,7 @@ void mt_stalls_add(mt_stalls *stalls, const mt_paging *event, mt_region *region,
     touch added = {region->owner, kind, bytes ? (double)bytes : MT_FAULT_WEIGHT_BYTES, bytes,
                    widen_span(stalls, region, address, bytes)};
     if (event->kind == MT_PAGING_CPU_FAULT || event->kind == MT_PAGING_D2H) {
+        stalls->host.is_in_loop |= mt_region_page(region, address)->turns >= TURNS_OF_A_LOOP;
         add_touch(&stalls->host, event, &added, 1);
         return;
     }
@@ -264,6 +276,25 @@ void mt_stalls_add(mt_stalls *stalls, const mt_paging *event, mt_region *region,
     for (size_t i = 0; count && i < stalls->running.count; i++) {
         if (stalls->running.items[i].suspect.device == event->device)
             add_touch(&stalls->running.items[i], event, &added, 1 / (double)count);
+    }
+}
+
+/* The record does not say who waited. It is a kernel that is faulting, if there is one. */
+void mt_stalls_throttle(mt_stalls *stalls, const mt_paging *event)
+{
+    uint64_t end_ns = MT_END_NS(event);
+    for (size_t i = 0; i < stalls->running.count; i++) {
+        episode *op = &stalls->running.items[i];
+        if (op->touches.count) {
+            extend(op, event->start_ns, MT_MIN(end_ns, op->end_ns), 1);
+            return;
+        }
+    }
+    episode *host = &stalls->host;
+    uint64_t from_ns = MT_MAX(event->start_ns, host->throttled_until_ns);
+    if (host->touches.count && from_ns < end_ns) {
+        host->throttled_ns += (double)(end_ns - from_ns);
+        host->throttled_until_ns = end_ns;
     }
 }
 

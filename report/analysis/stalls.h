@@ -55,6 +55,9 @@ const mt_suspect *mt_stalls_running(const mt_stalls *stalls, size_t index);
 void mt_stalls_add(mt_stalls *stalls, const mt_paging *event, mt_region *region, mt_stall_kind kind,
                    uint64_t address, uint64_t bytes);
 
+/* The driver has made a processor wait, so that the other can use the pages for a while. */
+void mt_stalls_throttle(mt_stalls *stalls, const mt_paging *event);
+
 /* Ends the first pass, over a trace that lasts until `last_ns`. */
 void mt_stalls_conclude(mt_stalls *stalls, uint64_t last_ns);
 

@@ -197,6 +197,35 @@ static void ping_pong_round(builder *b)
     fault_to_host(b, 20, GRID, MIB);
 }
 
+/* The CPU's stall in each round after the first, if it goes on for `extra_ns` after its faults. */
+static double cpu_stall_per_round_ns(uint64_t extra_ns, bool is_throttled)
+{
+    builder b = begin_managed();
+    allocate(&b, 10, MT_KIND_MANAGED, GRID, MIB);
+    ping_pong_round(&b);
+    for (int i = 0; i < 10; i++) {
+        ping_pong_round(&b);
+        /* The driver reports each page that it holds back. */
+        for (uint64_t page = 0; is_throttled && page < 3; page++)
+            add_paging(&b, (mt_paging){b.now_ns, extra_ns, GRID + page * 4096,
+                                       .kind = MT_PAGING_THROTTLING});
+        b.now_ns += extra_ns;
+    }
+    synchronise(&b, 0);
+    json_t *result = report_on(&b);
+    double stall_ns = number_at(result, "managed/0/cpu_stall_estimate_ns");
+    json_decref(result);
+    return (stall_ns - 4 * CPU_FAULT_NS) / 10;
+}
+
+static void slow_faults_and_throttling_are_stalls_and_long_work_is_not(void **state)
+{
+    (void)state;
+    assert_near(cpu_stall_per_round_ns(200 * US, false), 4 * CPU_FAULT_NS + 200 * US, 0.02);
+    assert_near(cpu_stall_per_round_ns(3 * MS, false), 4 * CPU_FAULT_NS, 0.02);
+    assert_near(cpu_stall_per_round_ns(3 * MS, true), 4 * CPU_FAULT_NS + 3 * MS, 0.02);
+}
+
 static void a_hot_and_a_quiet_allocation_are_told_apart(void **state)
 {
     (void)state;
@@ -518,6 +547,7 @@ int main(void)
         IN_SCRATCH(eviction_is_a_finding_only_if_the_pages_are_needed_again),
         IN_SCRATCH(zero_copy_is_reported_where_data_may_cross_the_bus_again),
         IN_SCRATCH(zero_copy_is_no_finding_for_data_that_crosses_once),
+        IN_SCRATCH(slow_faults_and_throttling_are_stalls_and_long_work_is_not),
         cmocka_unit_test(const_pointers_are_read_off_a_signature),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
