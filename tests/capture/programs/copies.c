@@ -35,7 +35,8 @@ SCENARIO(changing_kinds)
     EXPECT(cudaHostRegister, (m.pageable, 8192, 0), ALLOC(PINNED, 8192), .dst = AT(m.pageable),
            .flags = MT_FLAG_REGISTER);
     EXPECT(cudaMemcpy, (m.device, m.pageable, 64, UP), COPY(H2D, PINNED, DEVICE, 64));
-    EXPECT(cudaMemcpy, (m.device, m.pageable + 32768, 64, UP), COPY(H2D, PAGEABLE, DEVICE, 64));
+    EXPECT(cudaMemcpy, (m.device + 64, m.pageable + 8128, 64, UP), COPY(H2D, PINNED, DEVICE, 64));
+    EXPECT(cudaMemcpy, (m.device, m.pageable + 8192, 64, UP), COPY(H2D, PAGEABLE, DEVICE, 64));
     EXPECT(cudaHostUnregister, (m.pageable), FREE(m.pageable), .flags = MT_FLAG_REGISTER);
     EXPECT(cudaMemcpy, (m.device, m.pageable, 64, UP), COPY(H2D, PAGEABLE, DEVICE, 64));
 

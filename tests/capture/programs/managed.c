@@ -96,4 +96,7 @@ SCENARIO(mapped_arguments)
     scale(mapped + 1024);
     CHECK(launch(&view_kernel, (void *[]){&(int){1}, &(view){1, m.device, mapped + 4096}}, NULL));
     CHECK(launch(&view_kernel, (void *[]){&(int){1}, &(view){1, m.device, m.pageable}}, NULL));
+    char *flag = NULL;
+    CHECK(cudaHostAlloc((void **)&flag, sizeof(int), cudaHostAllocMapped));
+    scale(flag);
 }
