@@ -1,7 +1,12 @@
 // Loops of nothing but CUDA calls, the worst case for any tracer. tools/bench times them.
 //
-//     loops async-copies | blocking-reads | launches | start-up
+//     loops async-copies | blocking-reads | launches | start-up | on-request
+//
+// With `on-request` it prints "ready PID", and for each line "NAME N" of its input runs one Nth of
+// that loop.
 #include "kernels/examples/work.cuh"
+
+#include <unistd.h>
 
 constexpr size_t COPY_BYTES = 4 * KIB;
 
@@ -36,22 +41,48 @@ static const struct {
     {"start-up", copy_async, 1},
 };
 
-int main(int argc, char **argv)
+static bool time_loop(const char *name, int parts, float *host, float *device)
 {
     for (const auto &loop : loops) {
-        if (argc != 2 || strcmp(argv[1], loop.name) != 0)
+        if (strcmp(name, loop.name) != 0 || parts < 1)
             continue;
-        PinnedBuffer host(COPY_BYTES);
-        DeviceBuffer device(COPY_BYTES);
         loop.call(host, device);
         CHECK(cudaDeviceSynchronize());
         const uint64_t start_ns = mt_clock_ns();
-        for (int i = 0; i < loop.count; i++)
+        for (int i = loop.count / parts; i > 0; i--)
             loop.call(host, device);
         CHECK(cudaDeviceSynchronize());
         printf("%s %.3f ms\n", loop.name, double(mt_clock_ns() - start_ns) / 1e6);
-        return 0;
+        return true;
     }
-    fprintf(stderr, "usage: %s async-copies | blocking-reads | launches | start-up\n", argv[0]);
+    return false;
+}
+
+static bool serve(float *host, float *device)
+{
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+    printf("ready %d\n", getpid());
+    for (char line[64]; fgets(line, sizeof line, stdin);) {
+        char *space = strchr(line, ' ');
+        if (!space)
+            return false;
+        *space = '\0';
+        if (!time_loop(line, int(strtol(space + 1, nullptr, 10)), host, device))
+            return false;
+    }
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2) {
+        PinnedBuffer host(COPY_BYTES);
+        DeviceBuffer device(COPY_BYTES);
+        if (strcmp(argv[1], "on-request") == 0 ? serve(host, device)
+                                               : time_loop(argv[1], 1, host, device))
+            return 0;
+    }
+    fprintf(stderr, "usage: %s async-copies | blocking-reads | launches | start-up | on-request\n",
+            argv[0]);
     return 2;
 }

@@ -1,6 +1,4 @@
 # Tests of the library's parts, which need the toolkit's headers. Each *_test.c is one program.
-find_library(MEMTRACE_CUPTI_LIBRARY cupti
-  HINTS ${CUDAToolkit_LIBRARY_DIR} ${MEMTRACE_CUPTI_INCLUDE_DIR}/../lib64 REQUIRED)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 file(GLOB tests CONFIGURE_DEPENDS *_test.c)
 foreach(source ${tests})

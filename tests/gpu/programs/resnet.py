@@ -1,9 +1,10 @@
 """Trains ResNet-18 on random images: resnet.py [STEPS [WORKERS [pinned | on-request]]].
 
 Prints the time of STEPS steps, after a few that load cuDNN and choose its algorithms. With
-`on-request` it prints "ready", and then trains STEPS steps for each line of its input.
+`on-request` it prints "ready PID", and then trains STEPS steps for each line of its input.
 """
 import itertools
+import os
 import sys
 import time
 
@@ -43,7 +44,7 @@ def main(steps, workers, option):
     train(WARM_UP_STEPS)
     requests = ["train"]
     if option == "on-request":
-        print("ready", flush=True)
+        print("ready", os.getpid(), flush=True)
         requests = sys.stdin
     for _ in requests:
         print(f"resnet {train(steps):.3f} ms", flush=True)
