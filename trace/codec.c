@@ -25,16 +25,18 @@ static uint8_t *put_varint(uint8_t *out, uint64_t value)
 
 static inline bool get_varint(mt_bytes *in, uint64_t *value)
 {
-    uint64_t result = 0;
-    for (unsigned shift = 0; in->at < in->end && shift < 64; shift += 7) {
-        uint8_t byte = *in->at++;
-        result |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) {
-            *value = result;
-            return true;
-        }
+    if (in->at >= in->end)
+        return false;
+    uint64_t byte = *in->at++;
+    *value = byte;
+    for (unsigned shift = 7; byte >= 0x80; shift += 7) {
+        if (in->at >= in->end || shift >= 64)
+            return false;
+        byte = *in->at++;
+        /* The 1 clears the bit of the last byte that announced this one. */
+        *value += (byte - 1) << shift;
     }
-    return false;
+    return true;
 }
 
 static uint64_t zigzag(uint64_t difference)
@@ -135,25 +137,36 @@ mt_decode_result mt_decode_event(mt_codec *codec, mt_bytes *in, mt_event *event)
     uint64_t changed = 0;
     if (!get_varint(&body, &value) || !get_varint(&body, &changed))
         return MT_MALFORMED;
-    fields[0] = codec->types[type].start_ns += unzigzag(value);
+    /* Copying first and then changing both is faster than copying what was just written. */
+    memcpy(event->fields, fields, field_count * sizeof *fields);
+    event->type = (mt_event_type)type;
+    event->start_ns = codec->types[type].start_ns += unzigzag(value);
     /* Fields from a newer writer come last, so leaving them unread is enough. */
     changed &= (UINT64_C(1) << (field_count - 1)) - 1;
     for (; changed; changed &= changed - 1) {
         if (!get_varint(&body, &value))
             return MT_MALFORMED;
-        fields[__builtin_ctzll(changed) + 1] += unzigzag(value);
+        size_t i = (size_t)__builtin_ctzll(changed) + 1;
+        event->fields[i] = fields[i] += unzigzag(value);
     }
-    event->type = (mt_event_type)type;
-    memcpy(event->fields, fields, field_count * sizeof *fields);
     return MT_DECODED;
 }
 
-bool mt_skip_event(mt_bytes *in, unsigned *type)
+mt_decode_result mt_skim_event(uint64_t starts_ns[MT_EVENT_TYPE_COUNT], mt_bytes *in,
+                               mt_event_type *type)
 {
+    unsigned head = 0;
+    uint64_t value = 0;
     mt_bytes body;
-    bool whole = take_record(in, type, &body);
-    *type /= MT_CODEC_SLOTS;
-    return whole;
+    if (!take_record(in, &head, &body))
+        return MT_MALFORMED;
+    if (head / MT_CODEC_SLOTS >= MT_EVENT_TYPE_COUNT)
+        return MT_SKIPPED;
+    if (!get_varint(&body, &value))
+        return MT_MALFORMED;
+    *type = (mt_event_type)(head / MT_CODEC_SLOTS);
+    starts_ns[*type] += unzigzag(value);
+    return MT_DECODED;
 }
 
 size_t mt_definition_bytes(const mt_definition *definition)

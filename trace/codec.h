@@ -41,8 +41,10 @@ size_t mt_encode_event(mt_codec *codec, const mt_event *event, uint8_t *out);
 /* Consumes one record. Only the fields of the event's type are set. */
 mt_decode_result mt_decode_event(mt_codec *codec, mt_bytes *in, mt_event *event);
 
-/* Consumes one record without decoding it. False at the end, or at a malformed record. */
-bool mt_skip_event(mt_bytes *in, unsigned *type);
+/* Consumes one record, and decodes only its type and its start. `starts_ns` has the last start of
+ * each type, and is all zero at the start of a chunk. */
+mt_decode_result mt_skim_event(uint64_t starts_ns[MT_EVENT_TYPE_COUNT], mt_bytes *in,
+                               mt_event_type *type);
 
 /* An upper bound of what mt_encode_definition writes. */
 size_t mt_definition_bytes(const mt_definition *definition);

@@ -257,6 +257,12 @@ typedef struct {
 
 extern const mt_event_layout mt_event_layouts[MT_EVENT_TYPE_COUNT];
 
+/* How much of an mt_event this type uses. */
+static inline size_t mt_event_bytes(mt_event_type type)
+{
+    return offsetof(mt_event, fields) + mt_event_layouts[type].field_count * sizeof(uint64_t);
+}
+
 /* A definition is a list of numbers and a list of texts. Ids count up from 1 for each type. */
 typedef enum {
     /* id; text */

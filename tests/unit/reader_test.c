@@ -85,6 +85,22 @@ static void lanes_merge_into_one_ordered_stream(void **state)
     }
 }
 
+/* A chunk is decoded in pieces, and a record may belong long before its place, or long after. */
+static void events_far_out_of_order_are_sorted(void **state)
+{
+    (void)state;
+    mt_writer *writer = begin_trace(path, (mt_writer_options){0});
+    for (uint64_t i = 0; i < EVENTS; i++) {
+        uint64_t place = i % 1999 == 1998 ? i - 700 : i % 3001 == 0 ? i + 900 : i;
+        mt_event event = {
+            MT_EVENT_CALL,
+            .call = {.start_ns = 1 + place, .bytes = i, .dst = i * UINT64_C(0x9e3779b97f4a7c15)}};
+        assert_true(mt_writer_add(writer, &event));
+    }
+    end_trace(writer);
+    assert_int_equal(read_calls().events, EVENTS);
+}
+
 static void a_cut_trace_gives_what_is_whole(void **state)
 {
     (void)state;
@@ -160,6 +176,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(lanes_merge_into_one_ordered_stream),
+        IN_SCRATCH(events_far_out_of_order_are_sorted),
         IN_SCRATCH(a_cut_trace_gives_what_is_whole),
         IN_SCRATCH(damage_costs_one_chunk_and_is_counted),
         IN_SCRATCH(unusable_files_are_refused_with_the_reason),
