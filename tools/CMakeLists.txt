@@ -13,3 +13,5 @@ target_link_libraries(mt_commands PUBLIC mt_report ${CMAKE_DL_LIBS})
 
 add_executable(memtrace main.c)
 target_link_libraries(memtrace PRIVATE mt_commands)
+
+include(${PROJECT_SOURCE_DIR}/cmake/speed.cmake)

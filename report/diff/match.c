@@ -135,10 +135,9 @@ static size_t apply_test(size_t test, candidate *sites, size_t count, mt_site_pa
             old_count += !sites[end].is_new;
         if (!sites[first].key || end - first != 2 * old_count)
             continue;
-        for (size_t i = first; i < first + old_count; i++) {
-            pairs[added++] =
-                (mt_site_pair){sites[i].row, sites[i + old_count].row, tests[test].name};
-            sites[i].paired = sites[i + old_count].paired = true;
+        for (size_t i = first, j = first + old_count; j < end; i++, j++) {
+            pairs[added++] = (mt_site_pair){sites[i].row, sites[j].row, tests[test].name};
+            sites[i].paired = sites[j].paired = true;
         }
     }
     return added;
