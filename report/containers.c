@@ -49,7 +49,7 @@ void mt_append(char **text, const char *format, ...)
 
 void *mt_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
 {
-    if (count == *capacity) {
+    if (__builtin_expect(count == *capacity, 0)) {
         *capacity = *capacity * 2 + 4;
         items = checked(reallocarray(items, *capacity, item_bytes));
     }
@@ -76,18 +76,22 @@ void *mt_map_get(const mt_map *map, uint64_t key)
     return map->count ? probe(map, key)->value : NULL;
 }
 
+static MT_RARE void enlarge(mt_map *map)
+{
+    mt_map old = *map;
+    map->capacity = old.capacity ? 2 * old.capacity : 8;
+    map->entries = mt_allocate(map->capacity * sizeof *map->entries);
+    for (size_t i = 0; i < old.capacity; i++) {
+        if (old.entries[i].value)
+            *probe(map, old.entries[i].key) = old.entries[i];
+    }
+    free(old.entries);
+}
+
 void mt_map_put(mt_map *map, uint64_t key, void *value)
 {
-    if (2 * map->count >= map->capacity) {
-        mt_map old = *map;
-        map->capacity = old.capacity ? 2 * old.capacity : 8;
-        map->entries = mt_allocate(map->capacity * sizeof *map->entries);
-        for (size_t i = 0; i < old.capacity; i++) {
-            if (old.entries[i].value)
-                *probe(map, old.entries[i].key) = old.entries[i];
-        }
-        free(old.entries);
-    }
+    if (2 * map->count >= map->capacity)
+        enlarge(map);
     struct mt_map_entry *entry = probe(map, key);
     map->count += !entry->value;
     *entry = (struct mt_map_entry){key, value};

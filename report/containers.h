@@ -10,8 +10,12 @@
 
 #define MT_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+/* For a loop over every step: all that it calls is inlined, but for what is MT_RARE. */
+#define MT_HOT_LOOP __attribute__((flatten, noinline))
+#define MT_RARE __attribute__((cold, noinline))
+
 /* Zeroed. */
-void *mt_allocate(size_t size_bytes) __attribute__((returns_nonnull, malloc));
+void *mt_allocate(size_t size_bytes) __attribute__((returns_nonnull, malloc, noinline));
 char *mt_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *mt_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
@@ -32,7 +36,7 @@ void mt_append(char **text, const char *format, ...) __attribute__((format(print
 /* The element at `index`, after adding zeroed ones up to it. */
 #define MT_AT(array, index)                                                                        \
     (__extension__({                                                                               \
-        while ((array)->count <= (index))                                                          \
+        while (__builtin_expect((array)->count <= (index), 0))                                     \
             (void)MT_PUSH(array);                                                                  \
         &(array)->items[index];                                                                    \
     }))

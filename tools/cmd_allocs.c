@@ -84,7 +84,7 @@ static bool write_allocs(const mt_arguments *arguments, mt_run *run, FILE *out, 
     size_t format = mt_option_choice(arguments, "format");
     if (format == FORMAT_CSV) {
         table state = {.rows = mt_rows_begin(out, false, columns, MT_COUNT_OF(columns))};
-        mt_visitor visitor = {&state, begin, take_step, NULL, end, MT_BULK};
+        mt_visitor visitor = {&state, begin, take_step, NULL, end, MT_BULK, NULL};
         return mt_visit_run(arguments, run, &visitor, out, error);
     }
     const mt_section *sections[] = {&mt_section_coverage, &mt_section_processes,

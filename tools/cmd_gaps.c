@@ -33,7 +33,7 @@ static void write_row(void *context, const mt_transfer *transfer)
 {
     table *state = context;
     mt_rows *rows = &state->rows;
-    const mt_gap *gap = &transfer->gap;
+    const mt_gap *gap = transfer->gap;
     if (!gap->exists)
         return;
     mt_cell_number(rows, (int64_t)state->process->trace->header.pid, true);

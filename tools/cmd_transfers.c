@@ -61,8 +61,8 @@ static void write_row(void *context, const mt_transfer *transfer)
     mt_cell_number(rows, (int64_t)process->trace->header.pid, true);
     mt_cell_number(rows, mt_process_time_ns(process, transfer->start_ns), true);
     mt_cell_number(rows, (int64_t)transfer->duration_ns, transfer->timing != MT_NOT_TIMED);
-    mt_cell_number(rows, (int64_t)transfer->gap.total_ns, transfer->gap.exists);
-    mt_cell_text(rows, cause_of(&transfer->gap));
+    mt_cell_number(rows, (int64_t)transfer->gap->total_ns, transfer->gap->exists);
+    mt_cell_text(rows, cause_of(transfer->gap));
     mt_cell_number(rows, (int64_t)transfer->bytes, true);
     mt_cell_text(rows, mt_direction_name(transfer->direction));
     mt_cell_text(rows, mt_kind_name(transfer->src_kind));
@@ -114,8 +114,8 @@ static void print_row(void *context, const mt_transfer *transfer)
             (double)mt_process_time_ns(state->process, transfer->start_ns) / 1e9,
             transfer->timing == MT_NOT_TIMED ? "-"
                                              : mt_duration_text((double)transfer->duration_ns).text,
-            transfer->gap.exists ? mt_duration_text((double)transfer->gap.total_ns).text : "-",
-            cause_of(&transfer->gap), mt_bytes_text(transfer->bytes).text, way);
+            transfer->gap->exists ? mt_duration_text((double)transfer->gap->total_ns).text : "-",
+            cause_of(transfer->gap), mt_bytes_text(transfer->bytes).text, way);
     mt_print_site(&state->terminal, transfer->place->site->label, SITE_COLUMNS, false);
     fputc('\n', state->terminal.out);
 }

@@ -1,18 +1,10 @@
-/* The one estimator. It reads a process a second time and replays it without the tracer's cost,
- * first as it was, then with one fix after another. A fix saves what it takes off the end of the
- * run, so hidden work saves nothing and no time is claimed twice. What moving memory costs is found
- * the same way, by making it free. */
+/* The one estimator. It has a process replayed, and turns what each lane gained into costs and
+ * savings. A fix saves what it takes off the end of the run, so hidden work saves nothing and no
+ * time is claimed twice. What moving memory costs is found the same way, by making it free. */
 #ifndef MEMTRACE_REPORT_ANALYSIS_ESTIMATE_H
 #define MEMTRACE_REPORT_ANALYSIS_ESTIMATE_H
 
-#include "report/rules/rule.h"
-
-typedef enum {
-    MT_COST_COPIES,
-    MT_COST_ALLOCATION,
-    MT_COST_PAGING,
-    MT_COST_COUNT
-} mt_cost_kind;
+#include "report/analysis/replay.h"
 
 typedef struct {
     const mt_place *place; /* NULL if the place cost nothing */

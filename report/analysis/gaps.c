@@ -16,6 +16,7 @@ typedef struct {
     uint64_t transfer_until_ns;
     uint64_t paging_until_ns;
     uint64_t kernel_until_ns;
+    uint64_t idle_from_ns; /* the latest of those four */
     uint64_t idle_ns;
     /* The gap that is open, or will open when the last transfer ends. */
     uint64_t gap_number;
@@ -50,6 +51,9 @@ typedef enum {
 typedef struct {
     uint64_t until_ns[LAYER_COUNT]; /* 0 when the thread is not in one */
     mt_gap_cause causes[LAYER_COUNT];
+    /* What follows from those two. */
+    mt_gap_cause cause;
+    layer first_to_end; /* LAYER_COUNT if it is in none */
     bool busy;
     /* Of the current call, if it queues a transfer. */
     bool queues;
@@ -64,6 +68,7 @@ struct mt_gaps {
     MT_ARRAY(thread_state) threads;
     MT_ARRAY(size_t) busy_threads;
     uint64_t sees;
+    mt_gap gap;
 };
 
 static size_t device_index(mt_gaps *gaps, uint64_t id)
@@ -78,9 +83,13 @@ static size_t device_index(mt_gaps *gaps, uint64_t id)
 
 static uint64_t idle_at(const device_state *device, uint64_t at_ns)
 {
-    uint64_t busy_until_ns = MT_MAX(MT_MAX(device->now_ns, device->transfer_until_ns),
-                                    MT_MAX(device->paging_until_ns, device->kernel_until_ns));
-    return device->idle_ns + (at_ns > busy_until_ns ? at_ns - busy_until_ns : 0);
+    return device->idle_ns + (MT_MAX(at_ns, device->idle_from_ns) - device->idle_from_ns);
+}
+
+static void occupy(device_state *device, uint64_t *until_ns, uint64_t end_ns)
+{
+    *until_ns = MT_MAX(*until_ns, end_ns);
+    device->idle_from_ns = MT_MAX(device->idle_from_ns, end_ns);
 }
 
 static uint64_t spend(uint64_t *from_ns, uint64_t until_ns, uint64_t to_ns)
@@ -96,7 +105,8 @@ static void advance_device(device_state *device, uint64_t to_ns)
     spend(&device->now_ns, device->transfer_until_ns, to_ns);
     device->paging_ns += spend(&device->now_ns, device->paging_until_ns, to_ns);
     device->kernel_ns += spend(&device->now_ns, device->kernel_until_ns, to_ns);
-    device->idle_ns += spend(&device->now_ns, to_ns, to_ns);
+    device->idle_ns = idle_at(device, to_ns);
+    occupy(device, &device->now_ns, to_ns);
 }
 
 static account *charge_device(mt_gaps *gaps, thread_state *thread, size_t index, uint64_t to_ns)
@@ -109,11 +119,8 @@ static account *charge_device(mt_gaps *gaps, thread_state *thread, size_t index,
         open->has_queued = false;
         memset(open->shares_ns, 0, sizeof open->shares_ns);
     }
-    mt_gap_cause cause = MT_CAUSE_HOST;
-    for (int i = LAYER_COUNT; i-- > 0;)
-        cause = thread->until_ns[i] ? thread->causes[i] : cause;
     uint64_t idle_ns = MT_MAX(idle_at(device, to_ns), open->charged_to_idle_ns);
-    open->shares_ns[cause] += idle_ns - open->charged_to_idle_ns;
+    open->shares_ns[thread->cause] += idle_ns - open->charged_to_idle_ns;
     open->charged_to_idle_ns = idle_ns;
     return open;
 }
@@ -136,24 +143,42 @@ static void note_queued(thread_state *thread, uint64_t now_ns)
     memcpy(open->queued_shares_ns, open->shares_ns, sizeof open->shares_ns);
 }
 
+/* Must follow each change to the layers. */
+static void review_layers(thread_state *thread)
+{
+    uint64_t first_end_ns = UINT64_MAX;
+    thread->cause = MT_CAUSE_HOST;
+    thread->first_to_end = LAYER_COUNT;
+    for (layer i = LAYER_COUNT; i-- > 0;) {
+        if (!thread->until_ns[i])
+            continue;
+        thread->cause = thread->causes[i];
+        if (thread->until_ns[i] <= first_end_ns) {
+            first_end_ns = thread->until_ns[i];
+            thread->first_to_end = i;
+        }
+    }
+}
+
+static thread_state *thread_at(mt_gaps *gaps, size_t index)
+{
+    while (gaps->threads.count <= index)
+        review_layers(MT_PUSH(&gaps->threads));
+    return &gaps->threads.items[index];
+}
+
 /* Ends the thread's call and phases that end by `to_ns`, in order. */
 static void advance_thread(mt_gaps *gaps, thread_state *thread, uint64_t to_ns)
 {
-    for (;;) {
-        int next = LAYER_COUNT;
-        for (int i = 0; i < LAYER_COUNT; i++) {
-            if (thread->until_ns[i] &&
-                (next == LAYER_COUNT || thread->until_ns[i] < thread->until_ns[next]))
-                next = i;
-        }
-        thread->busy = next != LAYER_COUNT;
-        if (!thread->busy || thread->until_ns[next] > to_ns)
-            return;
+    for (layer next = thread->first_to_end; next != LAYER_COUNT && thread->until_ns[next] <= to_ns;
+         next = thread->first_to_end) {
         charge(gaps, thread, thread->until_ns[next]);
         if (next == LAYER_CALL && thread->queues)
             note_queued(thread, thread->until_ns[next]);
         thread->until_ns[next] = 0;
+        review_layers(thread);
     }
+    thread->busy = thread->first_to_end != LAYER_COUNT;
 }
 
 /* Must run before a device's state changes, since idle_at cannot look back past that. */
@@ -169,7 +194,7 @@ static void advance_threads(mt_gaps *gaps, uint64_t to_ns)
 
 static thread_state *enter(mt_gaps *gaps, const mt_step *step, layer level, mt_gap_cause cause)
 {
-    thread_state *thread = MT_AT(&gaps->threads, step->thread);
+    thread_state *thread = thread_at(gaps, step->thread);
     if (!thread->busy)
         *MT_PUSH(&gaps->busy_threads) = step->thread;
     advance_thread(gaps, thread, step->event.start_ns);
@@ -177,6 +202,7 @@ static thread_state *enter(mt_gaps *gaps, const mt_step *step, layer level, mt_g
     if (!thread->until_ns[level] || level == LAYER_CALL)
         thread->causes[level] = cause;
     thread->until_ns[level] = MT_MAX(thread->until_ns[level], MT_END_NS(&step->event));
+    review_layers(thread);
     thread->busy = true;
     return thread;
 }
@@ -255,10 +281,10 @@ void mt_gaps_step(mt_gaps *gaps, const mt_step *step)
         enter_phase(gaps, step);
     } else if (mt_step_is_timed_op(step) && event->op.kind != MT_OP_COPY) {
         device_state *device = advance_to(gaps, event->op.device, event->start_ns);
-        device->kernel_until_ns = MT_MAX(device->kernel_until_ns, MT_END_NS(event));
+        occupy(device, &device->kernel_until_ns, MT_END_NS(event));
     } else if (event->type == MT_EVENT_PAGING && event->duration_ns > 0) {
         device_state *device = advance_to(gaps, event->paging.device, event->start_ns);
-        device->paging_until_ns = MT_MAX(device->paging_until_ns, MT_END_NS(event));
+        occupy(device, &device->paging_until_ns, MT_END_NS(event));
     } else if (event->type == MT_EVENT_COVERAGE) {
         change_coverage(gaps, &event->coverage);
     }
@@ -268,24 +294,25 @@ static void split_idle(mt_gaps *gaps, const mt_step *call, const device_state *d
 {
     uint64_t left_ns = device->idle_ns - device->idle_at_gap_ns;
     if (call && MT_END_NS(&call->event) > device->transfer_until_ns) {
-        const account *open = charge_device(gaps, MT_AT(&gaps->threads, call->thread),
+        const account *open = charge_device(gaps, thread_at(gaps, call->thread),
                                             (size_t)(device - gaps->devices.items), device->now_ns);
         bool queued = open->has_queued && open->queued_ordinal == call->ordinal;
         const uint64_t *shares_ns = queued ? open->queued_shares_ns : open->shares_ns;
-        for (int cause = 0; cause < MT_CAUSE_COUNT; cause++) {
-            uint64_t share_ns = MT_MIN(shares_ns[cause], left_ns);
-            gap->shares_ns[cause] += share_ns;
-            left_ns -= share_ns;
+        for (int cause = MT_CAUSE_KERNEL + 1; cause < MT_CAUSE_COUNT; cause++) {
+            gap->shares_ns[cause] = MT_MIN(shares_ns[cause], left_ns);
+            left_ns -= gap->shares_ns[cause];
         }
     }
     gap->shares_ns[call ? MT_CAUSE_ENGINE : MT_CAUSE_UNKNOWN] += left_ns;
 }
 
-void mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t device_id, uint64_t start_ns,
-                      uint64_t end_ns, mt_gap *gap)
+const mt_gap *mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t device_id,
+                               uint64_t start_ns, uint64_t end_ns)
 {
     device_state *device = advance_to(gaps, device_id, start_ns);
-    *gap = (mt_gap){.exists = device->gap_exists, .after = device->after};
+    mt_gap *gap = memset(&gaps->gap, 0, sizeof *gap);
+    gap->exists = device->gap_exists;
+    gap->after = device->after;
     if (gap->exists && start_ns > device->transfer_until_ns) {
         gap->total_ns = start_ns - device->transfer_until_ns;
         gap->shares_ns[MT_CAUSE_PAGE_FAULTS] = device->paging_ns;
@@ -293,7 +320,7 @@ void mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t device_id, ui
         split_idle(gaps, call, device, gap);
     }
     if (end_ns >= device->transfer_until_ns) {
-        device->transfer_until_ns = end_ns;
+        occupy(device, &device->transfer_until_ns, end_ns);
         device->after = call ? call->place : NULL;
     }
     device->gap_number++;
@@ -301,6 +328,7 @@ void mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t device_id, ui
     device->gap_exists = (gaps->sees & MT_SEES_GPU) || (call && call->host_timed);
     device->idle_at_gap_ns = device->idle_ns;
     device->paging_ns = device->kernel_ns = 0;
+    return gap;
 }
 
 mt_gap_cause mt_gap_main_cause(const mt_gap *gap)

@@ -44,9 +44,9 @@ void mt_gaps_free(mt_gaps *gaps);
 /* Takes note of a step. If the step begins a transfer, call mt_gaps_transfer next. */
 void mt_gaps_step(mt_gaps *gaps, const mt_step *step);
 
-/* `call` is NULL for a transfer whose call is not in the trace. */
-void mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t device, uint64_t start_ns,
-                      uint64_t end_ns, mt_gap *gap);
+/* `call` is NULL for a transfer whose call is not in the trace. The gap is valid until the next. */
+const mt_gap *mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t device,
+                               uint64_t start_ns, uint64_t end_ns);
 
 /* The cause with the largest share of a gap that is longer than 0. */
 mt_gap_cause mt_gap_main_cause(const mt_gap *gap);

@@ -1,6 +1,7 @@
 #include "report/analysis/order.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The GPU's and the host's clocks have been seen 9 us apart. */
 #define CLOCK_SKEW_NS 20000.0
@@ -25,22 +26,30 @@ typedef struct {
     mt_mark engines[ENGINE_COUNT];
 } device_state;
 
+/* Where a call's work goes. */
+typedef struct {
+    device_state *device;
+    stream_state *stream;
+    mt_mark *engine; /* NULL if it needs none to itself */
+} route;
+
 struct mt_order {
-    uint64_t start_ns;
+    double start_ns;
     size_t lane_count;
     MT_ARRAY(device_state) devices;
     mt_map streams;
     uint64_t last_key;
     stream_state *last_stream;
     mt_map events;
+    route route; /* of the current call */
 };
 
 static void clear(const mt_order *order, mt_mark *mark)
 {
     mark->observed_ns = mark->kernel_ns = 0;
     mark->kernel = 0;
-    for (size_t i = 0; i < order->lane_count; i++)
-        mark->lanes_ns[i] = 0;
+    if (order->lane_count)
+        memset(mark->lanes_ns, 0, sizeof mark->lanes_ns);
 }
 
 static stream_state *stream_of(mt_order *order, device_state *device, const mt_call *call)
@@ -64,6 +73,14 @@ static engine engine_of(const mt_call *call)
     return call->direction == MT_DIR_H2D ? ENGINE_UP : ENGINE_DOWN;
 }
 
+static route route_of(mt_order *order, const mt_call *call)
+{
+    device_state *device = MT_AT(&order->devices, call->device);
+    engine used = engine_of(call);
+    return (route){device, stream_of(order, device, call),
+                   used == ENGINE_NONE ? NULL : &device->engines[used]};
+}
+
 /* The trace has the last word: work that was still running at `by_ns` was not waited for. That
  * covers streams whose flags were not seen. */
 static void await(const mt_order *order, mt_mark *awaited, const mt_mark *work, double by_ns)
@@ -80,7 +97,7 @@ static void await_engine(const mt_order *order, mt_mark *awaited, const mt_mark 
     double overlap_ns = busy->observed_ns - start_ns;
     if (overlap_ns <= 0) {
         await(order, awaited, busy, start_ns);
-    } else if (overlap_ns <= (double)(step->gpu_end_ns - step->gpu_start_ns)) {
+    } else if (overlap_ns <= mt_ns(step->gpu_end_ns - step->gpu_start_ns)) {
         mt_mark shared = *busy;
         shared.observed_ns = start_ns;
         for (size_t i = 0; i < order->lane_count; i++)
@@ -89,10 +106,10 @@ static void await_engine(const mt_order *order, mt_mark *awaited, const mt_mark 
     }
 }
 
-static void await_stream(mt_order *order, mt_mark *awaited, const mt_call *call, double by_ns)
+static void await_stream(const mt_order *order, mt_mark *awaited, double by_ns)
 {
-    device_state *device = MT_AT(&order->devices, call->device);
-    const stream_state *stream = stream_of(order, device, call);
+    const device_state *device = order->route.device;
+    const stream_state *stream = order->route.stream;
     await(order, awaited, &stream->end, by_ns);
     if (stream == &device->legacy)
         await(order, awaited, &device->blocking_streams, by_ns);
@@ -106,22 +123,22 @@ bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited)
     clear(order, awaited);
     if (!mt_call_ran(call))
         return false;
-    device_state *device = MT_AT(&order->devices, call->device);
-    double returned_ns = (double)MT_END_NS(call) - (double)order->start_ns + CLOCK_SKEW_NS;
+    order->route = route_of(order, call);
+    double returned_ns = mt_ns(MT_END_NS(call)) - order->start_ns + CLOCK_SKEW_NS;
     switch (call->call_class) {
     case MT_CALL_COPY:
     case MT_CALL_MEMSET:
     case MT_CALL_LAUNCH:
     case MT_CALL_GRAPH_LAUNCH: {
-        double by_ns = step->timed ? (double)step->gpu_start_ns - (double)order->start_ns : 1e30;
+        double by_ns = step->timed ? mt_ns(step->gpu_start_ns) - order->start_ns : 1e30;
         /* The next operation of a stream can start a moment before this one's recorded end. */
-        await_stream(order, awaited, call, by_ns + CLOCK_SKEW_NS / 10);
-        if (engine_of(call) != ENGINE_NONE)
-            await_engine(order, awaited, &device->engines[engine_of(call)], step, by_ns);
+        await_stream(order, awaited, by_ns + CLOCK_SKEW_NS / 10);
+        if (order->route.engine)
+            await_engine(order, awaited, order->route.engine, step, by_ns);
         return true;
     }
     case MT_CALL_SYNC_STREAM:
-        await_stream(order, awaited, call, returned_ns);
+        await_stream(order, awaited, returned_ns);
         return true;
     case MT_CALL_SYNC_EVENT:
         await(order, awaited, mt_map_get(&order->events, call->handle), returned_ns);
@@ -133,41 +150,43 @@ bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited)
         __attribute__((fallthrough));
     case MT_CALL_SYNC_DEVICE:
     case MT_CALL_RESET:
-        await(order, awaited, &device->all_streams, returned_ns);
+        await(order, awaited, &order->route.device->all_streams, returned_ns);
         return true;
     default:
         return false;
     }
 }
 
-static void extend_stream(mt_order *order, const mt_call *call, const mt_mark *end)
+static void extend_stream(const mt_order *order, const mt_mark *end)
 {
-    device_state *device = MT_AT(&order->devices, call->device);
-    stream_state *stream = stream_of(order, device, call);
+    device_state *device = order->route.device;
+    stream_state *stream = order->route.stream;
     mt_mark_merge(&stream->end, end, order->lane_count);
     mt_mark_merge(&device->all_streams, end, order->lane_count);
     if (stream != &device->legacy && !stream->non_blocking)
         mt_mark_merge(&device->blocking_streams, end, order->lane_count);
-    if (engine_of(call) != ENGINE_NONE)
-        mt_mark_merge(&device->engines[engine_of(call)], end, order->lane_count);
+    if (order->route.engine)
+        mt_mark_merge(order->route.engine, end, order->lane_count);
 }
 
 void mt_order_advance(mt_order *order, const mt_step *step, const mt_mark *op_end)
 {
     const mt_call *call = &step->event.call;
+    if (!mt_call_ran(call))
+        return;
     if (op_end) {
-        extend_stream(order, call, op_end);
+        extend_stream(order, op_end);
     } else if (mt_step_is_call(step, MT_CALL_EVENT_RECORD)) {
         mt_mark *event = mt_map_obtain(&order->events, call->handle, sizeof *event);
         clear(order, event);
-        await_stream(order, event, call, 1e30);
+        await_stream(order, event, 1e30);
     } else if (mt_step_is_call(step, MT_CALL_STREAM_WAIT)) {
         const mt_mark *event = mt_map_get(&order->events, call->handle);
         if (event)
-            extend_stream(order, call, event);
+            extend_stream(order, event);
     } else if (mt_step_is_call(step, MT_CALL_STREAM_CREATE) &&
                call->stream > MT_STREAM_PER_THREAD) {
-        *stream_of(order, NULL, call) = (stream_state){.non_blocking = call->argument & 1};
+        *order->route.stream = (stream_state){.non_blocking = call->argument & 1};
     }
 }
 
@@ -180,7 +199,7 @@ void mt_order_merge_all(const mt_order *order, mt_mark *mark)
 mt_order *mt_order_new(uint64_t start_ns, size_t lane_count)
 {
     mt_order *order = mt_allocate(sizeof *order);
-    order->start_ns = start_ns;
+    order->start_ns = mt_ns(start_ns);
     order->lane_count = lane_count;
     return order;
 }

@@ -16,7 +16,7 @@ typedef struct {
     double observed_ns;
     uint64_t kernel;  /* string: the kernel that most delayed it, if any */
     double kernel_ns; /* that kernel's duration */
-    double lanes_ns[MT_MAX_LANES];
+    _Alignas(2 * sizeof(double)) double lanes_ns[MT_MAX_LANES];
 } mt_mark;
 
 typedef struct mt_order mt_order;

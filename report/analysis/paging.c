@@ -215,6 +215,11 @@ static void take_total(mt_paging_study *study, const mt_total *total)
     site->removed_bytes += total->bytes;
 }
 
+bool mt_paging_is_active(const mt_paging_study *study)
+{
+    return study->is_active;
+}
+
 void mt_paging_step(mt_paging_study *study, const mt_step *step)
 {
     const mt_event *event = &step->event;

@@ -67,6 +67,9 @@ void mt_paging_free(mt_paging_study *study);
 
 void mt_paging_step(mt_paging_study *study, const mt_step *step);
 
+/* Until it is, copies, launches and operations mean nothing to it. */
+bool mt_paging_is_active(const mt_paging_study *study);
+
 /* Ends the first pass; further calls do nothing. It and all below take NULL for no study. */
 void mt_paging_conclude(mt_paging_study *study);
 

@@ -57,7 +57,7 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
                          const mt_timing *const *timings, bool *has_op)
 {
     thread_state *thread = MT_AT(&timeline->threads, step->thread);
-    double start_ns = (double)step->event.start_ns - (double)timeline->origin_ns;
+    double start_ns = mt_ns(step->event.start_ns) - mt_ns(timeline->origin_ns);
     const mt_mark *giver = handed_over_by(timeline, thread, &step->event.call, start_ns);
     double since_giver_ns = giver ? start_ns - giver->observed_ns : 0;
     /* A thread that wakes in the middle of another's call, as a watchdog does, would sleep less in
@@ -94,7 +94,7 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
     }
     timeline->last_start.observed_ns = start_ns;
     thread->seen = true;
-    thread->end.observed_ns = start_ns + (double)step->event.duration_ns;
+    thread->end.observed_ns = start_ns + mt_ns(step->event.duration_ns);
     mt_mark_merge(&timeline->last_end, &thread->end, timeline->lane_count);
 }
 
@@ -104,13 +104,13 @@ static void name_kernel(mt_timeline *timeline, const mt_step *step)
     const mt_mark *awaited = &timeline->awaited;
     mt_mark *end = &timeline->op_end;
     bool queued_behind =
-        awaited->observed_ns > (double)step->event.start_ns - (double)timeline->origin_ns;
+        awaited->observed_ns > mt_ns(step->event.start_ns) - mt_ns(timeline->origin_ns);
     end->kernel = queued_behind ? awaited->kernel : 0;
     end->kernel_ns = queued_behind ? awaited->kernel_ns : 0;
     for (const mt_step *op = step->ops; op; op = op->next) {
-        if ((double)op->event.duration_ns > end->kernel_ns) {
+        if (mt_ns(op->event.duration_ns) > end->kernel_ns) {
             end->kernel = op->event.op.kind == MT_OP_KERNEL ? op->event.op.name : 0;
-            end->kernel_ns = (double)op->event.duration_ns;
+            end->kernel_ns = mt_ns(op->event.duration_ns);
         }
     }
 }
@@ -122,9 +122,10 @@ void mt_timeline_replay(mt_timeline *timeline, const mt_step *step, const mt_tim
         replay_lanes(timeline, step, timings, &has_op);
     if (has_op) {
         timeline->op_end.observed_ns = step->timed
-                                           ? (double)step->gpu_end_ns - (double)timeline->origin_ns
+                                           ? mt_ns(step->gpu_end_ns) - mt_ns(timeline->origin_ns)
                                            : timeline->awaited.observed_ns;
-        name_kernel(timeline, step);
+        if (!timeline->lane_count)
+            name_kernel(timeline, step);
     }
     mt_order_advance(timeline->order, step, has_op ? &timeline->op_end : NULL);
 }
@@ -132,7 +133,7 @@ void mt_timeline_replay(mt_timeline *timeline, const mt_step *step, const mt_tim
 void mt_timeline_reach(const mt_timeline *timeline, uint64_t trace_ns, mt_mark *mark)
 {
     *mark = timeline->last_end;
-    double rest_ns = (double)trace_ns - (double)timeline->origin_ns - mark->observed_ns;
+    double rest_ns = (double)trace_ns - mt_ns(timeline->origin_ns) - mark->observed_ns;
     mark->observed_ns += rest_ns;
     for (size_t i = 0; i < timeline->lane_count; i++)
         mark->lanes_ns[i] += rest_ns;

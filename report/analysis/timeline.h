@@ -9,6 +9,7 @@
 
 typedef struct mt_timeline mt_timeline;
 
+/* Only a timeline without lanes gives calls their wait_kernel, which no replay needs. */
 mt_timeline *mt_timeline_new(const mt_process *process, size_t lane_count);
 void mt_timeline_free(mt_timeline *timeline);
 

@@ -116,7 +116,7 @@ static void measure_issue(thread_state *thread, mt_step *step, bool behind_work)
 {
     mt_timing *timing = &step->timing;
     thread->queued_calls = behind_work ? thread->queued_calls + 1 : 0;
-    double queue_ns = (double)step->phase_ns[MT_PHASE_QUEUE_FULL];
+    double queue_ns = mt_ns(step->phase_ns[MT_PHASE_QUEUE_FULL]);
     if (thread->queued_calls < DEEP_QUEUE_CALLS && queue_ns == 0)
         thread->usual_issue_ns += (timing->own_ns - thread->usual_issue_ns) / 16;
     else
@@ -148,8 +148,8 @@ static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double 
 {
     const mt_call *call = &step->event.call;
     mt_timing *timing = &step->timing;
-    double origin_ns = (double)meter->process->trace->header.start_ns;
-    double start_ns = (double)step->gpu_start_ns - origin_ns;
+    double origin_ns = mt_ns(meter->process->trace->header.start_ns);
+    double start_ns = mt_ns(step->gpu_start_ns) - origin_ns;
     double returned_ns = issued_ns + timing->own_ns;
     double ready_ns = start_ns - own_latency_ns(meter, step);
     double queued_ns = may_block(call) || returned_ns > start_ns ? issued_ns : returned_ns;
@@ -158,7 +158,7 @@ static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double 
         awaited_ns = ready_ns;
     }
     timing->has_op = true;
-    timing->gpu_ns = (double)(step->gpu_end_ns - step->gpu_start_ns);
+    timing->gpu_ns = mt_ns(step->gpu_end_ns - step->gpu_start_ns);
     timing->latency_ns = start_ns - issued_ns;
     timing->turnaround_ns = start_ns - awaited_ns;
     if (awaited_ns > issued_ns)
@@ -258,13 +258,11 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
     const mt_call *call = &step->event.call;
     uint64_t origin_ns = meter->process->trace->header.start_ns;
     thread_state *thread = MT_AT(&meter->threads, step->thread);
-    double pause_ns =
-        (double)call->start_ns - (double)(thread->seen ? thread->last_end_ns : origin_ns);
+    double pause_ns = mt_ns(call->start_ns) - mt_ns(thread->seen ? thread->last_end_ns : origin_ns);
     mt_timing *timing = &step->timing;
     timing->before_ns = pause_ns - MT_MIN((double)thread->profiler_ns, MT_MAX(pause_ns, 0));
-    timing->load_ns = (double)setup_ns_of(meter, step);
-    timing->own_ns =
-        (double)(call->duration_ns - step->phase_ns[MT_PHASE_PROFILER]) - timing->load_ns;
+    timing->load_ns = mt_ns(setup_ns_of(meter, step));
+    timing->own_ns = mt_ns(call->duration_ns - step->phase_ns[MT_PHASE_PROFILER]) - timing->load_ns;
     thread->seen = true;
     thread->last_end_ns = MT_END_NS(call);
     thread->profiler_ns = 0;
@@ -272,7 +270,7 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
         return;
 
     timing->waits = true;
-    double issued_ns = (double)MT_END_NS(call) - (double)origin_ns - timing->own_ns;
+    double issued_ns = mt_ns(MT_END_NS(call)) - mt_ns(origin_ns) - timing->own_ns;
     bool queues_work = call->call_class == MT_CALL_COPY || call->call_class == MT_CALL_MEMSET ||
                        call->call_class == MT_CALL_LAUNCH ||
                        call->call_class == MT_CALL_GRAPH_LAUNCH;

@@ -5,20 +5,64 @@
 
 #include <stdlib.h>
 
+enum {
+    /* How long a visitor may get bulk steps after it has stopped needing them. */
+    REVIEW_STEPS = 1024
+};
+
+typedef MT_ARRAY(mt_visitor) visitor_list;
+
 typedef struct {
     mt_process *process;
     const mt_visitor *visitors;
     size_t visitor_count;
+    uint32_t *skips; /* by visitor: what it goes without at present */
+    visitor_list step_takers[MT_SORT_COUNT];
+    visitor_list transfer_takers;
     mt_gaps *gaps;
 } walk;
 
-static void visit_transfer(const walk *pass, const mt_step *step, const mt_transfer *transfer)
+static MT_RARE void list_step_takers(walk *pass)
 {
-    for (size_t i = 0; step->selected && i < pass->visitor_count; i++) {
-        if (pass->visitors[i].transfer)
-            pass->visitors[i].transfer(pass->visitors[i].context, transfer);
+    for (unsigned sort = 0; sort < MT_SORT_COUNT; sort++) {
+        pass->step_takers[sort].count = 0;
+        for (size_t i = 0; i < pass->visitor_count; i++) {
+            if (pass->visitors[i].step && !(pass->skips[i] >> sort & 1))
+                *MT_PUSH(&pass->step_takers[sort]) = pass->visitors[i];
+        }
     }
 }
+
+/* Says whether any visitor's needs have changed. */
+static bool review_needs(walk *pass)
+{
+    bool changed = false;
+    for (size_t i = 0; i < pass->visitor_count; i++) {
+        const mt_visitor *visitor = &pass->visitors[i];
+        bool skips_bulk = visitor->needs_bulk && !visitor->needs_bulk(visitor->context);
+        uint32_t skips = visitor->skips | (skips_bulk ? MT_BULK : 0);
+        changed |= skips != pass->skips[i];
+        pass->skips[i] = skips;
+    }
+    return changed;
+}
+
+static void visit_step(const walk *pass, const mt_step *step)
+{
+    const mt_visitor *taker = pass->step_takers[step->sort].items;
+    for (size_t left = pass->step_takers[step->sort].count; left > 0; left--, taker++)
+        taker->step(taker->context, step);
+}
+
+static void visit_transfer(const walk *pass, const mt_step *step, const mt_transfer *transfer)
+{
+    const mt_visitor *taker = pass->transfer_takers.items;
+    for (size_t left = step->selected ? pass->transfer_takers.count : 0; left > 0; left--, taker++)
+        taker->transfer(taker->context, transfer);
+}
+
+static const mt_gap no_gap;
+static const mt_gap empty_gap = {.exists = true};
 
 static void visit_item(const walk *pass, const mt_step *step, mt_transfer *transfer,
                        const mt_part *item)
@@ -33,7 +77,7 @@ static void visit_item(const walk *pass, const mt_step *step, mt_transfer *trans
     }
     visit_transfer(pass, step, transfer);
     transfer->repeats_op = true;
-    transfer->gap = (mt_gap){.exists = transfer->timing != MT_NOT_TIMED};
+    transfer->gap = transfer->timing == MT_NOT_TIMED ? &no_gap : &empty_gap;
 }
 
 static void describe_call(mt_transfer *transfer, const mt_call *call)
@@ -48,9 +92,10 @@ static void describe_call(mt_transfer *transfer, const mt_call *call)
 
 static void find_gap(const walk *pass, mt_transfer *transfer)
 {
-    if (transfer->timing != MT_NOT_TIMED)
-        mt_gaps_transfer(pass->gaps, transfer->call, transfer->device, transfer->start_ns,
-                         MT_END_NS(transfer), &transfer->gap);
+    transfer->gap = transfer->timing == MT_NOT_TIMED
+                        ? &no_gap
+                        : mt_gaps_transfer(pass->gaps, transfer->call, transfer->device,
+                                           transfer->start_ns, MT_END_NS(transfer));
 }
 
 /* The copies of a call that no operation stands for. */
@@ -82,6 +127,7 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
     const mt_op *op = &step->event.op;
     const mt_step *call = step->call;
     bool timed = mt_step_is_timed_op(step);
+    /* With any field left out, GCC clears them all first, which is slow. */
     mt_transfer transfer = {.call = call,
                             .place = call ? call->place : mt_process_place(pass->process, 0, 0),
                             .timing = timed ? MT_TIMED_ON_GPU : MT_NOT_TIMED,
@@ -93,7 +139,11 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
                             .dst_kind = op->dst_kind,
                             .device = op->device,
                             .has_stream = true,
-                            .stream = op->stream};
+                            .stream = op->stream,
+                            .repeats_op = false,
+                            .src = 0,
+                            .dst = 0,
+                            .gap = &no_gap};
     bool of_copy_call = call && mt_step_is_call(call, MT_CALL_COPY);
     bool of_batch = of_copy_call && (call->event.call.flags & MT_FLAG_BATCH);
     if (of_copy_call && !of_batch) {
@@ -115,43 +165,52 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
         visit_item(pass, step, &transfer, &part->event.part);
 }
 
+static MT_HOT_LOOP void take_steps(walk *pass, mt_join *join)
+{
+    mt_timeline *timeline = mt_timeline_new(pass->process, 0);
+    uint64_t bulk_count = 0;
+    for (mt_step *step = NULL; (step = mt_join_next(join));) {
+        mt_timeline_measure(timeline, step);
+        mt_gaps_step(pass->gaps, step);
+        visit_step(pass, step);
+        if (step->event.type == MT_EVENT_CALL) {
+            mt_timeline_replay(timeline, step, NULL);
+            transfers_of_call(pass, step);
+        } else if (step->event.type == MT_EVENT_OP) {
+            transfers_of_op(pass, step);
+        }
+        bool is_due = !(MT_BULK >> step->sort & 1) || ++bulk_count % REVIEW_STEPS == 0;
+        if (is_due && review_needs(pass))
+            list_step_takers(pass);
+    }
+    mt_timeline_free(timeline);
+}
+
 bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
                      mt_error *error)
 {
     mt_join *join = mt_join_open(process, 0, error);
     if (!join)
         return false;
-    walk pass = {process, visitors, visitor_count, mt_gaps_new()};
-    mt_timeline *timeline = mt_timeline_new(process, 0);
-    MT_ARRAY(const mt_visitor *) takers[MT_SORT_COUNT] = {0};
+    walk pass = {process, visitors, visitor_count, mt_allocate(visitor_count * sizeof *pass.skips),
+                 .gaps = mt_gaps_new()};
     for (size_t i = 0; i < visitor_count; i++) {
         if (visitors[i].begin)
             visitors[i].begin(visitors[i].context, process);
-        for (unsigned sort = 0; visitors[i].step && sort < MT_SORT_COUNT; sort++) {
-            if (!(visitors[i].skips >> sort & 1))
-                *MT_PUSH(&takers[sort]) = &visitors[i];
-        }
+        if (visitors[i].transfer)
+            *MT_PUSH(&pass.transfer_takers) = visitors[i];
     }
-    for (mt_step *step = NULL; (step = mt_join_next(join));) {
-        mt_timeline_measure(timeline, step);
-        mt_gaps_step(pass.gaps, step);
-        unsigned sort = mt_step_sort(step);
-        for (size_t i = 0; i < takers[sort].count; i++)
-            takers[sort].items[i]->step(takers[sort].items[i]->context, step);
-        if (step->event.type == MT_EVENT_CALL) {
-            mt_timeline_replay(timeline, step, NULL);
-            transfers_of_call(&pass, step);
-        } else if (step->event.type == MT_EVENT_OP) {
-            transfers_of_op(&pass, step);
-        }
-    }
+    review_needs(&pass);
+    list_step_takers(&pass);
+    take_steps(&pass, join);
     for (size_t i = 0; i < visitor_count; i++) {
         if (visitors[i].end)
             visitors[i].end(visitors[i].context, process);
     }
     for (int sort = 0; sort < MT_SORT_COUNT; sort++)
-        free(takers[sort].items);
-    mt_timeline_free(timeline);
+        free(pass.step_takers[sort].items);
+    free(pass.transfer_takers.items);
+    free(pass.skips);
     mt_gaps_free(pass.gaps);
     return mt_join_close(join, error);
 }

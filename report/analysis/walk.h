@@ -30,7 +30,7 @@ typedef struct {
     uint64_t dst;
     uint64_t device;
     uint64_t stream; /* CUPTI's id */
-    mt_gap gap;
+    const mt_gap *gap;
 } mt_transfer;
 
 /* Any function may be NULL. `step` gets every step, and has to heed `selected` itself; `transfer`
@@ -42,6 +42,9 @@ typedef struct {
     void (*transfer)(void *context, const mt_transfer *transfer);
     void (*end)(void *context, mt_process *process);
     uint32_t skips; /* sorts of step that `step` has no use for, to save time */
+    /* False while it has no use for MT_BULK either. It is asked after every step of another sort,
+     * and now and then in between. */
+    bool (*needs_bulk)(const void *context);
 } mt_visitor;
 
 /* Nearly all steps of a large trace. */

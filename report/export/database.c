@@ -203,7 +203,7 @@ static void take_transfer(void *context, const mt_transfer *transfer)
 {
     static const char *const timings[] = {"gpu", "host", NULL};
     database *state = context;
-    const mt_gap *gap = &transfer->gap;
+    const mt_gap *gap = transfer->gap;
     INSERT(state, transfers, number(++state->transfer_id), number(state->process_id),
            site_id(state, transfer->place->site), call_id(state, transfer->call),
            number(transfer->device), number(1), number(transfer->bytes),

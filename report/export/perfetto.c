@@ -294,7 +294,7 @@ static void take_step(void *context, const mt_step *step)
 
 static void put_gap(writer *state, const mt_transfer *transfer)
 {
-    const mt_gap *gap = &transfer->gap;
+    const mt_gap *gap = transfer->gap;
     uint64_t start_ns = transfer->start_ns - gap->total_ns;
     begin_slice(state,
                 claim_row(state, TRACK_GAPS, transfer->device, 0, start_ns, transfer->start_ns),
@@ -311,7 +311,7 @@ static void put_gap(writer *state, const mt_transfer *transfer)
 static void take_transfer(void *context, const mt_transfer *transfer)
 {
     writer *state = context;
-    if (transfer->gap.total_ns)
+    if (transfer->gap->total_ns)
         put_gap(state, transfer);
     bool is_slice = transfer->timing != MT_NOT_TIMED && !transfer->repeats_op;
     uint64_t tid =
@@ -359,7 +359,7 @@ mt_visitor mt_perfetto_begin(FILE *out)
     state->out = out;
     state->next_id = FIRST_MADE_UP_ID;
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
-    return (mt_visitor){state, begin, take_step, take_transfer, end, 0};
+    return (mt_visitor){state, begin, take_step, take_transfer, end, 0, NULL};
 }
 
 void mt_perfetto_end(const mt_visitor *visitor)

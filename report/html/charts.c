@@ -233,7 +233,7 @@ json_t *mt_charted_result(const mt_walk_options *options, mt_error *error)
                     .sites = SITE_MARKS / sharers,
                     .detail = DETAIL_MARKS / sharers},
         .titles = json_array()};
-    mt_section section = {.visitor = {&state, begin, take_step, take_transfer, end, 0},
+    mt_section section = {.visitor = {&state, begin, take_step, take_transfer, end, 0, NULL},
                           .finish = finish};
     return mt_report_result(options, &section, error);
 }

@@ -223,7 +223,7 @@ static const char *copy_category(const mt_transfer *transfer)
 void mt_lanes_transfer(mt_lanes *lanes, const mt_transfer *transfer)
 {
     const mt_site *site = transfer->place->site;
-    const mt_gap *gap = &transfer->gap;
+    const mt_gap *gap = transfer->gap;
     if (gap->total_ns) {
         mt_gap_cause cause = mt_gap_main_cause(gap);
         mt_mark mark = mark_of(lanes, transfer->start_ns - gap->total_ns, gap->total_ns,

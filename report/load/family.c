@@ -8,7 +8,6 @@ void mt_family_begin(mt_step *call)
                    ((record->call_class == MT_CALL_COPY || record->call_class == MT_CALL_MEMSET) &&
                     record->bytes > 0);
     call->resolved = !(has_ops && mt_call_ran(record) && (record->flags & MT_FLAG_TIMED));
-    call->unreleased = 1;
 }
 
 static bool is_last_op(const mt_step *call, const mt_op *op)
@@ -56,16 +55,13 @@ static void add_phase(mt_step *call, const mt_phase *phase)
     if (end_ns > new_from_ns) {
         call->phase_ns[phase->kind] += end_ns - new_from_ns;
         call->phase_until_ns = end_ns;
-        call->phase_kind = phase->kind;
+        call->phase_kind = (mt_phase_kind)phase->kind;
     }
 }
 
 void mt_family_add(mt_step *call, mt_step *member)
 {
     member->call = call;
-    member->family_next = call->family_next;
-    call->family_next = member;
-    call->unreleased++;
     if (member->event.type == MT_EVENT_OP)
         add_op(call, member);
     else if (member->event.type == MT_EVENT_PHASE)

@@ -1,5 +1,6 @@
 #include "report/load/join.h"
 
+#include "report/load/arena.h"
 #include "report/load/window.h"
 
 #include <errno.h>
@@ -10,16 +11,9 @@
 
 /* Decoding and joining take about as long as the analysis, so they run on a thread of their own. */
 enum {
-    BATCH_STEPS = 4096,
     BATCH_COUNT = 4,
     PREFETCH_STEPS = 8,
 };
-
-typedef struct {
-    size_t count; /* the last batch is the first that is not full */
-    double progress;
-    mt_step *steps[BATCH_STEPS];
-} batch;
 
 typedef struct {
     const mt_place *place;
@@ -34,23 +28,13 @@ struct mt_join {
     pthread_t reader;
     sem_t empty;
     sem_t filled;
-    batch batches[BATCH_COUNT];
-    const batch *current;
+    mt_batch batches[BATCH_COUNT];
+    const mt_batch *current;
     size_t taken_batches;
     size_t taken_steps;
+    size_t step_count;  /* of the current batch */
     mt_map allocations; /* address -> allocation */
 };
-
-/* The other thread had it last. */
-static inline void prefetch(const mt_step *step)
-{
-    enum {
-        CACHE_LINE_BYTES = 64
-    };
-#pragma GCC unroll 16
-    for (size_t at = 0; at < sizeof *step; at += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)step + at, 1);
-}
 
 static void wait_for(sem_t *semaphore)
 {
@@ -61,28 +45,15 @@ static void wait_for(sem_t *semaphore)
 static void *read_batches(void *context)
 {
     mt_join *join = context;
-    mt_window *window = join->window;
-    uint32_t skips = join->skips;
-    for (size_t number = 0, count = BATCH_STEPS; count == BATCH_STEPS; number++) {
-        batch *next = &join->batches[number % BATCH_COUNT];
+    for (size_t number = 0;; number++) {
+        mt_batch *batch = &join->batches[number % BATCH_COUNT];
         wait_for(&join->empty);
-        for (size_t i = 0; i < next->count; i++) {
-            if (i + PREFETCH_STEPS < next->count)
-                prefetch(next->steps[i + PREFETCH_STEPS]);
-            mt_window_release(window, next->steps[i]);
-        }
-        count = 0;
-        for (mt_step *step = NULL; count < BATCH_STEPS && (step = mt_window_next(window));) {
-            if (skips >> mt_step_sort(step) & 1)
-                mt_window_release(window, step);
-            else
-                next->steps[count++] = step;
-        }
-        next->count = count;
-        next->progress = mt_window_progress(window);
+        mt_window_fill(join->window, join->skips, batch);
+        bool is_last = batch->is_last;
         sem_post(&join->filled);
+        if (is_last)
+            return NULL;
     }
-    return NULL;
 }
 
 static void follow_allocation(mt_join *join, mt_step *step)
@@ -104,26 +75,36 @@ static void follow_allocation(mt_join *join, mt_step *step)
     }
 }
 
-static void take_batch(mt_join *join)
+/* False after the last. */
+static MT_RARE bool take_batch(mt_join *join)
 {
+    if (join->current && join->current->is_last)
+        return false;
     if (join->current)
         sem_post(&join->empty);
     wait_for(&join->filled);
     join->current = &join->batches[join->taken_batches++ % BATCH_COUNT];
     join->taken_steps = 0;
+    join->step_count = join->current->count;
     if (join->process->progress)
         join->process->progress(join->process->progress_context, join->current->progress);
+    return true;
 }
 
 mt_step *mt_join_next(mt_join *join)
 {
-    if (!join->current || join->taken_steps == BATCH_STEPS)
-        take_batch(join);
-    if (join->taken_steps == join->current->count)
-        return NULL;
-    if (join->taken_steps + PREFETCH_STEPS < join->current->count)
-        prefetch(join->current->steps[join->taken_steps + PREFETCH_STEPS]);
-    mt_step *step = join->current->steps[join->taken_steps++];
+    while (join->taken_steps == join->step_count) {
+        if (!take_batch(join))
+            return NULL;
+    }
+    const mt_batch *batch = join->current;
+    size_t ahead = join->taken_steps + PREFETCH_STEPS;
+    if (ahead < join->step_count && batch->is_call[ahead])
+        mt_prefetch_step(batch->steps[ahead], MT_CALL_STEP_BYTES);
+    else if (ahead < join->step_count)
+        mt_prefetch_step(batch->steps[ahead], MT_OTHER_STEP_BYTES);
+
+    mt_step *step = batch->steps[join->taken_steps++];
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
     if (call && !call->place) {
         call->place = call->owner =

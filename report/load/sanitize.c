@@ -15,33 +15,45 @@ static void within_kinds(uint64_t *direction, uint64_t *src_kind, uint64_t *dst_
     within(dst_kind, MT_KIND_COUNT);
 }
 
-bool mt_sanitize_event(mt_event *event)
+bool mt_is_known_event(const mt_event *event)
+{
+    switch (event->type) {
+    case MT_EVENT_PHASE:
+        return event->phase.kind < MT_PHASE_COUNT;
+    case MT_EVENT_OP:
+        return event->op.kind < MT_OP_COUNT;
+    case MT_EVENT_PAGING:
+        return event->paging.kind < MT_PAGING_COUNT;
+    default:
+        return true;
+    }
+}
+
+void mt_sanitize_event(mt_event *event)
 {
     switch (event->type) {
     case MT_EVENT_CALL:
         within(&event->call.call_class, MT_CALL_CLASS_COUNT);
         within(&event->call.device, MT_MAX_DEVICES);
         within_kinds(&event->call.direction, &event->call.src_kind, &event->call.dst_kind);
-        return true;
+        break;
     case MT_EVENT_PART:
         within_kinds(&event->part.direction, &event->part.src_kind, &event->part.dst_kind);
-        return true;
-    case MT_EVENT_PHASE:
-        return event->phase.kind < MT_PHASE_COUNT;
+        break;
     case MT_EVENT_OP:
         within(&event->op.device, MT_MAX_DEVICES);
         within_kinds(&event->op.direction, &event->op.src_kind, &event->op.dst_kind);
-        return event->op.kind < MT_OP_COUNT;
+        break;
     case MT_EVENT_PAGING:
         within(&event->paging.device, MT_MAX_DEVICES);
         within(&event->paging.cause, MT_MOVED_COUNT);
-        return event->paging.kind < MT_PAGING_COUNT;
+        break;
     case MT_EVENT_TOTAL:
         within(&event->total.call_class, MT_CALL_CLASS_COUNT);
         within(&event->total.device, MT_MAX_DEVICES);
         within_kinds(&event->total.direction, &event->total.src_kind, &event->total.dst_kind);
-        return true;
+        break;
     default:
-        return true;
+        break;
     }
 }

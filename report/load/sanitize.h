@@ -7,6 +7,8 @@
 #include <stdbool.h>
 
 /* False for an event of a kind that only a newer memtrace knows, which is to be skipped. */
-bool mt_sanitize_event(mt_event *event);
+bool mt_is_known_event(const mt_event *event);
+
+void mt_sanitize_event(mt_event *event);
 
 #endif

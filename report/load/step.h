@@ -36,64 +36,67 @@ typedef struct {
 
 typedef struct mt_step mt_step;
 
+/* A step that is no call ends with its event's fields: what follows them must not be read. */
 struct mt_step {
     mt_step *call; /* of an operation, part or phase; NULL if it has none in the trace */
     mt_step *next; /* among its call's operations or parts */
     size_t thread; /* of a call or phase: a small number, counting up from 0 */
+    unsigned sort; /* see MT_SORT_COUNT */
     bool selected; /* passes the user's filter */
     /* No GPU times are being collected, nor sampled: host times stand in for them. */
     bool host_timed;
-
-    /* Calls only. */
-    uint64_t ordinal; /* counts the process's calls from 0; the same in every pass */
-    const mt_place *place;
-    const mt_place *owner; /* for a free, the place that allocated; else `place` */
-    mt_step *ops;          /* in order of start */
-    mt_step *parts;
-    bool timed; /* it has an operation with times, which together span the next two */
-    uint64_t gpu_start_ns;
-    uint64_t gpu_end_ns;
-    uint64_t phase_ns[MT_PHASE_COUNT];
-    uint64_t hash; /* of a copy's content; 0 if not known */
-
-    /* Calls only, filled by report/analysis/timeline.h. */
-    mt_timing timing;     /* as it would be untraced */
-    double wait_ns;       /* how long the call waited for earlier GPU work */
-    uint64_t wait_kernel; /* string: the kernel that it waited for; 0 if it was none */
+    bool counted; /* an operation that came so late that its call already stood for it */
 
     /* Parts of a batch: the operation that moved it, if any. */
     mt_step *moved_by;
     /* Copy operations: the parts of a batch that it moved, linked by `next_moved`. */
     mt_step *moved;
     mt_step *next_moved;
-    bool counted; /* an operation that came so late that its call already stood for it */
-
-    /* The joiner's own. */
-    mt_step *queued_next;
-    mt_step *family_next;
-    mt_step *last_op;
-    mt_step *last_part;
-    uint64_t covered_bytes;
-    uint64_t phase_until_ns;
-    uint64_t phase_kind;
-    size_t unreleased;
-    bool resolved;
-    bool finished;
+    mt_step *queued_next; /* the joiner's own */
 
     /* For a free, `bytes` and `dst_kind` are those of the allocation, if it was seen. */
     mt_event event;
+
+    /* Calls only. */
+    uint64_t ordinal; /* counts the process's calls from 0; the same in every pass */
+    /* The selected kernels and graphs launched so far, by the process and by the call's thread. */
+    uint64_t launches;
+    uint64_t thread_launches;
+    const mt_place *place;
+    const mt_place *owner; /* for a free, the place that allocated; else `place` */
+    mt_step *ops;          /* in order of start */
+    mt_step *parts;
+    uint64_t gpu_start_ns;
+    uint64_t gpu_end_ns;
+    uint64_t phase_ns[MT_PHASE_COUNT];
+    uint64_t hash; /* of a copy's content; 0 if not known */
+    bool timed;    /* it has an operation with times; those span gpu_start_ns to gpu_end_ns */
+
+    /* Calls only, the joiner's own. */
+    bool resolved;
+    bool finished;
+    mt_phase_kind phase_kind;
+    uint64_t phase_until_ns;
+    uint64_t covered_bytes;
+    mt_step *last_op;
+    mt_step *last_part;
+
+    /* Calls only, filled by report/analysis/timeline.h. */
+    mt_timing timing;     /* as it would be untraced */
+    double wait_ns;       /* how long the call waited for earlier GPU work */
+    uint64_t wait_kernel; /* string: the kernel that it waited for; 0 if it was none */
 };
+
+/* Times are below MT_MAX_NS, and a signed number converts in one instruction. */
+static inline double mt_ns(uint64_t ns)
+{
+    return (double)(int64_t)ns;
+}
 
 /* The call succeeded and was not merely captured into a graph. */
 static inline bool mt_call_ran(const mt_call *call)
 {
     return call->result == 0 && !(call->flags & (MT_FLAG_CAPTURED | MT_FLAG_CARRIED));
-}
-
-static inline bool mt_step_is_call(const mt_step *step, mt_call_class call_class)
-{
-    return step->event.type == MT_EVENT_CALL && step->event.call.call_class == call_class &&
-           mt_call_ran(&step->event.call);
 }
 
 /* Steps fall into sorts, so that those who want only some can name them in a mask: one for each
@@ -108,11 +111,17 @@ enum {
 #define MT_LAUNCH_CLASSES (MT_CLASS(LAUNCH) | MT_CLASS(GRAPH_LAUNCH))
 #define MT_EVENTS(NAME) (1U << (MT_CALL_CLASS_COUNT + MT_EVENT_##NAME))
 
-static inline unsigned mt_step_sort(const mt_step *step)
+static inline unsigned mt_sort_of(const mt_event *event)
 {
-    return step->event.type == MT_EVENT_CALL && mt_call_ran(&step->event.call)
-               ? (unsigned)step->event.call.call_class
-               : MT_CALL_CLASS_COUNT + step->event.type;
+    return event->type == MT_EVENT_CALL && mt_call_ran(&event->call)
+               ? (unsigned)event->call.call_class
+               : MT_CALL_CLASS_COUNT + event->type;
+}
+
+/* A call of this class that ran. */
+static inline bool mt_step_is_call(const mt_step *step, mt_call_class call_class)
+{
+    return step->sort == call_class;
 }
 
 static inline bool mt_step_is_timed_op(const mt_step *step)

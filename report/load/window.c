@@ -1,5 +1,6 @@
 #include "report/load/window.h"
 
+#include "report/load/arena.h"
 #include "report/load/family.h"
 #include "report/load/sanitize.h"
 #include "trace/merge.h"
@@ -18,12 +19,12 @@ enum {
     MAX_BATCH_ITEMS = 1 << 20,
     /* How many such copies are remembered, lest a late operation count as a second copy. */
     MAX_EXPIRED = 1 << 20,
-    STEPS_PER_BLOCK = 512,
 };
 
 typedef struct {
     size_t index;
     mt_step *last_call; /* until it is finished */
+    uint64_t launches;
 } thread_state;
 
 struct mt_window {
@@ -32,13 +33,15 @@ struct mt_window {
     bool ended;
     uint64_t now_ns;
     uint64_t call_count;
+    uint64_t launches;
     bool host_timed;
 
     mt_step *first;
     mt_step *last;
-    size_t held_count;
-    mt_step *spare;
-    MT_ARRAY(mt_step *) blocks;
+    uint64_t read_count;
+    uint64_t handed_count;
+    mt_arena call_arena;
+    mt_arena other_arena;
 
     uint64_t last_thread_id;
     thread_state *last_thread;
@@ -50,26 +53,18 @@ struct mt_window {
 
 static mt_step *new_step(mt_window *window, const mt_event *event)
 {
-    if (!window->spare) {
-        mt_step *block = mt_allocate(STEPS_PER_BLOCK * sizeof *block);
-        *MT_PUSH(&window->blocks) = block;
-        for (size_t i = 0; i + 1 < STEPS_PER_BLOCK; i++)
-            block[i].queued_next = &block[i + 1];
-        window->spare = block;
+    mt_step *step = NULL;
+    if (event->type == MT_EVENT_CALL) {
+        step = mt_arena_take(&window->call_arena, MT_CALL_STEP_BYTES, window->read_count);
+        memset(&step->ordinal, 0, sizeof *step - offsetof(mt_step, ordinal));
+    } else {
+        step = mt_arena_take(&window->other_arena, MT_OTHER_STEP_BYTES, window->read_count);
     }
-    mt_step *step = window->spare;
-    window->spare = step->queued_next;
     memset(step, 0, offsetof(mt_step, event));
-    step->event = *event;
+    memcpy(&step->event, event, mt_event_bytes(event->type));
+    mt_sanitize_event(&step->event);
+    step->sort = mt_sort_of(&step->event);
     return step;
-}
-
-static void free_family(mt_window *window, mt_step *step)
-{
-    for (; step; step = step->family_next) {
-        step->queued_next = window->spare;
-        window->spare = step;
-    }
 }
 
 static thread_state *thread_of(mt_window *window, uint64_t id)
@@ -142,13 +137,9 @@ static void read_event(mt_window *window)
 {
     const mt_event *event = mt_merge_next(window->merge);
     window->ended = !event;
-    if (!event)
+    if (!event || !mt_is_known_event(event))
         return;
     mt_step *step = new_step(window, event);
-    if (!mt_sanitize_event(&step->event)) {
-        free_family(window, step);
-        return;
-    }
     window->now_ns = event->start_ns;
     if (event->type == MT_EVENT_CALL)
         take_call(window, step);
@@ -165,7 +156,7 @@ static void read_event(mt_window *window)
 
     *(window->first ? &window->last->queued_next : &window->first) = step;
     window->last = step;
-    window->held_count++;
+    window->read_count++;
 }
 
 static bool is_ready(const mt_window *window, const mt_step *step)
@@ -178,10 +169,16 @@ static bool is_ready(const mt_window *window, const mt_step *step)
 
 static bool has_room(const mt_window *window)
 {
+    uint64_t held_count = window->read_count - window->handed_count;
     /* Items start when their call does. */
-    return window->held_count < MAX_HELD_STEPS ||
-           (window->now_ns == window->first->event.start_ns &&
-            window->held_count < MAX_BATCH_ITEMS);
+    return held_count < MAX_HELD_STEPS ||
+           (window->now_ns == window->first->event.start_ns && held_count < MAX_BATCH_ITEMS);
+}
+
+static bool is_on_stream(const mt_step *step, uint64_t stream)
+{
+    const mt_step *op = step->event.type == MT_EVENT_CALL ? step->ops : step;
+    return op && op->event.type == MT_EVENT_OP && op->event.op.stream == stream;
 }
 
 static bool passes_filter(const mt_process *process, const mt_step *step)
@@ -191,8 +188,7 @@ static bool passes_filter(const mt_process *process, const mt_step *step)
     if ((filter->from_ns && at_ns < (int64_t)filter->from_ns) ||
         (filter->to_ns && at_ns >= (int64_t)filter->to_ns))
         return false;
-    const mt_step *op = step->event.type == MT_EVENT_OP ? step : step->ops;
-    if (filter->by_stream && !(op && op->event.op.stream == filter->stream))
+    if (filter->by_stream && !is_on_stream(step, filter->stream))
         return false;
     if (!filter->by_device)
         return true;
@@ -238,14 +234,14 @@ static void abandon_early_ops(mt_window *window, uint64_t correlation)
     }
 }
 
-void mt_window_release(mt_window *window, mt_step *step)
+static void count_launches(mt_window *window, mt_step *call)
 {
-    mt_step *head = step->call ? step->call : step;
-    if (head->event.type != MT_EVENT_CALL || --head->unreleased == 0)
-        free_family(window, head);
+    bool is_launch = call->selected && (MT_LAUNCH_CLASSES >> call->sort & 1);
+    call->launches = window->launches += is_launch;
+    call->thread_launches = thread_of(window, call->event.call.thread)->launches += is_launch;
 }
 
-mt_step *mt_window_next(mt_window *window)
+static mt_step *next_step(mt_window *window)
 {
     while (!window->ended && has_room(window) &&
            !(window->first && is_ready(window, window->first)))
@@ -254,7 +250,7 @@ mt_step *mt_window_next(mt_window *window)
     if (!step)
         return NULL;
     window->first = step->queued_next;
-    window->held_count--;
+    window->handed_count++;
 
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
     if (call && !call->finished)
@@ -264,7 +260,31 @@ mt_step *mt_window_next(mt_window *window)
     /* A copy is in or out whole, whereas a graph's operations differ in stream. */
     bool follows_call = call && call->event.call.call_class != MT_CALL_GRAPH_LAUNCH;
     step->selected = follows_call ? call->selected : passes_filter(window->process, step);
+    if (step == call)
+        count_launches(window, step);
     return step;
+}
+
+MT_HOT_LOOP void mt_window_fill(mt_window *window, uint32_t skips, mt_batch *batch)
+{
+    mt_arena_release(&window->call_arena, batch->end_number);
+    mt_arena_release(&window->other_arena, batch->end_number);
+    size_t count = 0;
+    mt_step *step = NULL;
+    for (size_t i = 0; i < MT_BATCH_STEPS && (step = next_step(window)); i++) {
+        if (skips >> step->sort & 1)
+            continue;
+        batch->is_call[count] = step->event.type == MT_EVENT_CALL;
+        batch->steps[count++] = step;
+    }
+    batch->is_last = !step;
+    batch->count = count;
+    batch->progress = (double)mt_merge_progress_bytes(window->merge) /
+                      (double)window->process->trace->event_bytes;
+    batch->end_number = window->handed_count;
+    /* A family gains no member once one is handed out, so the relatives have all been read. */
+    mt_arena_pin(&window->call_arena, window->handed_count, window->read_count);
+    mt_arena_pin(&window->other_arena, window->handed_count, window->read_count);
 }
 
 mt_window *mt_window_open(const mt_process *process, mt_error *error)
@@ -278,18 +298,11 @@ mt_window *mt_window_open(const mt_process *process, mt_error *error)
     return window;
 }
 
-double mt_window_progress(const mt_window *window)
-{
-    return (double)mt_merge_progress_bytes(window->merge) /
-           (double)window->process->trace->event_bytes;
-}
-
 bool mt_window_close(mt_window *window, mt_error *error)
 {
     bool ok = mt_merge_close(window->merge, error);
-    for (size_t i = 0; i < window->blocks.count; i++)
-        free(window->blocks.items[i]);
-    free(window->blocks.items);
+    mt_arena_free(&window->call_arena);
+    mt_arena_free(&window->other_arena);
     mt_map_clear(&window->threads, free);
     mt_map_clear(&window->calls, NULL);
     mt_map_clear(&window->early_ops, NULL);

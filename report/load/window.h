@@ -9,15 +9,25 @@ typedef struct mt_window mt_window;
 
 mt_window *mt_window_open(const mt_process *process, mt_error *error);
 
-/* In order of start time. NULL at the end, and on failure. From here on the window changes only the
- * joiner's own fields of the step and its relatives, and their `selected`. */
-mt_step *mt_window_next(mt_window *window);
+enum {
+    MT_BATCH_STEPS = 2048
+};
 
-/* A family's memory is reused once all its members are released. */
-void mt_window_release(mt_window *window, mt_step *step);
+/* Zeroed at first. */
+typedef struct {
+    size_t count;
+    bool is_last;        /* the trace has ended, or reading it failed */
+    double progress;     /* the share of the trace that has been read */
+    uint64_t end_number; /* the window's own */
+    mt_step *steps[MT_BATCH_STEPS];
+    bool is_call[MT_BATCH_STEPS]; /* to know the size of a step without touching it */
+} mt_batch;
 
-/* The share of the trace that has been read. */
-double mt_window_progress(const mt_window *window);
+/* Replaces the batch's steps with the next ones in order of start time, leaving out the sorts in
+ * `skips`. The caller must be done with those that it held, and with all before them. From here on
+ * the window changes only the joiner's own fields of the new steps and their relatives, and the
+ * `selected` and launch counts of relatives that are not yet handed out. */
+void mt_window_fill(mt_window *window, uint32_t skips, mt_batch *batch);
 
 /* False if the steps stopped early. */
 bool mt_window_close(mt_window *window, mt_error *error);

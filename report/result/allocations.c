@@ -165,4 +165,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_allocations = {
-    sizeof(allocations), {NULL, begin, take_step, NULL, end, MT_BULK}, finish};
+    sizeof(allocations), {NULL, begin, take_step, NULL, end, MT_BULK, NULL}, finish};

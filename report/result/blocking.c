@@ -40,18 +40,18 @@ static void begin(void *context, mt_process *process)
 static void split(blocking *state, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    double end_ns = (double)MT_END_NS(call);
-    double left_ns = (double)call->duration_ns;
+    double end_ns = mt_ns(MT_END_NS(call));
+    double left_ns = mt_ns(call->duration_ns);
     struct {
         int part;
         double ns;
     } pieces[] = {
-        {PART_profiler, (double)step->phase_ns[MT_PHASE_PROFILER]},
+        {PART_profiler, mt_ns(step->phase_ns[MT_PHASE_PROFILER])},
         {PART_setup, step->timing.load_ns},
         {PART_waiting, step->wait_ns},
-        {PART_transfer, MT_MIN((double)step->gpu_end_ns, end_ns) - (double)step->gpu_start_ns},
+        {PART_transfer, MT_MIN(mt_ns(step->gpu_end_ns), end_ns) - mt_ns(step->gpu_start_ns)},
         {mt_is_staged(call) && call->dst_kind == MT_KIND_PAGEABLE ? PART_staging : PART_return,
-         end_ns - (double)step->gpu_end_ns},
+         end_ns - mt_ns(step->gpu_end_ns)},
         {mt_is_staged(call) && call->src_kind == MT_KIND_PAGEABLE ? PART_staging : PART_issue,
          left_ns},
     };
@@ -114,4 +114,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_blocking = {
-    sizeof(blocking), {NULL, begin, take_step, NULL, NULL, ~MT_CLASS(COPY)}, finish};
+    sizeof(blocking), {NULL, begin, take_step, NULL, NULL, ~MT_CLASS(COPY), NULL}, finish};

@@ -129,6 +129,12 @@ static void take_step(void *context, const mt_step *step)
             step->event.call.result != 0 && !(step->event.call.flags & MT_FLAG_POLL);
 }
 
+static bool needs_bulk(const void *context)
+{
+    const coverage *state = context;
+    return !state->works || !state->any_selected;
+}
+
 static void take_transfer(void *context, const mt_transfer *transfer)
 {
     coverage *state = context;
@@ -256,4 +262,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_coverage = {
-    sizeof(coverage), {NULL, begin, take_step, take_transfer, end, 0}, finish};
+    sizeof(coverage), {NULL, begin, take_step, take_transfer, end, 0, needs_bulk}, finish};

@@ -6,11 +6,21 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Who observes a step depends on its sort, and for a copy on its traits. */
+enum {
+    AUDIENCE_COUNT = MT_SORT_COUNT + MT_COPY_TRAIT_SETS
+};
+
+typedef struct {
+    void (*observe)(mt_check *check, const mt_step *step);
+    mt_check *check;
+} observer;
+
 typedef struct {
     mt_ledger *ledger;
     mt_process *process;
     MT_ARRAY(mt_check) checks;
-    MT_ARRAY(mt_check *) observers[MT_SORT_COUNT];
+    MT_ARRAY(observer) audiences[AUDIENCE_COUNT];
     /* The time in which the process used CUDA. Creating contexts, the tracer's work and stretches
      * that were not recorded are set aside. */
     uint64_t first_ns;
@@ -22,6 +32,18 @@ typedef struct {
     bool failed;
     mt_error error;
 } findings;
+
+static unsigned audience_of(const mt_step *step)
+{
+    return step->sort == MT_CALL_COPY ? MT_SORT_COUNT + mt_copy_traits(step) : step->sort;
+}
+
+static bool belongs_to(const mt_rule *rule, unsigned audience)
+{
+    if (audience < MT_SORT_COUNT)
+        return rule->observes >> audience & 1;
+    return (rule->observes & MT_CLASS(COPY)) && !(rule->copy_traits & ~(audience - MT_SORT_COUNT));
+}
 
 static void begin(void *context, mt_process *process)
 {
@@ -35,11 +57,12 @@ static void begin(void *context, mt_process *process)
         if (!(mt_rules[i]->is_about_the_link && process->shared_memory))
             mt_check_begin(MT_PUSH(&state->checks), mt_rules[i], process);
     }
-    for (unsigned sort = 0; sort < MT_SORT_COUNT; sort++) {
-        state->observers[sort].count = 0;
+    for (unsigned audience = 0; audience < AUDIENCE_COUNT; audience++) {
+        state->audiences[audience].count = 0;
         for (size_t i = 0; i < state->checks.count; i++) {
-            if (state->checks.items[i].rule->observes >> sort & 1)
-                *MT_PUSH(&state->observers[sort]) = &state->checks.items[i];
+            mt_check *check = &state->checks.items[i];
+            if (belongs_to(check->rule, audience))
+                *MT_PUSH(&state->audiences[audience]) = (observer){check->rule->observe, check};
         }
     }
 }
@@ -56,11 +79,11 @@ static void count_active_time(findings *state, const mt_step *step)
         call->call_class == MT_CALL_CONTEXT_INIT || call->call_class == MT_CALL_RESET;
     /* With wrappers alone there is no phase, and the timing has the context in its first call. */
     double context_ns = call->call_class == MT_CALL_MODULE_LOAD
-                            ? (double)step->phase_ns[MT_PHASE_CONTEXT_INIT]
-                            : step->timing.load_ns - (double)step->phase_ns[MT_PHASE_MODULE_LOAD];
+                            ? mt_ns(step->phase_ns[MT_PHASE_CONTEXT_INIT])
+                            : step->timing.load_ns - mt_ns(step->phase_ns[MT_PHASE_MODULE_LOAD]);
     state->aside_ns += makes_context
                            ? call->duration_ns
-                           : (uint64_t)fmax(context_ns, 0) + step->phase_ns[MT_PHASE_PROFILER];
+                           : (uint64_t)MT_MAX(context_ns, 0) + step->phase_ns[MT_PHASE_PROFILER];
 }
 
 static void take_step(void *context, const mt_step *step)
@@ -75,7 +98,6 @@ static void take_step(void *context, const mt_step *step)
         return;
 
     if (event->type == MT_EVENT_CALL) {
-
         if (!state->stopped_ns)
             count_active_time(state, step);
     } else if (event->type == MT_EVENT_PHASE && !step->call && step->thread == state->last_thread) {
@@ -85,11 +107,10 @@ static void take_step(void *context, const mt_step *step)
             mt_process_place(state->process, event->total.stack, event->total.api);
         mt_ledger_count(state->ledger, place->site, event->total.count, event->total.bytes);
     }
-    unsigned sort = mt_step_sort(step);
-    for (size_t i = 0; i < state->observers[sort].count; i++) {
-        mt_check *check = state->observers[sort].items[i];
-        check->rule->observe(check, step);
-    }
+    unsigned audience = audience_of(step);
+    const observer *member = state->audiences[audience].items;
+    for (size_t left = state->audiences[audience].count; left > 0; left--, member++)
+        member->observe(member->check, step);
 }
 
 static void take_transfer(void *context, const mt_transfer *transfer)
@@ -122,12 +143,12 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     if (state->ledger)
         mt_ledger_close(state->ledger, result);
     free(state->checks.items);
-    for (int sort = 0; sort < MT_SORT_COUNT; sort++)
-        free(state->observers[sort].items);
+    for (int audience = 0; audience < AUDIENCE_COUNT; audience++)
+        free(state->audiences[audience].items);
     if (state->failed)
         *error = state->error;
     return !state->failed;
 }
 
 const mt_section mt_section_findings = {
-    sizeof(findings), {NULL, begin, take_step, take_transfer, end, 0}, finish};
+    sizeof(findings), {NULL, begin, take_step, take_transfer, end, 0, NULL}, finish};

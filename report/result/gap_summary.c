@@ -41,7 +41,7 @@ static void begin(void *context, mt_process *process)
 
 static void keep_if_large(gap_summary *state, const mt_transfer *transfer)
 {
-    const mt_gap *gap = &transfer->gap;
+    const mt_gap *gap = transfer->gap;
     size_t at = state->largest_count;
     while (at > 0 && state->largest[at - 1].gap.total_ns < gap->total_ns)
         at--;
@@ -62,7 +62,7 @@ static void keep_if_large(gap_summary *state, const mt_transfer *transfer)
 static void take_transfer(void *context, const mt_transfer *transfer)
 {
     gap_summary *state = context;
-    const mt_gap *gap = &transfer->gap;
+    const mt_gap *gap = transfer->gap;
     if (!gap->exists)
         return;
     int bucket = 0;
@@ -122,4 +122,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_gaps = {
-    sizeof(gap_summary), {NULL, begin, NULL, take_transfer, NULL, 0}, finish};
+    sizeof(gap_summary), {NULL, begin, NULL, take_transfer, NULL, 0, NULL}, finish};

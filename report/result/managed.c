@@ -42,6 +42,12 @@ static void take_step(void *context, const mt_step *step)
     mt_paging_step(state->process->paging, step);
 }
 
+static bool needs_bulk(const void *context)
+{
+    const managed *state = context;
+    return mt_paging_is_active(state->process->paging);
+}
+
 static json_t *json_touchers(const mt_managed *site, mt_toucher *const *touchers, size_t count)
 {
     json_t *rows = json_array();
@@ -295,4 +301,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_managed = {
-    sizeof(managed), {NULL, begin, take_step, NULL, end, 0}, finish};
+    sizeof(managed), {NULL, begin, take_step, NULL, end, 0, needs_bulk}, finish};

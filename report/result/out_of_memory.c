@@ -100,6 +100,13 @@ static void note_success(shortages *state, const mt_step *step)
     failed->retry_bytes = step->event.call.bytes;
 }
 
+/* Any call can be the retry of one that failed. */
+static bool needs_bulk(const void *context)
+{
+    const shortages *state = context;
+    return state->failures.count > 0;
+}
+
 static void take_step(void *context, const mt_step *step)
 {
     shortages *state = context;
@@ -230,4 +237,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_out_of_memory = {
-    sizeof(shortages), {NULL, begin, take_step, NULL, end, MT_EVENTS(OP)}, finish};
+    sizeof(shortages), {NULL, begin, take_step, NULL, end, MT_EVENTS(OP), needs_bulk}, finish};

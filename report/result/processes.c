@@ -231,5 +231,5 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 
 const mt_section mt_section_processes = {
     sizeof(processes),
-    {NULL, begin, take_step, take_transfer, end, MT_BULK & ~MT_CLASS(LAUNCH)},
+    {NULL, begin, take_step, take_transfer, end, MT_BULK & ~MT_CLASS(LAUNCH), NULL},
     finish};

@@ -33,6 +33,12 @@ static void take_step(void *context, const mt_step *step)
                           step->event.call.call_class != MT_CALL_CONTEXT_INIT;
 }
 
+static bool needs_bulk(const void *context)
+{
+    const reference_used *state = context;
+    return state->is_missing && !state->any_missing;
+}
+
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
 {
     (void)options;
@@ -54,4 +60,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_reference = {
-    sizeof(reference_used), {.begin = begin, .step = take_step}, finish};
+    sizeof(reference_used), {.begin = begin, .step = take_step, .needs_bulk = needs_bulk}, finish};

@@ -165,5 +165,5 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 
 const mt_section mt_section_traffic = {
     sizeof(section_state),
-    {NULL, begin, take_step, take_transfer, NULL, ~MT_EVENTS(TOTAL)},
+    {NULL, begin, take_step, take_transfer, NULL, ~MT_EVENTS(TOTAL), NULL},
     finish};

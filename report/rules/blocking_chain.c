@@ -16,7 +16,7 @@ enum {
 /* The thread's last call, if it was a blocking copy from pinned memory. */
 typedef struct {
     bool exists;
-    mt_step step;
+    mt_step step;         /* its relatives are gone */
     mt_tally *chained_to; /* of the copy before it, if the two are a chain */
 } last_copy;
 
@@ -66,11 +66,7 @@ static void observe(mt_check *check, const mt_step *step)
     last->exists = mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED &&
                    !(call->flags & MT_FLAG_ASYNC);
     if (last->exists)
-        last->step = (mt_step){.ordinal = step->ordinal,
-                               .place = step->place,
-                               .timed = step->timed,
-                               .timing = step->timing,
-                               .event = step->event};
+        last->step = *step;
 }
 
 static void conclude(mt_check *check)

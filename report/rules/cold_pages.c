@@ -96,6 +96,7 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
 const mt_rule mt_rule_cold_pages = {
     .name = "cold-pages",
     .observes = MT_CLASS(COPY),
+    .copy_traits = MT_COPY_FAULTED,
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .judge = judge,

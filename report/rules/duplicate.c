@@ -17,7 +17,6 @@ typedef struct {
 
 typedef struct {
     mt_map by_address;
-    uint64_t launches;
 } process_state;
 
 typedef struct {
@@ -29,13 +28,9 @@ static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
-    if (call->call_class != MT_CALL_COPY && call->call_class != MT_CALL_MEMSET) {
-        state->launches++;
-        return;
-    }
     /* A single word may well repeat by chance, as a flag does. */
     if (!step->hash || !mt_is_plain_copy(call) || call->bytes <= sizeof(uint64_t)) {
-        if (call->direction != MT_DIR_D2H)
+        if (state->by_address.count && call->direction != MT_DIR_D2H)
             free(mt_map_remove(&state->by_address, call->dst));
         return;
     }
@@ -47,9 +42,9 @@ static void observe(mt_check *check, const mt_step *step)
         site_state *site = mt_check_site(check, step->place);
         mt_tally_add(&site->tally, step);
         mt_check_claim(check, step->ordinal);
-        site->after_kernels += last->launches != state->launches || !mt_sees_launches(step);
+        site->after_kernels += last->launches != step->launches || !mt_sees_launches(step);
     }
-    *last = (last_copy){content, state->launches};
+    *last = (last_copy){content, step->launches};
 }
 
 static void judge(mt_check *check, void *site_state_pointer)
@@ -87,7 +82,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_duplicate = {
     .name = "duplicate",
-    .observes = MT_CLASS(COPY) | MT_CLASS(MEMSET) | MT_LAUNCH_CLASSES,
+    .observes = MT_CLASS(COPY) | MT_CLASS(MEMSET),
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,

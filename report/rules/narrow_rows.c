@@ -47,7 +47,7 @@ static bool rows_are_cheap(const mt_check *check, const mt_call *call, double co
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    if (!call->row_bytes || call->row_bytes > MAX_ROW_BYTES || !mt_is_plain_copy(call))
+    if (call->row_bytes > MAX_ROW_BYTES || !mt_is_plain_copy(call))
         return;
     uint64_t rows = call->bytes / call->row_bytes;
     double contiguous_ns = contiguous_time(check, call, call->bytes).blocking_ns;
@@ -115,6 +115,7 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
 const mt_rule mt_rule_narrow_rows = {
     .name = "narrow-rows",
     .observes = MT_CLASS(COPY),
+    .copy_traits = MT_COPY_IN_ROWS,
     .is_about_the_link = true,
     .site_bytes = sizeof(site_state),
     .observe = observe,

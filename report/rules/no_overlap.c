@@ -66,7 +66,6 @@ static void observe(mt_check *check, const mt_step *step)
     if (mt_step_is_timed_op(step)) {
         observe_op(MT_AT(&state->devices, step->event.op.device), &step->event.op);
     } else if (step->event.type == MT_EVENT_CALL && mt_is_plain_copy(call) &&
-               call->bytes > MT_SMALL_COPY_BYTES &&
                /* What pinning would leave to overlap takes a reference to tell. */
                (check->reference || mt_host_kind(call) == MT_KIND_PINNED)) {
         site_state *site = mt_check_site(check, step->place);
@@ -147,6 +146,7 @@ static void release(mt_check *check)
 const mt_rule mt_rule_no_overlap = {
     .name = "no-overlap",
     .observes = MT_CLASS(COPY) | MT_EVENTS(OP),
+    .copy_traits = MT_COPY_LARGE,
     .is_about_the_link = true,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),

@@ -29,8 +29,7 @@ typedef struct {
 
 typedef struct {
     mt_buffers buffers;
-    uint64_t launches;
-    site_state *just_blocked; /* in an async copy that was the last call */
+    site_state *just_blocked; /* in an async copy that was the last copy or synchronise */
 } process_state;
 
 static mt_copy_time pinned_time(const mt_reference *reference, const mt_call *call)
@@ -66,10 +65,10 @@ static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
-    state->launches += (MT_LAUNCH_CLASSES >> call->call_class) & 1;
     /* A framework makes its blocking copies from an async one and a synchronise. */
     if (call->call_class == MT_CALL_SYNC_STREAM && state->just_blocked &&
-        state->just_blocked->tally.place == step->place)
+        state->just_blocked->tally.place == step->place &&
+        state->just_blocked->launches_at_last == step->launches)
         state->just_blocked->blocked_async--;
     state->just_blocked = NULL;
     if (!mt_is_plain_copy(call) || mt_host_kind(call) != MT_KIND_PAGEABLE ||
@@ -99,8 +98,8 @@ static void observe(mt_check *check, const mt_step *step)
         site->blocked_async++;
         state->just_blocked = site;
     }
-    site->between_kernels += state->launches != site->launches_at_last || !mt_sees_launches(step);
-    site->launches_at_last = state->launches;
+    site->between_kernels += step->launches != site->launches_at_last || !mt_sees_launches(step);
+    site->launches_at_last = step->launches;
     site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);
 }
 
@@ -238,7 +237,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_pageable = {
     .name = "pageable",
-    .observes = MT_CLASS(COPY) | MT_CLASS(SYNC_STREAM) | MT_LAUNCH_CLASSES,
+    .observes = MT_CLASS(COPY) | MT_CLASS(SYNC_STREAM),
     .is_about_the_link = true,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),

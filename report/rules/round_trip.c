@@ -20,7 +20,6 @@ typedef struct {
 
 typedef struct {
     mt_map downloads; /* by content */
-    uint64_t launches;
 } process_state;
 
 typedef struct {
@@ -35,16 +34,15 @@ static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
-    state->launches += call->call_class != MT_CALL_COPY;
     /* A single word may well match by chance. */
-    if (!step->hash || !mt_is_plain_copy(call) || call->bytes <= sizeof(uint64_t))
+    if (!mt_is_plain_copy(call) || call->bytes <= sizeof(uint64_t))
         return;
     uint64_t content = mt_key(step->hash, call->bytes);
     if (call->direction == MT_DIR_D2H) {
         if (state->downloads.count == MAX_DOWNLOADS)
             mt_map_clear(&state->downloads, free);
         *(download *)mt_map_obtain(&state->downloads, content, sizeof(download)) =
-            (download){step->ordinal, step->place, call->src, state->launches,
+            (download){step->ordinal, step->place, call->src, step->launches,
                        mt_timing_busy_ns(&step->timing)};
         return;
     }
@@ -57,7 +55,7 @@ static void observe(mt_check *check, const mt_step *step)
     mt_check_claim(check, first->ordinal);
     site->downloaded_at = first->place;
     site->download_ns += first->busy_ns;
-    site->after_kernels += first->launches != state->launches || !mt_sees_launches(step);
+    site->after_kernels += first->launches != step->launches || !mt_sees_launches(step);
     site->elsewhere += first->address != call->dst;
     free(first);
 }
@@ -105,7 +103,8 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_round_trip = {
     .name = "round-trip",
-    .observes = MT_CLASS(COPY) | MT_LAUNCH_CLASSES,
+    .observes = MT_CLASS(COPY),
+    .copy_traits = MT_COPY_HASHED,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,

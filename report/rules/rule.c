@@ -11,6 +11,15 @@ void mt_check_begin(mt_check *check, const mt_rule *rule, mt_process *process)
                         .state = mt_allocate(rule->state_bytes)};
 }
 
+unsigned mt_copy_traits(const mt_step *copy)
+{
+    const mt_call *call = &copy->event.call;
+    return (call->bytes > MT_SMALL_COPY_BYTES ? MT_COPY_LARGE : 0) |
+           (copy->hash ? MT_COPY_HASHED : 0) | (call->faults ? MT_COPY_FAULTED : 0) |
+           (call->row_bytes ? MT_COPY_IN_ROWS : 0) |
+           (call->direction == MT_DIR_P2P ? MT_COPY_TO_PEER : 0);
+}
+
 void *mt_check_site(mt_check *check, const mt_place *place)
 {
     mt_tally **tally = MT_AT(&check->sites, place->index);

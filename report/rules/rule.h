@@ -59,6 +59,7 @@ struct mt_finding {
     void *site_state;    /* the tally that it was reported from */
     /* Set by the estimator; NAN if the rule had no reference to propose from. */
     double saving_ns;
+    size_t fix_index; /* the estimator's own */
 };
 
 /* Something that was looked at and is not worth changing, with its arithmetic. */
@@ -84,11 +85,22 @@ typedef struct {
     MT_ARRAY(mt_dismissal) dismissals;
 } mt_check;
 
+/* What sets a copy apart from the mass of small ones, which few rules need to see. */
+typedef enum {
+    MT_COPY_LARGE = 1 << 0, /* above MT_SMALL_COPY_BYTES */
+    MT_COPY_HASHED = 1 << 1,
+    MT_COPY_FAULTED = 1 << 2,
+    MT_COPY_IN_ROWS = 1 << 3,
+    MT_COPY_TO_PEER = 1 << 4,
+    MT_COPY_TRAIT_SETS = 1 << 5
+} mt_copy_trait;
+
 struct mt_rule {
     const char *name;
     const char *counts; /* what a finding's count is of; NULL for "call" */
     /* What `observe` gets: MT_CLASS bits for calls that ran, and MT_EVENTS bits for other steps. */
     uint32_t observes;
+    unsigned copy_traits;   /* of the copies, it gets only those that have all of these */
     bool is_about_the_link; /* says nothing where the GPU shares the CPU's memory */
     double min_share;       /* of the run that a finding must be worth, if more than usual */
     size_t state_bytes;
@@ -158,6 +170,7 @@ bool mt_is_cold_copy(const mt_step *step);
 
 /* For those who run rules. */
 void mt_check_begin(mt_check *check, const mt_rule *rule, mt_process *process);
+unsigned mt_copy_traits(const mt_step *copy);
 void mt_check_conclude(mt_check *check);
 bool mt_check_claimed(const mt_check *check, const mt_step *call);
 /* The finding whose fix changes this call, or NULL. */

@@ -84,8 +84,7 @@ static void observe(mt_check *check, const mt_step *step)
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
     if (call->call_class == MT_CALL_COPY) {
-        if (mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED &&
-            call->bytes > MT_SMALL_COPY_BYTES)
+        if (mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED)
             observe_copy(check, step);
     } else if (call->call_class == MT_CALL_FREE) {
         remote_buffer *buffer = find_remote(state, call->dst);
@@ -165,6 +164,7 @@ static void release(mt_check *check)
 const mt_rule mt_rule_slow_link = {
     .name = "slow-link",
     .observes = MT_CLASS(COPY) | MT_CLASS(ALLOC) | MT_CLASS(FREE),
+    .copy_traits = MT_COPY_LARGE,
     .is_about_the_link = true,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),

@@ -16,6 +16,15 @@ enum {
 /* A longer wait is the kernel's cost, which the program may need to see finished anyway. */
 #define SHORT_WAIT_NS 20000.0
 
+/* The one copy that takes the place of several. */
+typedef struct {
+    uint64_t direction; /* MT_DIR_UNKNOWN until it is worked out */
+    uint64_t host_kind;
+    double bytes;
+    mt_copy_time time;
+    double pack_ns;
+} merged_copy;
+
 typedef struct {
     mt_tally tally;
     uint64_t seen;    /* copies around which launches were recorded */
@@ -23,6 +32,7 @@ typedef struct {
     uint64_t repeats; /* of those: at the device address of the one before, in the same run */
     uint64_t contiguous;
     bool has_own_runs;
+    merged_copy merged; /* for the call last proposed for; the next is nearly always alike */
 } site_state;
 
 /* The last copy of one thread at one place. */
@@ -36,12 +46,7 @@ typedef struct {
 } last_copy;
 
 typedef struct {
-    uint64_t launches;
-    last_copy *last; /* at any place */
-} thread_state;
-
-typedef struct {
-    MT_ARRAY(thread_state) threads;
+    MT_ARRAY(last_copy *) threads; /* the last copy of each, at any place */
     mt_map last_copies;
 } process_state;
 
@@ -49,29 +54,27 @@ typedef struct {
 static bool is_on_device(const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    return call->call_class == MT_CALL_COPY && call->direction == MT_DIR_D2D && call->bytes > 0 &&
-           !(call->flags & MT_FLAG_BATCH) && call->src_kind == MT_KIND_DEVICE &&
-           call->dst_kind == MT_KIND_DEVICE && step->place->site->framework == MT_VIA_CUDA;
+    return call->direction == MT_DIR_D2D && call->bytes > 0 && !(call->flags & MT_FLAG_BATCH) &&
+           call->src_kind == MT_KIND_DEVICE && call->dst_kind == MT_KIND_DEVICE &&
+           step->place->site->framework == MT_VIA_CUDA;
 }
 
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
-    thread_state *thread = MT_AT(&state->threads, step->thread);
-    thread->launches += call->call_class != MT_CALL_COPY;
     if (!(mt_is_plain_copy(call) || is_on_device(step)) || call->bytes > MT_SMALL_COPY_BYTES)
         return;
     site_state *site = mt_check_site(check, step->place);
-    last_copy *before = thread->last;
+    last_copy *before = *MT_AT(&state->threads, step->thread);
     last_copy *last = before && before->site == site
                           ? before
                           : mt_map_obtain(&state->last_copies,
                                           mt_key(step->thread, step->place->index), sizeof *last);
-    bool in_run = last->site && last->launches == thread->launches;
+    bool in_run = last->site && last->launches == step->thread_launches;
     if (mt_sees_launches(step)) {
-        bool follows =
-            before && before->launches == thread->launches && before->direction == call->direction;
+        bool follows = before && before->launches == step->thread_launches &&
+                       before->direction == call->direction;
         mt_tally_follow(&site->tally, follows ? &before->site->tally : NULL);
         site->seen++;
         site->runs += !in_run;
@@ -80,12 +83,12 @@ static void observe(mt_check *check, const mt_step *step)
     site->contiguous += mt_host_address(call) == last->host + last->bytes &&
                         mt_device_address(call) == last->device + last->bytes;
     *last = (last_copy){site,
-                        thread->launches,
+                        step->thread_launches,
                         call->direction,
                         mt_host_address(call),
                         mt_device_address(call),
                         call->bytes};
-    thread->last = last;
+    state->threads.items[step->thread] = last;
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
 }
@@ -196,36 +199,39 @@ static void judge(mt_check *check, void *site_state_pointer)
         finding->caution = "This works only where the loop does not decide by these values.";
 }
 
+static merged_copy merge(const mt_reference *reference, const site_state *site, const mt_call *call)
+{
+    uint64_t bytes = site->tally.bytes / site->tally.count * merged_copies(site);
+    merged_copy whole = {call->direction, mt_host_kind(call), (double)bytes,
+                         mt_copy_time_of(reference, call->direction, mt_host_kind(call), bytes), 0};
+    if (call->direction == MT_DIR_D2D)
+        whole.time.blocking_ns = whole.time.async_ns =
+            mt_reference_ns(reference, MT_CURVE_D2D, bytes);
+    else if (comes_in_runs(site) && !is_contiguous(site))
+        whole.pack_ns = mt_reference_ns(reference, MT_CURVE_HOST_COPY, bytes);
+    return whole;
+}
+
 static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
                     mt_timing *timing)
 {
     const mt_call *call = &step->event.call;
     site_state *site = finding->site_state;
-    uint64_t merged = merged_copies(site);
-    uint64_t merged_bytes = site->tally.bytes / site->tally.count * merged;
-    mt_copy_time whole =
-        mt_copy_time_of(check->reference, call->direction, mt_host_kind(call), merged_bytes);
-    double pack_ns = is_contiguous(site) || !comes_in_runs(site)
-                         ? 0
-                         : mt_reference_ns(check->reference, MT_CURVE_HOST_COPY, merged_bytes);
-    bool on_device = call->direction == MT_DIR_D2D;
-    if (on_device) {
-        whole.blocking_ns = whole.async_ns =
-            mt_reference_ns(check->reference, MT_CURVE_D2D, merged_bytes);
-        pack_ns = 0;
-    }
-    if (isnan(whole.blocking_ns + whole.async_ns + pack_ns))
+    merged_copy *whole = &site->merged;
+    if (whole->direction != call->direction || whole->host_kind != mt_host_kind(call))
+        *whole = merge(check->reference, site, call);
+    if (isnan(whole->time.blocking_ns + whole->time.async_ns + whole->pack_ns))
         return false;
 
     /* Each piece carries its share of the one copy. */
-    double share = (double)call->bytes / (double)merged_bytes;
-    bool stays_async =
-        on_device || ((call->flags & MT_FLAG_ASYNC) && mt_host_kind(call) == MT_KIND_PINNED);
+    double share = (double)call->bytes / whole->bytes;
+    bool stays_async = call->direction == MT_DIR_D2D ||
+                       ((call->flags & MT_FLAG_ASYNC) && mt_host_kind(call) == MT_KIND_PINNED);
     mt_timing_drop(timing);
     timing->waits = timing->waits && step->wait_ns > SHORT_WAIT_NS;
     timing->has_op = stays_async && step->timed;
-    timing->gpu_ns = share * whole.async_ns;
-    timing->own_ns = share * (pack_ns + (timing->has_op ? 0 : whole.blocking_ns));
+    timing->gpu_ns = share * whole->time.async_ns;
+    timing->own_ns = share * (whole->pack_ns + (timing->has_op ? 0 : whole->time.blocking_ns));
     return true;
 }
 
@@ -238,7 +244,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_small_copies = {
     .name = "small-copies",
-    .observes = MT_CLASS(COPY) | MT_LAUNCH_CLASSES,
+    .observes = MT_CLASS(COPY),
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,

@@ -24,7 +24,7 @@ static bool was_staged(const mt_check *check, const mt_step *step)
 
 static void observe(mt_check *check, const mt_step *step)
 {
-    if (step->event.call.direction == MT_DIR_P2P && was_staged(check, step)) {
+    if (was_staged(check, step)) {
         mt_tally_add(mt_check_site(check, step->place), step);
         mt_check_claim(check, step->ordinal);
     }
@@ -66,6 +66,7 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
 const mt_rule mt_rule_staged_peer = {
     .name = "staged-peer",
     .observes = MT_CLASS(COPY),
+    .copy_traits = MT_COPY_TO_PEER,
     .site_bytes = sizeof(mt_tally),
     .observe = observe,
     .judge = judge,

@@ -8,6 +8,7 @@ enum {
 typedef struct {
     size_t count;
     mt_transfer rows[MAX_ROWS];
+    mt_gap gaps[MAX_ROWS];
     uint64_t lines[MAX_ROWS];
     uint64_t offsets[MAX_ROWS];
 } table;
@@ -18,6 +19,7 @@ static void keep_row(void *context, const mt_transfer *transfer)
     assert_true(kept->count < MAX_ROWS);
     kept->lines[kept->count] = transfer->place->site->frame.line;
     kept->offsets[kept->count] = transfer->place->site->frame.offset;
+    kept->gaps[kept->count] = *transfer->gap;
     kept->rows[kept->count++] = *transfer;
 }
 
@@ -54,8 +56,8 @@ static void test_uploads(void **state)
             assert_int_equal(kept.lines[i], kept.lines[0] + (i < 5 ? 0 : i - 4));
         }
         for (size_t i = 1; i < 5; i++)
-            assert_int_equal(mt_gap_main_cause(&kept.rows[i].gap), variants[v].cause);
-        assert_int_equal(mt_gap_main_cause(&kept.rows[5].gap), MT_CAUSE_MODULE_LOAD);
+            assert_int_equal(mt_gap_main_cause(&kept.gaps[i]), variants[v].cause);
+        assert_int_equal(mt_gap_main_cause(&kept.gaps[5]), MT_CAUSE_MODULE_LOAD);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "tests/unit/rows.h"
 
 #define TRACE "t.mtrace"
-#define SHARE(row, CAUSE) rows[row].gap.shares_ns[MT_CAUSE_##CAUSE]
+#define SHARE(row, CAUSE) rows[row].gap->shares_ns[MT_CAUSE_##CAUSE]
 
 static void add_op(const builder *b, uint64_t start_ns, uint64_t duration_ns, uint64_t device)
 {
@@ -36,9 +36,9 @@ static void test_published_l4_gaps(void **state)
         read_rows(&b, TRACE);
         assert_int_equal(row_count, count);
         for (size_t i = 0; i < count; i++) {
-            assert_int_equal(rows[i].gap.exists, published[i][0] != '\0');
-            assert_int_equal(rows[i].gap.total_ns, strtoull(published[i], NULL, 10));
-            *(rows[i].gap.exists ? &checked_gaps : &first_rows) += 1;
+            assert_int_equal(rows[i].gap->exists, published[i][0] != '\0');
+            assert_int_equal(rows[i].gap->total_ns, strtoull(published[i], NULL, 10));
+            *(rows[i].gap->exists ? &checked_gaps : &first_rows) += 1;
         }
     }
     assert_int_equal(checked_gaps, 18);
@@ -54,10 +54,10 @@ static void test_gap_counts_from_the_latest_end_on_its_own_device(void **state)
     add_op(&b, 10500, 100, 1);
     add_op(&b, 11000, 1000, 0);
     read_rows(&b, TRACE);
-    assert_true(rows[1].gap.exists);
-    assert_int_equal(rows[1].gap.total_ns, 0);
-    assert_false(rows[2].gap.exists);
-    assert_int_equal(rows[3].gap.total_ns, 1000);
+    assert_true(rows[1].gap->exists);
+    assert_int_equal(rows[1].gap->total_ns, 0);
+    assert_false(rows[2].gap->exists);
+    assert_int_equal(rows[3].gap->total_ns, 1000);
     assert_int_equal(SHARE(3, UNKNOWN), 1000);
 }
 
@@ -73,7 +73,7 @@ static void test_staging_blocking_call_and_engine(void **state)
     assert_int_equal(SHARE(4, DRIVER), ISSUE_NS);
     assert_int_equal(SHARE(4, ENGINE), LATENCY_NS - ISSUE_NS);
     assert_int_equal(SHARE(5, ENGINE), TURNAROUND_NS);
-    assert_int_equal(rows[5].gap.total_ns, TURNAROUND_NS);
+    assert_int_equal(rows[5].gap->total_ns, TURNAROUND_NS);
 }
 
 static void test_what_the_gpu_did_comes_before_what_the_thread_did(void **state)
@@ -123,7 +123,7 @@ static void test_the_space_between_sampling_windows_is_no_gap(void **state)
     }
     read_rows(&b, TRACE);
     for (int i = 0; i < 6; i++)
-        assert_int_equal(rows[i].gap.exists, i == 1 || i == 5);
+        assert_int_equal(rows[i].gap->exists, i == 1 || i == 5);
     assert_int_equal(rows[3].timing, MT_NOT_TIMED);
 }
 

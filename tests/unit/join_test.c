@@ -41,7 +41,7 @@ static void test_each_copy_of_a_graph_launch_is_a_row_at_the_launch(void **state
     assert_int_equal(row_count, 6);
     for (size_t i = 0; i < row_count; i++)
         assert_int_equal(row_lines[i], 7);
-    assert_int_equal(rows[5].gap.shares_ns[MT_CAUSE_KERNEL], 5 * MS);
+    assert_int_equal(rows[5].gap->shares_ns[MT_CAUSE_KERNEL], 5 * MS);
 }
 
 static void test_items_of_a_batch_may_share_an_operation_or_have_none(void **state)
@@ -99,17 +99,26 @@ static void test_an_operation_may_seem_to_start_before_its_call(void **state)
     assert_int_equal(rows[0].timing, MT_TIMED_ON_GPU);
 }
 
-static void test_a_copy_counts_once_however_late_its_operation(void **state)
+static void read_late_copy(uint64_t delay_ns)
 {
-    (void)state;
     builder b = begin_program(TRACE);
-    queue_op(&b, upload_op, 1000 * MS);
+    queue_op(&b, upload_op, delay_ns);
     make_call(&b, 4, upload_call);
     for (int i = 0; i < 200000; i++)
         make_call(&b, 5, (mt_call){0, US, .call_class = MT_CALL_OTHER});
     read_rows(&b, TRACE);
     assert_int_equal(row_count, 1);
     assert_int_equal(row_lines[0], 4);
+}
+
+static void test_a_copy_counts_once_however_late_its_operation(void **state)
+{
+    (void)state;
+    /* Its call has to outlive the 100,000 steps between them. */
+    read_late_copy(100 * MS);
+    assert_int_equal(rows[0].timing, MT_TIMED_ON_GPU);
+    read_late_copy(1000 * MS);
+    assert_int_equal(rows[0].timing, MT_NOT_TIMED);
 }
 
 static void test_a_trace_cut_before_its_calls_is_not_given_a_clean_bill(void **state)
