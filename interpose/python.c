@@ -248,6 +248,18 @@ uint64_t mt_python_capture_own(mt_python_stack *stack, bool on_first_thread)
     return capture(stack, on_first_thread, false);
 }
 
+/* A running thread can free code while it is being read, and other code's table may then lie there.
+ */
+static uint64_t line_of(const mt_python_stack *stack, const mt_python_frame *frame)
+{
+    uint64_t line = mt_python_read_line(python.layout, stack->mode, &frame->code, frame->unit);
+    mt_python_code now;
+    bool has_changed = stack->borrowed && !(mt_python_read_codes(&python, stack->mode,
+                                                                 &frame->code.address, 1, &now) &&
+                                            now.identity == frame->code.identity);
+    return has_changed ? 0 : line;
+}
+
 size_t mt_python_describe(const mt_python_stack *stack, uint64_t (*intern)(const char *text),
                           uint64_t numbers[3 * MT_PYTHON_MAX_FRAMES])
 {
@@ -264,7 +276,7 @@ size_t mt_python_describe(const mt_python_stack *stack, uint64_t (*intern)(const
         *at++ = intern(text);
         mt_python_read_text(python.layout, stack->mode, frame->code.function, text);
         *at++ = intern(text);
-        *at++ = mt_python_read_line(python.layout, stack->mode, &frame->code, frame->unit);
+        *at++ = line_of(stack, frame);
     }
     return (size_t)(at - numbers) / 3;
 }

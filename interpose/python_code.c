@@ -86,6 +86,7 @@ static mt_python_code parse_code(const mt_python_layout *layout, uintptr_t addre
                                  const uint8_t *object)
 {
     mt_python_code code = {
+        .address = address,
         .file = mt_word_at(object, layout->code_filename),
         .function = mt_word_at(object, layout->code_name),
         .line_table = mt_word_at(object, layout->code_linetable),

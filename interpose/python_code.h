@@ -15,6 +15,7 @@ enum {
 typedef struct {
     /* A hash that differs when the address is reused for other code. */
     uint64_t identity;
+    uintptr_t address;
     uintptr_t file; /* addresses of the interpreter's objects */
     uintptr_t function;
     uintptr_t line_table;
