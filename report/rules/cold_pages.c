@@ -10,7 +10,7 @@ enum {
     MIN_COPIES = 3,
 };
 
-/* A few faults do no harm unless the copy is this much slower than a warm one. */
+/* A few faults do no harm unless a line's copies are this much slower than warm ones. */
 #define MIN_SLOWDOWN 1.3
 
 typedef struct {
@@ -30,16 +30,13 @@ static void observe(mt_check *check, const mt_step *step)
     const mt_call *call = &step->event.call;
     if (!mt_is_cold_copy(step))
         return;
-    double warm_ns = warm_time(check, call).blocking_ns;
-    if (mt_timing_busy_ns(&step->timing) < MIN_SLOWDOWN * warm_ns)
-        return;
     site_state *site = mt_check_site(check, step->place);
     if (site->tally.count > 0 || (call->flags & MT_FLAG_FILE_BACKED))
         mt_check_claim(check, step->ordinal);
     mt_tally_add(&site->tally, step);
     site->faults += call->faults;
     site->file_backed += !!(call->flags & MT_FLAG_FILE_BACKED);
-    site->warm_ns += warm_ns;
+    site->warm_ns += warm_time(check, call).blocking_ns;
 }
 
 static bool is_file_backed(const site_state *site)
@@ -57,7 +54,8 @@ static void judge(mt_check *check, void *site_state_pointer)
         [MT_VIA_NUMBA] = "Make one NumPy array outside the loop, and pass it to copy_to_host."};
     site_state *site = site_state_pointer;
     mt_tally *tally = &site->tally;
-    if (tally->count < (is_file_backed(site) ? 1 : MIN_COPIES))
+    if (tally->count < (is_file_backed(site) ? 1 : MIN_COPIES) ||
+        mt_tally_ns(tally) < MIN_SLOWDOWN * site->warm_ns)
         return;
     mt_finding *finding = mt_check_report(check, tally);
     char *warm = check->reference

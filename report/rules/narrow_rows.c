@@ -17,11 +17,18 @@ enum {
 
 /* A new layout has to win clearly to be worth its code. */
 #define MIN_SLOWDOWN 1.5
+/* Less will do where the reference shows that the rows alone take that much longer. */
+#define MIN_EXPLAINED_SLOWDOWN 1.2
 
 typedef struct {
     mt_tally tally;
     uint64_t rows;
     double contiguous_ns;
+    /* Of the copies that have times: as traced, in one piece, and what the reference takes for as
+     * many rows. */
+    struct {
+        double busy_ns, contiguous_ns, rows_ns;
+    } measured;
     double pack_ns;
     double padded_ns; /* to copy the rows and what lies between them, in one piece */
 } site_state;
@@ -31,17 +38,15 @@ static mt_copy_time contiguous_time(const mt_check *check, const mt_call *call, 
     return mt_copy_time_of(check->reference, call->direction, mt_host_kind(call), bytes);
 }
 
-/* A copy can be slow for many reasons. True if the reference shows that its rows are not one. */
-static bool rows_are_cheap(const mt_check *check, const mt_call *call, double contiguous_ns)
+static double rows_ns_of(const mt_check *check, const mt_call *call)
 {
     static const mt_curve curves[2][2] = {{MT_CURVE_ROWS_H2D_PAGEABLE, MT_CURVE_ROWS_H2D_PINNED},
                                           {MT_CURVE_ROWS_D2H_PAGEABLE, MT_CURVE_ROWS_D2H_PINNED}};
     if (!check->reference)
-        return false;
+        return NAN;
     mt_curve curve = curves[call->direction == MT_DIR_D2H][mt_host_kind(call) == MT_KIND_PINNED];
     double rows = (double)call->bytes / (double)call->row_bytes;
-    return rows * mt_reference_ns(check->reference, curve, call->row_bytes) <
-           (MIN_SLOWDOWN - 1) * contiguous_ns;
+    return rows * mt_reference_ns(check->reference, curve, call->row_bytes);
 }
 
 static void observe(mt_check *check, const mt_step *step)
@@ -52,11 +57,17 @@ static void observe(mt_check *check, const mt_step *step)
     uint64_t rows = call->bytes / call->row_bytes;
     double contiguous_ns = contiguous_time(check, call, call->bytes).blocking_ns;
     bool unmeasured = isnan(contiguous_ns) || (!step->timed && (call->flags & MT_FLAG_ASYNC));
-    if (rows < MIN_ROWS || rows_are_cheap(check, call, contiguous_ns) ||
-        (unmeasured ? call->row_bytes > MAX_ROW_BYTES_UNMEASURED
-                    : mt_timing_busy_ns(&step->timing) < MIN_SLOWDOWN * contiguous_ns))
+    double rows_ns = rows_ns_of(check, call);
+    /* A copy can be slow for many reasons, and the reference may show that its rows are not one. */
+    if (rows < MIN_ROWS || rows_ns < (MIN_SLOWDOWN - 1) * contiguous_ns ||
+        (unmeasured && call->row_bytes > MAX_ROW_BYTES_UNMEASURED))
         return;
     site_state *site = mt_check_site(check, step->place);
+    if (!unmeasured) {
+        site->measured.busy_ns += mt_timing_busy_ns(&step->timing);
+        site->measured.contiguous_ns += contiguous_ns;
+        site->measured.rows_ns += rows_ns;
+    }
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
     site->rows += rows;
@@ -77,10 +88,20 @@ static void add_alternative(char **evidence, const char *what, double instead_ns
                   mt_duration_text(instead_ns).text, mt_duration_text(now_ns).text);
 }
 
+/* For the line as a whole. Judged one by one, copies near the limit would count only by chance. */
+static bool is_slow(const site_state *site)
+{
+    bool is_explained = site->measured.rows_ns >= MIN_SLOWDOWN * site->measured.contiguous_ns;
+    return site->measured.busy_ns >=
+           (is_explained ? MIN_EXPLAINED_SLOWDOWN : MIN_SLOWDOWN) * site->measured.contiguous_ns;
+}
+
 static void judge(mt_check *check, void *site_state_pointer)
 {
     site_state *site = site_state_pointer;
     mt_tally *tally = &site->tally;
+    if (!is_slow(site))
+        return;
     mt_finding *finding = mt_check_report(check, tally);
     double packed_ns = site->pack_ns + site->contiguous_ns;
     finding->evidence = mt_format("%s in rows of %s, at %s.", mt_tally_phrase(tally).text,

@@ -163,6 +163,15 @@ static void column(builder *b, bool fixed)
 }
 PAIR_TEST(column, "narrow-rows", 0.01, "Packing the rows before each copy would take")
 
+/* Every other copy alone would be too fast to count. */
+static void uneven_column(builder *b, bool fixed)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        COPY(b, LINE, MIB, .pinned = true, .row_bytes = fixed ? 0 : 16,
+             .extra_ns = fixed ? 0 : (i % 2 ? 10 : 30) * US);
+}
+PAIR_TEST(uneven_column, "narrow-rows", 0.01, "in rows of 16 B")
+
 static void late_module(builder *b, bool fixed)
 {
     COPY(b, 5, 4 * MIB, .pinned = true);
@@ -492,6 +501,7 @@ int main(void)
         IN_SCRATCH(test_pinned_churn),
         IN_SCRATCH(test_trimmed_pool),
         IN_SCRATCH(test_column),
+        IN_SCRATCH(test_uneven_column),
         IN_SCRATCH(test_late_module),
         IN_SCRATCH(test_taking_turns),
         IN_SCRATCH(test_same_table),
