@@ -12,6 +12,10 @@ enum {
  * tracer; less far above COST_BYTES, where the data has a time of its own that varies too. */
 #define MAX_COST_FACTOR 3.0
 #define MAX_COST_FACTOR_WITH_DATA 2.0
+/* Work this long, such as a hash, drives the driver out of the CPU's caches. The launch after it
+ * then takes several times as long as it would untraced. */
+#define CACHE_SWEEP_NS 100000
+#define MAX_COST_FACTOR_WHEN_COLD 10.0
 
 static double cost_of(const mt_reference *reference, mt_curve curve, uint64_t bytes)
 {
@@ -71,7 +75,7 @@ static void relieve_host(mt_timing *timing, double cost_ns, double most_ns, doub
     take(&timing->before_ns, cost_ns - outside_ns - taken_ns);
 }
 
-void mt_overhead_remove(mt_overhead *overhead, mt_step *step)
+void mt_overhead_remove(mt_overhead *overhead, mt_step *step, uint64_t profiler_ns)
 {
     const mt_call *call = &step->event.call;
     mt_timing *timing = &step->timing;
@@ -81,10 +85,11 @@ void mt_overhead_remove(mt_overhead *overhead, mt_step *step)
     const mt_call_overhead *known = is_copy ? copy_overhead(overhead, call) : &overhead->launches;
     double most = call->bytes > COST_BYTES ? MAX_COST_FACTOR_WITH_DATA : MAX_COST_FACTOR;
     double factor = is_copy && mt_crosses_link(call->direction) ? most : 1;
+    bool is_cold = call->call_class == MT_CALL_LAUNCH && profiler_ns >= CACHE_SWEEP_NS;
     /* A small pageable upload returns before its transfer, yet takes a blocking call's time. */
     bool as_blocking = timing->blocks || (factor > 1 && !(call->flags & MT_FLAG_ASYNC));
     double cost_ns = as_blocking ? known->cost.blocking_ns : known->cost.issue_ns;
-    relieve_host(timing, cost_ns, factor * cost_ns,
+    relieve_host(timing, cost_ns, (is_cold ? MAX_COST_FACTOR_WHEN_COLD : factor) * cost_ns,
                  as_blocking ? known->untraced.blocking_ns : known->untraced.issue_ns);
     if (!timing->blocks) {
         double wanted_ns =

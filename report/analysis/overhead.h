@@ -20,7 +20,8 @@ typedef struct {
 /* `reference` may be NULL, and then nothing is taken out. */
 void mt_overhead_begin(mt_overhead *overhead, const mt_reference *reference);
 
-/* For a call whose timing has an operation. */
-void mt_overhead_remove(mt_overhead *overhead, mt_step *step);
+/* For a call whose timing has an operation. `profiler_ns` is how long the tracer had its thread
+ * since the call before. */
+void mt_overhead_remove(mt_overhead *overhead, mt_step *step, uint64_t profiler_ns);
 
 #endif

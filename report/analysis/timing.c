@@ -265,6 +265,7 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
     timing->own_ns = mt_ns(call->duration_ns - step->phase_ns[MT_PHASE_PROFILER]) - timing->load_ns;
     thread->seen = true;
     thread->last_end_ns = MT_END_NS(call);
+    uint64_t profiler_ns = thread->profiler_ns;
     thread->profiler_ns = 0;
     if (!awaited)
         return;
@@ -279,7 +280,7 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
     } else if (step->timed) {
         measure_op(meter, step, issued_ns, awaited->observed_ns);
         timing->waits = timing->blocks;
-        mt_overhead_remove(&meter->overhead, step);
+        mt_overhead_remove(&meter->overhead, step, profiler_ns);
         if (timing->blocks)
             *MT_AT(&meter->samples, step->place->index) =
                 (copy_sample){mt_weight_of(1, call->bytes), mt_timing_busy_ns(timing),

@@ -176,6 +176,39 @@ static void test_the_tracers_cost_is_not_a_saving(void **state)
     json_decref(result);
 }
 
+/* The tracer's share of 100 launches of 10 us, each of which follows work of its own, less that
+ * work. */
+static double tracer_ns_in_slow_launches(uint64_t work_ns)
+{
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < 100; i++) {
+        add_event(&b, (mt_event){MT_EVENT_PHASE,
+                                 .phase = {b.now_ns, work_ns, b.thread, MT_PHASE_PROFILER}});
+        b.now_ns += work_ns;
+        queue_op(&b, (mt_op){0, US, .kind = MT_OP_KERNEL, .stream = MT_STREAM_LEGACY}, US);
+        make_call(&b, 1,
+                  (mt_call){0, 10 * US, .call_class = MT_CALL_LAUNCH, .stream = MT_STREAM_LEGACY});
+    }
+    synchronise(&b, 0);
+    end_program(&b);
+    json_t *reference = model_reference();
+    add_point(json_object_get(reference, "curves"), "launch.async", 0, 3 * US);
+    add_point(json_object_get(reference, "traced"), "launch.async", 0, 4 * US);
+    json_t *result =
+        analyse_with(TRACE, (mt_walk_options){.reference_path = save_reference(reference)}, NULL);
+    double tracer_ns = number_at(result, "totals/tracer_ns");
+    json_decref(result);
+    assert_int_equal(remove(TRACE), 0);
+    return tracer_ns - 100 * (double)work_ns;
+}
+
+static void test_a_launch_that_a_hash_left_cold_is_the_tracers_cost(void **state)
+{
+    (void)state;
+    assert_near(tracer_ns_in_slow_launches(10 * US), 100 * US, 0.01);
+    assert_near(tracer_ns_in_slow_launches(300 * US), 700 * US, 0.01);
+}
+
 static void test_light_mode_scales_from_its_samples(void **state)
 {
     (void)state;
@@ -499,6 +532,7 @@ int main(void)
         IN_SCRATCH(test_parallel_ranks_are_not_summed),
         IN_SCRATCH(test_parallel_threads_are_not_summed_and_the_joiner_follows_them),
         IN_SCRATCH(test_the_tracers_cost_is_not_a_saving),
+        IN_SCRATCH(test_a_launch_that_a_hash_left_cold_is_the_tracers_cost),
         IN_SCRATCH(test_light_mode_scales_from_its_samples),
         IN_SCRATCH(test_without_gpu_times_a_saving_is_a_bound_and_a_wait_is_no_cost),
         IN_SCRATCH(test_a_run_that_was_not_watched_has_no_cost_figure),
