@@ -90,7 +90,8 @@ static MT_RARE void enlarge(mt_map *map)
 
 void mt_map_put(mt_map *map, uint64_t key, void *value)
 {
-    if (2 * map->count >= map->capacity)
+    /* Fuller than a quarter, lookups collide often enough for the CPU to guess wrong. */
+    if (4 * map->count >= map->capacity)
         enlarge(map);
     struct mt_map_entry *entry = probe(map, key);
     map->count += !entry->value;

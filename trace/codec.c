@@ -138,7 +138,10 @@ mt_decode_result mt_decode_event(mt_codec *codec, mt_bytes *in, mt_event *event)
     if (!get_varint(&body, &value) || !get_varint(&body, &changed))
         return MT_MALFORMED;
     /* Copying first and then changing both is faster than copying what was just written. */
-    memcpy(event->fields, fields, field_count * sizeof *fields);
+    if (type == MT_EVENT_CALL)
+        memcpy(event->fields, fields, sizeof(mt_call));
+    else
+        memcpy(event->fields, fields, sizeof(mt_op));
     event->type = (mt_event_type)type;
     event->start_ns = codec->types[type].start_ns += unzigzag(value);
     /* Fields from a newer writer come last, so leaving them unread is enough. */

@@ -38,7 +38,8 @@ typedef enum {
 /* Writes at most MT_MAX_EVENT_BYTES and returns how many. */
 size_t mt_encode_event(mt_codec *codec, const mt_event *event, uint8_t *out);
 
-/* Consumes one record. Only the fields of the event's type are set. */
+/* Consumes one record. `event` is a whole one, of which only the fields of its type have meaning.
+ */
 mt_decode_result mt_decode_event(mt_codec *codec, mt_bytes *in, mt_event *event);
 
 /* Consumes one record, and decodes only its type and its start. `starts_ns` has the last start of

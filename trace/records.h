@@ -246,6 +246,12 @@ typedef struct {
     };
 } mt_event;
 
+/* Readers copy any event but a call as if it were an operation: a fixed size is copied in line. */
+#define MT_CHECK_SIZE(TYPE, name)                                                                  \
+    _Static_assert(MT_EVENT_##TYPE == MT_EVENT_CALL || sizeof(mt_##name) <= sizeof(mt_op),         \
+                   "only a call may be larger than an operation");
+MT_EVENT_TYPES(MT_CHECK_SIZE)
+
 /* The end of any event. */
 #define MT_END_NS(event) ((event)->start_ns + (event)->duration_ns)
 

@@ -7,11 +7,6 @@ enum {
     PREFETCH_STEPS = 6,
 };
 
-#define FITS(TYPE, name)                                                                           \
-    _Static_assert(MT_EVENT_##TYPE == MT_EVENT_CALL || sizeof(mt_##name) <= sizeof(mt_op),         \
-                   "MT_OTHER_STEP_BYTES is too small");
-MT_EVENT_TYPES(FITS)
-
 struct mt_arena_block {
     mt_arena_block *next;
     uint64_t end_number; /* its steps are below this; known once it has a successor */

@@ -57,11 +57,14 @@ static mt_step *new_step(mt_window *window, const mt_event *event)
     if (event->type == MT_EVENT_CALL) {
         step = mt_arena_take(&window->call_arena, MT_CALL_STEP_BYTES, window->read_count);
         memset(&step->ordinal, 0, sizeof *step - offsetof(mt_step, ordinal));
+        step->event = *event;
     } else {
         step = mt_arena_take(&window->other_arena, MT_OTHER_STEP_BYTES, window->read_count);
+
+        memcpy(&step->event, event, offsetof(mt_event, op) + sizeof(mt_op));
     }
     memset(step, 0, offsetof(mt_step, event));
-    memcpy(&step->event, event, mt_event_bytes(event->type));
+
     mt_sanitize_event(&step->event);
     step->sort = mt_sort_of(&step->event);
     return step;
