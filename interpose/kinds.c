@@ -14,10 +14,10 @@ void mt_kinds_note_change(void)
     __atomic_fetch_add(&changes, 1, __ATOMIC_RELAXED);
 }
 
-void mt_kinds_refresh(mt_kinds *kinds, uint64_t now_ns, bool sees_changes)
+void mt_kinds_refresh(mt_kinds *kinds, uint64_t now_ns)
 {
     uint64_t current = __atomic_load_n(&changes, __ATOMIC_RELAXED);
-    if (sees_changes && current == kinds->changes && now_ns < kinds->expiry_ns)
+    if (current == kinds->changes && now_ns < kinds->expiry_ns)
         return;
     kinds->changes = current;
     kinds->expiry_ns = now_ns + ANSWER_LIFE_NS;

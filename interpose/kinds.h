@@ -5,8 +5,6 @@
 
 #include "interpose/driver.h"
 
-#include <stdbool.h>
-
 enum {
     MT_REMEMBERED_KINDS = 8
 };
@@ -22,8 +20,8 @@ typedef struct {
 /* Any thread: before and after a call that can change what is at an address. */
 void mt_kinds_note_change(void);
 
-/* Before each call's questions. Answers are kept only if such changes are all being seen. */
-void mt_kinds_refresh(mt_kinds *kinds, uint64_t now_ns, bool sees_changes);
+/* Before each call's questions. */
+void mt_kinds_refresh(mt_kinds *kinds, uint64_t now_ns);
 
 /* From the driver, else from the allocations seen, else MT_KIND_UNKNOWN. Sets `device` if it knows
  * it. `kinds` may be NULL. */

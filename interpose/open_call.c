@@ -101,9 +101,11 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
     open->event.type = MT_EVENT_CALL;
     *call = (mt_call){.correlation = sighting->correlation, .thread = thread->id};
     call->idle_ns = mt_pauses_idle_ns(&thread->pauses, seen_ns);
-    if (api->call_class == MT_CALL_COPY)
-        mt_kinds_refresh(&thread->kinds, seen_ns, coverage & MT_SEES_CALLBACKS);
-    open->device = mt_describe_request(api, &open->args, &thread->kinds, call);
+    /* Answers can be kept only while every call that could change them is seen. */
+    mt_kinds *kinds = coverage & MT_SEES_CALLBACKS ? &thread->kinds : NULL;
+    if (kinds && api->call_class == MT_CALL_COPY)
+        mt_kinds_refresh(kinds, seen_ns);
+    open->device = mt_describe_request(api, &open->args, kinds, call);
     if (api->call_class == MT_CALL_FREE || api->call_class == MT_CALL_RESET)
         prepare_for_release(open);
     /* Afterwards the thread may have no context to ask. */
