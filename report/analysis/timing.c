@@ -71,6 +71,17 @@ mt_copy_time mt_copy_time_of(const mt_reference *reference, uint64_t direction, 
                           mt_reference_ns(reference, curve + 2, bytes)};
 }
 
+double mt_rows_ns(const mt_reference *reference, const mt_call *copy, uint64_t host_kind)
+{
+    static const mt_curve curves[2][2] = {{MT_CURVE_ROWS_H2D_PAGEABLE, MT_CURVE_ROWS_H2D_PINNED},
+                                          {MT_CURVE_ROWS_D2H_PAGEABLE, MT_CURVE_ROWS_D2H_PINNED}};
+    if (!reference)
+        return NAN;
+    mt_curve curve = curves[copy->direction == MT_DIR_D2H][host_kind == MT_KIND_PINNED];
+    double rows = (double)copy->bytes / (double)copy->row_bytes;
+    return rows * mt_reference_ns(reference, curve, copy->row_bytes);
+}
+
 mt_meter *mt_meter_new(const mt_process *process)
 {
     mt_meter *meter = mt_allocate(sizeof *meter);

@@ -30,6 +30,9 @@ mt_curve mt_blocking_curve(bool download, bool pinned);
 mt_copy_time mt_copy_time_of(const mt_reference *reference, uint64_t direction, uint64_t host_kind,
                              uint64_t bytes);
 
+/* What a copy with rows takes row by row, from or to this kind of memory. NAN if not known. */
+double mt_rows_ns(const mt_reference *reference, const mt_call *copy, uint64_t host_kind);
+
 typedef struct mt_meter mt_meter;
 
 mt_meter *mt_meter_new(const mt_process *process);

@@ -38,17 +38,6 @@ static mt_copy_time contiguous_time(const mt_check *check, const mt_call *call, 
     return mt_copy_time_of(check->reference, call->direction, mt_host_kind(call), bytes);
 }
 
-static double rows_ns_of(const mt_check *check, const mt_call *call)
-{
-    static const mt_curve curves[2][2] = {{MT_CURVE_ROWS_H2D_PAGEABLE, MT_CURVE_ROWS_H2D_PINNED},
-                                          {MT_CURVE_ROWS_D2H_PAGEABLE, MT_CURVE_ROWS_D2H_PINNED}};
-    if (!check->reference)
-        return NAN;
-    mt_curve curve = curves[call->direction == MT_DIR_D2H][mt_host_kind(call) == MT_KIND_PINNED];
-    double rows = (double)call->bytes / (double)call->row_bytes;
-    return rows * mt_reference_ns(check->reference, curve, call->row_bytes);
-}
-
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
@@ -57,7 +46,7 @@ static void observe(mt_check *check, const mt_step *step)
     uint64_t rows = call->bytes / call->row_bytes;
     double contiguous_ns = contiguous_time(check, call, call->bytes).blocking_ns;
     bool unmeasured = isnan(contiguous_ns) || (!step->timed && (call->flags & MT_FLAG_ASYNC));
-    double rows_ns = rows_ns_of(check, call);
+    double rows_ns = mt_rows_ns(check->reference, call, mt_host_kind(call));
     /* A copy can be slow for many reasons, and the reference may show that its rows are not one. */
     if (rows < MIN_ROWS || rows_ns < (MIN_SLOWDOWN - 1) * contiguous_ns ||
         (unmeasured && call->row_bytes > MAX_ROW_BYTES_UNMEASURED))

@@ -35,11 +35,8 @@ typedef struct {
 static mt_copy_time pinned_time(const mt_reference *reference, const mt_call *call)
 {
     mt_copy_time time = mt_copy_time_of(reference, call->direction, MT_KIND_PINNED, call->bytes);
-    if (reference && call->row_bytes) {
-        mt_curve curve =
-            call->direction == MT_DIR_H2D ? MT_CURVE_ROWS_H2D_PINNED : MT_CURVE_ROWS_D2H_PINNED;
-        double rows_ns = mt_reference_ns(reference, curve, call->row_bytes) * (double)call->bytes /
-                         (double)call->row_bytes;
+    if (call->row_bytes) {
+        double rows_ns = mt_rows_ns(reference, call, MT_KIND_PINNED);
         time.blocking_ns = fmax(time.blocking_ns, rows_ns);
         time.async_ns = fmax(time.async_ns, rows_ns);
     }
