@@ -2,7 +2,10 @@
 #include "tests/standin/driver/driver.h"
 
 static const standin_tool *_Atomic attached;
-static atomic_uint last_correlation;
+/* Every call writes this, so it has a cache line to itself. */
+static struct {
+    _Alignas(128) atomic_uint last;
+} correlations;
 
 static _Thread_local struct nesting {
     unsigned depth;
@@ -12,7 +15,7 @@ static _Thread_local struct nesting {
 __attribute__((constructor)) static void choose_first_correlation(void)
 {
     if (standin_has_fault("wrapping-ids"))
-        last_correlation = UINT32_MAX - 50;
+        correlations.last = UINT32_MAX - 50;
 }
 
 void standin_attach(const standin_tool *tool)
@@ -55,7 +58,7 @@ void standin_enter(standin_call *call)
     if (nesting.depth++ == 0 && tool) {
         do
             nesting.correlation =
-                atomic_fetch_add_explicit(&last_correlation, 1, memory_order_relaxed) + 1;
+                atomic_fetch_add_explicit(&correlations.last, 1, memory_order_relaxed) + 1;
         while (nesting.correlation == 0);
     }
     call->watched = tool && tool->wants(call->domain, call->id);
