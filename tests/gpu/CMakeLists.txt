@@ -21,7 +21,7 @@ if(Python3_FOUND)
   add_test(NAME gpu.checks COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check.py
     both checks --build ${PROJECT_BINARY_DIR})
   add_test(NAME gpu.examples COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tools/pairs
-    measure pairs --build ${PROJECT_BINARY_DIR} --scales base --runs 1)
+    measure pairs --build ${PROJECT_BINARY_DIR} --scales base --runs 1 --traces 1)
   set_tests_properties(gpu.checks gpu.examples PROPERTIES
     SKIP_RETURN_CODE 77 RUN_SERIAL ON LABELS gpu)
 endif()

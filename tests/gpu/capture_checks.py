@@ -11,6 +11,9 @@ LARGE, SMALL = 4 << 20, 16 << 10
 GAP_CAUSES = {"pageable": "staging", "pinned": "blocking-call", "pinned-async": "engine"}
 MAX_UNKNOWN_SHARE = 0.05
 FIRST_CUPTI_13_VERSION = 130000
+# Several times the 100,000 records that CUPTI's first buffer on the GPU holds. A round of `loops`
+# has one copy to warm up.
+MANY_ROUNDS, COPIES_PER_ROUND = 3, 100001
 
 
 def measure_upload(program, place, settings=None):
@@ -103,6 +106,19 @@ def judge_tally(place, expected):
     return expect_routes(place.build.transfers(place.trace), expected["tally"], "the program")
 
 
+def measure_many(place):
+    requests = "async-copies 1\\nlaunches 1\\n" * MANY_ROUNDS
+    place.build.trace(["sh", "-c", f'printf "{requests}" | "$0" on-request',
+                       place.build.example("loops")], place.trace)
+
+
+def judge_many(place, _expected):
+    report = place.build.report(place.trace)
+    seen = (report["totals"]["copies"], report["totals"]["untimed_copies"], report["lost_records"])
+    expect(seen == (MANY_ROUNDS * COPIES_PER_ROUND, 0, 0), f"copies, untimed and lost: {seen}")
+    return f"{seen[0]} copies among the launches, each with its GPU time"
+
+
 def tally_check(name, source, *command):
     return Check(name, partial(measure_program, source, command), judge_tally)
 
@@ -120,6 +136,7 @@ CHECKS = [
     Check("upload-stripped", partial(measure_example, "upload-stripped"), judge_stripped),
     Check("cuda12", measure_cuda12, judge_cuda12),
     Check("gap-names", partial(measure_example, "upload"), judge_gap_names, timed=True),
+    Check("many-records", measure_many, judge_many),
     tally_check("driver-api", "driver_api.c", "driver-api"),
     tally_check("graph", "graph.cu", "graph"),
     tally_check("variants-static", "copy_variants.cu", "copy-variants", "batch"),
