@@ -21,6 +21,7 @@ enum {
 /* The reference only reads. A loop that takes the pages back at every step usually writes, which
  * takes half as long again, and varies. Only a pause longer than this many times the reference's is
  * sure to hold work of the program's own. */
+#define USUAL_LOOP_FACTOR 1.5
 #define MAX_LOOP_FACTOR 2.0
 
 typedef struct {
@@ -189,10 +190,11 @@ static void end_host_episode(mt_stalls *stalls, uint64_t ordinal, uint64_t end_n
 {
     episode *host = &stalls->host;
     double share = untraced_share(stalls->reference, host->moved_bytes, false);
-    double usual_ns = usual_host_ns(stalls->reference, host) / share + host->throttled_ns;
+    double reading_ns = usual_host_ns(stalls->reference, host) / share;
+    double usual_ns = (host->is_in_loop ? USUAL_LOOP_FACTOR : 1) * reading_ns + host->throttled_ns;
+    double most_ns = (host->is_in_loop ? MAX_LOOP_FACTOR : 1) * (reading_ns + host->throttled_ns);
     double room_ns = (double)(MT_MAX(end_ns, host->first_ns) - host->first_ns);
-    host->stall_ns =
-        room_ns <= (host->is_in_loop ? MAX_LOOP_FACTOR : 1) * usual_ns ? room_ns : usual_ns;
+    host->stall_ns = room_ns <= most_ns ? room_ns : usual_ns;
     host->ordinal = ordinal;
     settle(stalls, host, false);
 }

@@ -3,6 +3,10 @@
 
 #include <stdlib.h>
 
+/* The driver takes moves within 500 us of each other for thrashing, and then makes one side wait
+ * as long again. Tracing faults can slow a loop just enough to escape that. */
+#define THROTTLED_MOVE_NS 1e6
+
 static mt_figure moved(const mt_managed *site, mt_way way)
 {
     return mt_bytes_text(mt_managed_scaled(site, mt_managed_moved_bytes(site, way)));
@@ -35,6 +39,9 @@ static void report(mt_check *check, const mt_managed *site)
     if (prefetch_ns < finding->cost_ns)
         mt_append(&finding->evidence, " The stalls took about %s; prefetches would take %s.",
                   mt_duration_text(finding->cost_ns).text, mt_duration_text(prefetch_ns).text);
+    if (mt_managed_stall_ns(site, MT_STALL_RETURN) < THROTTLED_MOVE_NS * (double)site->most_moves)
+        mt_append(&finding->evidence, " The driver throttles pages that move this often, and more "
+                                      "so untraced, so the fix may save more.");
     finding->fix = among_gpus
                        ? "Give each GPU its own allocation, and exchange only what the other needs."
                        : "Keep the data on the GPU: do the CPU's step in a kernel, or put what the "

@@ -222,8 +222,31 @@ static void slow_faults_and_throttling_are_stalls_and_long_work_is_not(void **st
 {
     (void)state;
     assert_near(cpu_stall_per_round_ns(200 * US, false), 4 * CPU_FAULT_NS + 200 * US, 0.02);
-    assert_near(cpu_stall_per_round_ns(3 * MS, false), 4 * CPU_FAULT_NS, 0.02);
+    assert_near(cpu_stall_per_round_ns(3 * MS, false), 1.5 * 4 * CPU_FAULT_NS, 0.02);
     assert_near(cpu_stall_per_round_ns(3 * MS, true), 4 * CPU_FAULT_NS + 3 * MS, 0.02);
+}
+
+static bool warns_of_throttling(uint64_t bytes)
+{
+    builder b = begin_managed();
+    allocate(&b, 10, MT_KIND_MANAGED, GRID, bytes);
+    for (int i = 0; i < 10; i++) {
+        launch_faulting(&b, GRID, 0, bytes);
+        synchronise(&b, 0);
+        fault_to_host(&b, 20, GRID, bytes);
+    }
+    json_t *result = report_on(&b);
+    assert_string_equal(text_at(result, "findings/0/rule"), "managed-ping-pong");
+    bool warns = strstr(text_at(result, "findings/0/evidence"), "may save more") != NULL;
+    json_decref(result);
+    return warns;
+}
+
+static void only_a_tight_ping_pong_may_save_more_than_it_says(void **state)
+{
+    (void)state;
+    assert_true(warns_of_throttling(MIB));
+    assert_false(warns_of_throttling(16 * MIB));
 }
 
 static void a_hot_and_a_quiet_allocation_are_told_apart(void **state)
@@ -536,6 +559,7 @@ int main(void)
         IN_SCRATCH(a_stall_that_the_host_hides_is_harmless),
         IN_SCRATCH(cpu_faults_after_the_last_call_count),
         IN_SCRATCH(faults_while_the_only_calling_thread_waits_hold_up_nothing),
+        IN_SCRATCH(only_a_tight_ping_pong_may_save_more_than_it_says),
         IN_SCRATCH(a_hot_and_a_quiet_allocation_are_told_apart),
         IN_SCRATCH(a_reused_address_starts_afresh),
         IN_SCRATCH(every_migrated_byte_is_counted_once),
