@@ -19,9 +19,9 @@ enum {
 #define USUAL_CPU_FAULT_NS 60000.0
 #define USUAL_CPU_NS_PER_BYTE 0.25
 /* The reference only reads. A loop that takes the pages back at every step usually writes, which
- * takes half as long again, and varies. Only a pause longer than this many times the reference's is
- * sure to hold work of the program's own. */
+ * takes half as long again, and varies. */
 #define USUAL_LOOP_FACTOR 1.5
+/* Only a pause longer than this many times the reference's is sure to hold the program's work. */
 #define MAX_LOOP_FACTOR 2.0
 
 typedef struct {
