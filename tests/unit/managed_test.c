@@ -190,11 +190,11 @@ static void faults_while_the_only_calling_thread_waits_hold_up_nothing(void **st
     json_decref(result);
 }
 
-static void ping_pong_round(builder *b)
+static void ping_pong_round(builder *b, uint64_t bytes)
 {
-    launch_faulting(b, GRID, 0, MIB);
+    launch_faulting(b, GRID, 0, bytes);
     synchronise(b, 0);
-    fault_to_host(b, 20, GRID, MIB);
+    fault_to_host(b, 20, GRID, bytes);
 }
 
 /* The CPU's stall in each round after the first, if it goes on for `extra_ns` after its faults. */
@@ -202,9 +202,9 @@ static double cpu_stall_per_round_ns(uint64_t extra_ns, bool is_throttled)
 {
     builder b = begin_managed();
     allocate(&b, 10, MT_KIND_MANAGED, GRID, MIB);
-    ping_pong_round(&b);
+    ping_pong_round(&b, MIB);
     for (int i = 0; i < 10; i++) {
-        ping_pong_round(&b);
+        ping_pong_round(&b, MIB);
         /* The driver reports each page that it holds back. */
         for (uint64_t page = 0; is_throttled && page < 3; page++)
             add_paging(&b, (mt_paging){b.now_ns, extra_ns, GRID + page * 4096,
@@ -230,11 +230,8 @@ static bool warns_of_throttling(uint64_t bytes)
 {
     builder b = begin_managed();
     allocate(&b, 10, MT_KIND_MANAGED, GRID, bytes);
-    for (int i = 0; i < 10; i++) {
-        launch_faulting(&b, GRID, 0, bytes);
-        synchronise(&b, 0);
-        fault_to_host(&b, 20, GRID, bytes);
-    }
+    for (int i = 0; i < 10; i++)
+        ping_pong_round(&b, bytes);
     json_t *result = report_on(&b);
     assert_string_equal(text_at(result, "findings/0/rule"), "managed-ping-pong");
     bool warns = strstr(text_at(result, "findings/0/evidence"), "may save more") != NULL;
@@ -257,7 +254,7 @@ static void a_hot_and_a_quiet_allocation_are_told_apart(void **state)
     allocate(&b, 11, MT_KIND_MANAGED, OTHER, MIB);
     move_whole(&b, MT_PAGING_H2D, MT_MOVED_USER, OTHER, MIB);
     for (int i = 0; i < 20; i++)
-        ping_pong_round(&b);
+        ping_pong_round(&b, MIB);
     json_t *result = report_on(&b);
     const json_t *hot = row_at_line(result, "managed", 10);
     assert_near(number_at(hot, "h2d_bytes"), 20 * MIB, 0);
@@ -293,7 +290,7 @@ static void a_reused_address_starts_afresh(void **state)
     builder b = begin_managed();
     for (int i = 0; i < 12; i++) {
         allocate(&b, i < 10 ? 10 : 11, MT_KIND_MANAGED, GRID, MIB);
-        ping_pong_round(&b);
+        ping_pong_round(&b, MIB);
         release(&b, 12, GRID);
     }
     json_t *result = report_on(&b);
@@ -439,7 +436,7 @@ static void light_mode_scales_what_repeats_but_not_what_happened_once(void **sta
     synchronise(&b, 0);
     for (int window = 0; window < 5; window++) {
         for (int i = 0; i < 10; i++)
-            ping_pong_round(&b);
+            ping_pong_round(&b, MIB);
         synchronise(&b, 0);
         set_coverage(&b, MT_SEES_CALLBACKS, MT_COVERAGE_SAMPLING, "");
         b.now_ns += 190 * round_ns;
