@@ -1,5 +1,5 @@
-# Builds report/references/*.json into mt_report, so that the command needs no data folder.
-file(GLOB references CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/report/references/*.json)
+# Builds report/reference/bundled/*.json into mt_report, so that the command needs no data folder.
+file(GLOB references CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/report/reference/bundled/*.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${references})
 set(texts "")
 foreach(reference ${references})
@@ -8,7 +8,7 @@ foreach(reference ${references})
   string(APPEND texts "    \"${text}\",\n")
 endforeach()
 file(CONFIGURE OUTPUT reference_bundled.c CONTENT [[
-#include "report/reference_bundled.h"
+#include "report/reference/bundled.h"
 
 const char *const mt_bundled_references[] = {
 @texts@    0,

@@ -12,7 +12,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
   string(HEX "${whole}" hex)
   string(REGEX REPLACE "(..)" "\\\\x\\1" hex "${hex}")
   file(WRITE ${OUTPUT}
-    "#include \"report/embedded.h\"\n\nconst char mt_embedded_${NAME}[] = \"${hex}\";\n")
+    "#include \"report/output/embedded.h\"\n\nconst char mt_embedded_${NAME}[] = \"${hex}\";\n")
   return()
 endif()
 

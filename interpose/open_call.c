@@ -123,8 +123,12 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
     open->counts_faults =
         api->call_class == MT_CALL_COPY && call->bytes >= MIN_BYTES_TO_COUNT_FAULTS &&
         (call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE);
-    if (open->counts_faults)
-        call->faults = mt_thread_faults();
+    if (open->counts_faults) {
+        /* A buffer that the thread has just allocated and filled shows in the faults before. */
+        uint64_t faults = mt_thread_faults();
+        call->faults_before = faults - thread->faults + 1;
+        thread->faults = faults;
+    }
     /* The clock is a fifth of what recording a call costs, so it is read again only after slow
      * work. */
     call->start_ns = is_quick && !open->counts_faults && !sighting->seen_ns ? seen_ns : mt_now_ns();
@@ -192,9 +196,10 @@ static bool needs_stack(const mt_open_call *open)
     return count < REPEATS_WITH_STACKS;
 }
 
-MT_RARE static void count_faults(mt_call *call)
+MT_RARE static void count_faults(mt_thread *thread, mt_call *call)
 {
-    call->faults = mt_thread_faults() - call->faults;
+    call->faults = mt_thread_faults() - thread->faults;
+    thread->faults += call->faults;
     uint64_t host = call->dst_kind == MT_KIND_PAGEABLE ? call->dst : call->src;
     if (call->faults >= MIN_FAULTS_TO_CHECK_FILE &&
         mt_page_is_file_backed(host + (call->row_bytes ? 0 : call->bytes / 2)))
@@ -288,7 +293,7 @@ void mt_call_close(mt_thread *thread, int result, uint64_t end_ns)
     call->duration_ns = end_ns - call->start_ns;
     call->result = (uint32_t)result;
     if (open->counts_faults)
-        count_faults(call);
+        count_faults(thread, call);
     if (!mt_coverage_is_settled()) {
         mt_driver_find();
         mt_process_explain_no_injection();

@@ -32,6 +32,7 @@ typedef struct mt_thread {
     bool is_first; /* of the process */
     mt_open_call call;
     mt_pauses pauses;
+    uint64_t faults;           /* its page faults up to the end of its last large pageable copy */
     uint64_t capturing_stream; /* for when there is no driver to ask */
     uint64_t context;          /* the last that CUPTI named, and its device */
     uint64_t context_device;

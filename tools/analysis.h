@@ -3,7 +3,7 @@
 #ifndef MEMTRACE_TOOLS_ANALYSIS_H
 #define MEMTRACE_TOOLS_ANALYSIS_H
 
-#include "report/render/terminal.h"
+#include "report/output/text/terminal.h"
 #include "report/result/result.h"
 #include "tools/command.h"
 

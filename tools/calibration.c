@@ -1,6 +1,6 @@
 #include "tools/calibration.h"
 
-#include "report/reference_store.h"
+#include "report/reference/store.h"
 #include "tools/calibration_pass.h"
 #include "tools/command.h"
 

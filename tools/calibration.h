@@ -3,7 +3,7 @@
 #ifndef MEMTRACE_TOOLS_CALIBRATION_H
 #define MEMTRACE_TOOLS_CALIBRATION_H
 
-#include "report/reference.h"
+#include "report/reference/reference.h"
 #include "trace/reader.h"
 
 /* Measures, once any other calibration has ended, and caches the result unless the GPU was busy.

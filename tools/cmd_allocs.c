@@ -1,8 +1,8 @@
 /* memtrace allocs: what was allocated where, for how long, and what was live when memory ran out.
  */
 #include "report/analysis/heap.h"
-#include "report/render/rows.h"
-#include "report/render/terminal.h"
+#include "report/output/text/rows.h"
+#include "report/output/text/terminal.h"
 #include "report/result/result.h"
 #include "tools/analysis.h"
 

@@ -1,6 +1,6 @@
 /* memtrace calibrate: measures this machine and prints what it found. */
-#include "report/reference_store.h"
-#include "report/reference_tables.h"
+#include "report/reference/store.h"
+#include "report/reference/tables.h"
 #include "tools/calibration.h"
 #include "tools/command.h"
 

@@ -1,6 +1,6 @@
 /* memtrace diff: what changed between two runs. */
-#include "report/diff/diff.h"
-#include "report/render/terminal.h"
+#include "report/output/diff/diff.h"
+#include "report/output/text/terminal.h"
 #include "report/result/result.h"
 #include "report/result/values.h"
 #include "tools/analysis.h"

@@ -1,6 +1,6 @@
 /* memtrace doctor: what works on this machine, and how to mend the rest. The tracer is judged by
  * what it records of a few real calls, so no second search for its libraries can disagree. */
-#include "report/reference_store.h"
+#include "report/reference/store.h"
 #include "report/symbols/binary.h"
 #include "report/text.h"
 #include "tools/command.h"

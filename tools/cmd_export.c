@@ -1,6 +1,6 @@
 /* memtrace export: the events, for other tools. */
-#include "report/export/database.h"
-#include "report/export/perfetto.h"
+#include "report/output/export/database.h"
+#include "report/output/export/perfetto.h"
 #include "tools/analysis.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* memtrace gaps: the time between transfers, and its causes. */
-#include "report/render/rows.h"
-#include "report/render/terminal.h"
+#include "report/output/text/rows.h"
+#include "report/output/text/terminal.h"
 #include "report/result/result.h"
 #include "tools/analysis.h"
 

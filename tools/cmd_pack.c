@@ -1,7 +1,7 @@
 /* memtrace pack: makes traces self-contained. */
 #include "tools/cmd_pack.h"
 
-#include "report/reference_store.h"
+#include "report/reference/store.h"
 #include "report/symbols/pack.h"
 
 static void describe(const mt_trace *trace, const mt_pack_result *result, bool has_reference)

@@ -1,8 +1,8 @@
 /* memtrace report: the answer, and its evidence. */
 #include "tools/cmd_report.h"
 
-#include "report/html/html.h"
-#include "report/render/terminal.h"
+#include "report/output/html/html.h"
+#include "report/output/text/terminal.h"
 #include "report/result/result.h"
 #include "tools/analysis.h"
 

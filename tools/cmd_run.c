@@ -1,6 +1,6 @@
 /* memtrace run: traces a program, and reports on it. */
 #include "interpose/setting_table.h"
-#include "report/reference.h"
+#include "report/reference/reference.h"
 #include "report/text.h"
 #include "tools/analysis.h"
 #include "tools/calibration.h"

@@ -1,6 +1,6 @@
 /* memtrace transfers: a row for each copy. */
-#include "report/render/rows.h"
-#include "report/render/terminal.h"
+#include "report/output/text/rows.h"
+#include "report/output/text/terminal.h"
 #include "report/text.h"
 #include "tools/analysis.h"
 

@@ -6,8 +6,8 @@
 #ifndef MEMTRACE_TOOLS_COMMAND_H
 #define MEMTRACE_TOOLS_COMMAND_H
 
-#include "report/run.h"
-#include "report/sites.h"
+#include "report/load/run.h"
+#include "report/symbols/sites.h"
 
 #include <stdio.h>
 

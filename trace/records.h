@@ -103,8 +103,9 @@ enum {
     X(row_bytes)   /* of a 2D or 3D copy whose rows are not contiguous; else 0 */                  \
     X(pitch_bytes) /* on the host side of such a copy */                                           \
     X(argument)                                                                                    \
-    X(numa_node) /* of a pinned allocation, plus 1; 0 if not known */                              \
-    X(range)     /* string: the innermost NVTX range open on the thread */
+    X(numa_node)     /* of a pinned allocation, plus 1; 0 if not known */                          \
+    X(range)         /* string: the innermost NVTX range open on the thread */                     \
+    X(faults_before) /* of the thread since its last large pageable copy, plus 1; else 0 */
 
 /* More about the call with the same start_ns and thread: an item of a batch, a kernel argument that
  * points into mapped pinned memory (src; bytes to the end of its allocation; dst is the index of

@@ -4,7 +4,7 @@
 #define MEMTRACE_REPORT_ANALYSIS_WALK_H
 
 #include "report/analysis/gaps.h"
-#include "report/run.h"
+#include "report/load/run.h"
 
 typedef enum {
     MT_TIMED_ON_GPU,

@@ -1,7 +1,7 @@
 /* Takes a run's processes in turn: what each needs before it can be walked. */
 #include "report/analysis/walk.h"
 
-#include "report/reference_store.h"
+#include "report/reference/store.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

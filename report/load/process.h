@@ -4,8 +4,8 @@
 #define MEMTRACE_REPORT_LOAD_PROCESS_H
 
 #include "report/containers.h"
-#include "report/reference.h"
-#include "report/sites.h"
+#include "report/reference/reference.h"
+#include "report/symbols/sites.h"
 
 /* A zeroed filter selects everything. Times count from the start of the run. */
 typedef struct {

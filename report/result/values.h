@@ -3,7 +3,7 @@
 #define MEMTRACE_REPORT_RESULT_VALUES_H
 
 #include "report/containers.h"
-#include "report/sites.h"
+#include "report/symbols/sites.h"
 
 #include <jansson.h>
 

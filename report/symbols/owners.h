@@ -2,7 +2,7 @@
 #ifndef MEMTRACE_REPORT_SYMBOLS_OWNERS_H
 #define MEMTRACE_REPORT_SYMBOLS_OWNERS_H
 
-#include "report/sites.h"
+#include "report/symbols/sites.h"
 
 /* In rising order of how good a site its frame makes. */
 typedef enum {

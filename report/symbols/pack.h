@@ -3,7 +3,7 @@
 #ifndef MEMTRACE_REPORT_SYMBOLS_PACK_H
 #define MEMTRACE_REPORT_SYMBOLS_PACK_H
 
-#include "report/reference.h"
+#include "report/reference/reference.h"
 #include "report/symbols/resolver.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "report/sites.h"
+#include "report/symbols/sites.h"
 
 #include "report/symbols/choice.h"
 #include "report/symbols/demangle.h"

@@ -1,5 +1,5 @@
 /* A reference that loads gives, at every size, a time or "not measured". */
-#include "report/reference.h"
+#include "report/reference/reference.h"
 
 #include <math.h>
 #include <stdlib.h>

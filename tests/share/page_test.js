@@ -176,7 +176,7 @@ await test("it follows the theme, and fits a phone", async () => {
 await test("no two causes of gaps differ by colour alone", async () => {
   await inspect([make()], async (page) => {
     const { causes } = JSON.parse(await page.textContent("#result")).charts;
-    const { lookOf } = await import("../../report/html/page/palette.js");
+    const { lookOf } = await import("../../report/output/html/page/palette.js");
     const textures = Object.keys(causes).map((cause) => lookOf(cause).texture);
     assert.equal(new Set(textures).size, textures.length);
   });

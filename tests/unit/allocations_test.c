@@ -1,4 +1,4 @@
-#include "report/render/terminal.h"
+#include "report/output/text/terminal.h"
 #include "tests/unit/builder.h"
 
 #define BUFFER(index) (DEVICE_BUFFER + (index) * (UINT64_C(1) << 32))

@@ -1,4 +1,4 @@
-#include "report/render/terminal.h"
+#include "report/output/text/terminal.h"
 #include "report/symbols/signature.h"
 #include "tests/unit/builder.h"
 

@@ -1,4 +1,4 @@
-#include "report/html/marks.h"
+#include "report/output/html/marks.h"
 #include "tests/unit/scratch.h"
 
 static mt_mark add(mt_pool *pool, mt_series *series, uint64_t start_ns, uint64_t duration_ns,

@@ -1,7 +1,7 @@
 #include "report/containers.h"
-#include "report/reference_bundled.h"
-#include "report/reference_store.h"
-#include "report/reference_tables.h"
+#include "report/reference/bundled.h"
+#include "report/reference/store.h"
+#include "report/reference/tables.h"
 #include "tests/unit/scratch.h"
 
 #include <math.h>

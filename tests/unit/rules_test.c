@@ -1,6 +1,6 @@
 /* Each rule on a slow and a fixed program: the rule, the line, and the predicted saving against the
  * difference of the two on the model GPU. */
-#include "report/diff/diff.h"
+#include "report/output/diff/diff.h"
 #include "tests/unit/builder.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "report/run.h"
+#include "report/load/run.h"
 #include "tests/unit/scratch.h"
 
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 /* The site rule, on stacks whose frames are given as `pack` would store them. */
-#include "report/sites.h"
 #include "report/symbols/resolver.h"
+#include "report/symbols/sites.h"
 #include "tests/unit/scratch.h"
 
 typedef struct {

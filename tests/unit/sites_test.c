@@ -1,7 +1,7 @@
 /* Symbols and packing, on addresses in this very program. */
-#include "report/sites.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/pack.h"
+#include "report/symbols/sites.h"
 #include "tests/unit/scratch.h"
 
 #include <link.h>

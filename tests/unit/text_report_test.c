@@ -1,5 +1,5 @@
 /* What the terminal report leaves out to fit a screen, on traces from a real GPU. */
-#include "report/render/terminal.h"
+#include "report/output/text/terminal.h"
 #include "tests/unit/builder.h"
 
 /* The caller frees the text. */

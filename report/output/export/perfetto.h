@@ -1,0 +1,15 @@
+/* Writes a run as Trace Event JSON while it is walked. docs/export.md describes the tracks. */
+#ifndef MEMTRACE_REPORT_OUTPUT_EXPORT_PERFETTO_H
+#define MEMTRACE_REPORT_OUTPUT_EXPORT_PERFETTO_H
+
+#include "report/analysis/walk.h"
+
+#include <stdio.h>
+
+/* Write errors are left in `out`. */
+mt_visitor mt_perfetto_begin(FILE *out);
+
+/* Ends the document, and frees the visitor's context. */
+void mt_perfetto_end(const mt_visitor *visitor);
+
+#endif

@@ -1,0 +1,107 @@
+#include "report/output/text/terminal.h"
+
+#include "report/containers.h"
+#include "report/text.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+mt_terminal mt_terminal_on(FILE *out, size_t top)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *kind = getenv("TERM");
+    bool colour =
+        isatty(fileno(out)) && !(no_colour && *no_colour) && !(kind && strcmp(kind, "dumb") == 0);
+    return (mt_terminal){.out = out, .colour = colour, .top = top};
+}
+
+void mt_set_style(const mt_terminal *terminal, mt_style style)
+{
+    static const char *const codes[] = {"0", "1", "2", "1;32", "1;33"};
+    if (terminal->colour)
+        fprintf(terminal->out, "\033[%sm", codes[style]);
+}
+
+void mt_print_prose(const mt_terminal *terminal, size_t indent, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = mt_vformat(format, arguments);
+    va_end(arguments);
+    fprintf(terminal->out, "%*s", (int)indent, "");
+    mt_put_wrapped(terminal->out, text, indent, indent, MT_COLUMNS);
+    free(text);
+}
+
+void mt_print_heading(const mt_terminal *terminal, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = mt_vformat(format, arguments);
+    va_end(arguments);
+    fputc('\n', terminal->out);
+    mt_set_style(terminal, MT_STYLE_BOLD);
+    mt_print_cell(terminal, text, MT_COLUMNS, false);
+    mt_set_style(terminal, MT_STYLE_PLAIN);
+    fputc('\n', terminal->out);
+    free(text);
+}
+
+void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns, bool pad)
+{
+    char *safe = mt_safe_text(text, columns);
+    size_t used = mt_text_columns(safe);
+    fprintf(terminal->out, "%s%*s", safe, pad && used < columns ? (int)(columns - used) : 0, "");
+    free(safe);
+}
+
+void mt_print_site(const mt_terminal *terminal, const char *label, size_t columns, bool pad)
+{
+    const char *end = label + strlen(label);
+    for (const char *colon = strchr(label, ':'); colon && *end == '\0';
+         colon = strchr(colon + 1, ':')) {
+        size_t digits = strspn(colon + 1, "0123456789");
+        end = digits && colon[1 + digits] == ' ' ? colon + 1 + digits : end;
+    }
+    char *text = mt_text_columns(label) > columns ? mt_format("%.*s", (int)(end - label), label)
+                                                  : mt_format("%s", label);
+    mt_print_cell(terminal, text, columns, pad);
+    free(text);
+}
+
+size_t mt_rows_shown(const mt_terminal *terminal, const json_t *rows)
+{
+    return MT_MIN(json_array_size(rows), terminal->top);
+}
+
+void mt_print_rows_left(const mt_terminal *terminal, const json_t *rows)
+{
+    size_t left = json_array_size(rows) - mt_rows_shown(terminal, rows);
+    if (left == 0)
+        return;
+    mt_set_style(terminal, MT_STYLE_DIM);
+    fprintf(terminal->out, "   ... and %s more (--top 0 shows all)\n", mt_count_text(left).text);
+    mt_set_style(terminal, MT_STYLE_PLAIN);
+}
+
+void mt_print_alerts(const mt_terminal *terminal, const json_t *result)
+{
+    const json_t *alerts = json_object_get(result, "alerts");
+    for (size_t i = 0; i < json_array_size(alerts); i++) {
+        mt_set_style(terminal, MT_STYLE_ALERT);
+        mt_print_prose(terminal, 0, "%s", json_string_value(json_array_get(alerts, i)));
+        mt_set_style(terminal, MT_STYLE_PLAIN);
+    }
+}
+
+void mt_print_notes(const mt_terminal *terminal, const json_t *result)
+{
+    const json_t *notes = json_object_get(result, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        fputs(i == 0 ? "\nNote: " : "Note: ", terminal->out);
+        mt_put_wrapped(terminal->out, json_string_value(json_array_get(notes, i)), 6, 6,
+                       MT_COLUMNS);
+    }
+}

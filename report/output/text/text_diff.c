@@ -1,0 +1,119 @@
+/* A diff for the terminal: the verdict, the totals, the old findings' fate, and the sites. */
+#include "report/output/text/terminal.h"
+#include "report/result/values.h"
+#include "report/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RULE_COLUMNS = 20,
+    LABEL_COLUMNS = 40,
+};
+
+static mt_figure time_of(const json_t *object, const char *key)
+{
+    return mt_duration_text(mt_json_number_at(object, key));
+}
+
+static mt_figure amount_of(const json_t *object, const char *key, mt_figure (*text)(uint64_t))
+{
+    return json_is_integer(json_object_get(object, key)) ? text(mt_json_count_at(object, key))
+                                                         : (mt_figure){"-"};
+}
+
+static void print_run(const mt_terminal *terminal, const json_t *diff, const char *age)
+{
+    const json_t *run = json_object_get(diff, age);
+    fprintf(terminal->out, "   %-5s", age);
+    mt_print_cell(terminal, mt_json_text_at(run, "program"), LABEL_COLUMNS, true);
+    fprintf(terminal->out, "%13s%13s%13s%13s\n", time_of(run, "wall_ns").text,
+            time_of(run, "cost_ns").text, amount_of(run, "copies", mt_count_text).text,
+            amount_of(run, "bytes", mt_bytes_text).text);
+}
+
+static void print_findings(const mt_terminal *terminal, const json_t *rows)
+{
+    if (json_array_size(rows))
+        mt_print_heading(terminal, "%-64s%14s%11s%11s", "Findings", "predicted", "achieved",
+                         "still open");
+    for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const char *status = mt_json_text_at(row, "status");
+        bool is_gone = strcmp(status, "gone") == 0;
+        bool is_new = strcmp(status, "new") == 0;
+        mt_set_style(terminal, is_gone ? MT_STYLE_GOOD : is_new ? MT_STYLE_ALERT : MT_STYLE_PLAIN);
+        fprintf(terminal->out, "   %-8s", status);
+        mt_set_style(terminal, MT_STYLE_PLAIN);
+        mt_print_cell(terminal, mt_json_text_at(row, "rule"), RULE_COLUMNS, true);
+        mt_print_cell(terminal, mt_json_text_at(json_object_get(row, "site"), "label"),
+                      53 - RULE_COLUMNS, true);
+        bool is_bound = !isnan(mt_json_number_at(row, "predicted_ns")) &&
+                        json_is_true(json_object_get(row, "bound"));
+        char *predicted =
+            mt_format("%s%s", is_bound ? "up to " : "", time_of(row, "predicted_ns").text);
+        fprintf(terminal->out, "%14s%11s%11s\n", predicted, time_of(row, "achieved_ns").text,
+                is_gone ? "-" : time_of(row, "remaining_ns").text);
+        free(predicted);
+    }
+    mt_print_rows_left(terminal, rows);
+}
+
+static char *site_name(const json_t *row)
+{
+    const json_t *before = json_object_get(json_object_get(row, "old"), "site");
+    const json_t *after = json_object_get(json_object_get(row, "new"), "site");
+    const char *old_label = mt_json_text_at(before, "label");
+    const char *new_label = mt_json_text_at(after, "label");
+    if (!before || !after)
+        return mt_format("%s (%s)", before ? old_label : new_label, before ? "gone" : "new");
+    if (strcmp(old_label, new_label) == 0)
+        return mt_format("%s", new_label);
+    bool same_file = strcmp(basename(mt_json_text_at(before, "file")),
+                            basename(mt_json_text_at(after, "file"))) == 0;
+    double old_line = mt_json_number_at(before, "line");
+    return same_file && old_line > 0 && old_line != mt_json_number_at(after, "line")
+               ? mt_format("%s (was line %.0f)", new_label, old_line)
+               : mt_format("%s (was %s)", new_label, old_label);
+}
+
+static void print_sites(const mt_terminal *terminal, const json_t *rows)
+{
+    if (json_array_size(rows))
+        mt_print_heading(terminal, "%-50s%10s%10s%10s%10s%10s", "Sites", "old bytes", "new bytes",
+                         "old cost", "new cost", "change");
+    for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const json_t *before = json_object_get(row, "old");
+        const json_t *after = json_object_get(row, "new");
+        double change_ns = mt_json_number_at(row, "change_ns");
+        char *name = site_name(row);
+        char *change =
+            mt_format("%s%s", change_ns > 0 ? "+" : "", mt_duration_text(change_ns).text);
+        fputs("   ", terminal->out);
+        mt_print_cell(terminal, name, 47, true);
+        fprintf(terminal->out, "%10s%10s%10s%10s%10s\n",
+                amount_of(before, "bytes", mt_bytes_text).text,
+                amount_of(after, "bytes", mt_bytes_text).text, time_of(before, "cost_ns").text,
+                time_of(after, "cost_ns").text, change);
+        free(name);
+        free(change);
+    }
+    mt_print_rows_left(terminal, rows);
+}
+
+void mt_render_diff(const mt_terminal *terminal, const json_t *diff)
+{
+    mt_print_alerts(terminal, diff);
+    mt_set_style(terminal, MT_STYLE_BOLD);
+    mt_print_prose(terminal, 0, "%s", mt_json_text_at(diff, "verdict"));
+    mt_set_style(terminal, MT_STYLE_PLAIN);
+    mt_print_heading(terminal, "%-48s%13s%13s%13s%13s", "Runs", "ran", "memory cost", "copies",
+                     "bytes");
+    print_run(terminal, diff, "old");
+    print_run(terminal, diff, "new");
+    print_findings(terminal, json_object_get(diff, "findings"));
+    print_sites(terminal, json_object_get(diff, "sites"));
+    mt_print_notes(terminal, diff);
+}
