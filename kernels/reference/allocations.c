@@ -13,12 +13,12 @@ static page_costs use_fresh_pages(const mt_trial *trial, unsigned repeats)
     page_costs costs = {0};
     for (unsigned i = 0; i < repeats; i++) {
         const uint64_t start_ns = mt_clock_ns();
-        char *fresh = mt_map_fresh(trial->bytes);
+        const mt_fresh_block fresh = mt_fresh_block_map(trial->bytes, trial->row->huge_pages);
         const uint64_t mapped_ns = mt_clock_ns();
         for (size_t offset = 0; offset < trial->bytes; offset += trial->buffers->page_bytes)
-            ((volatile char *)fresh)[offset] = 1;
+            ((volatile char *)fresh.data)[offset] = 1;
         const uint64_t touch_ns = mt_clock_ns() - mapped_ns;
-        munmap(fresh, trial->bytes);
+        munmap(fresh.mapping, fresh.mapping_bytes);
         costs.map_ns += mt_clock_ns() - start_ns - touch_ns;
         costs.touch_ns += touch_ns;
     }

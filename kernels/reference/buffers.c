@@ -11,12 +11,23 @@ enum {
 };
 
 #define MIN_CAPACITY_BYTES (32 * MIB)
+#define MALLOC_HEADER_BYTES (2 * sizeof(size_t))
 
 char *mt_map_fresh(size_t bytes)
 {
     char *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(data != MAP_FAILED);
     return data;
+}
+
+mt_fresh_block mt_fresh_block_map(size_t bytes, bool huge)
+{
+    const size_t header_bytes = huge ? MALLOC_HEADER_BYTES : 0;
+    char *mapping = mt_map_fresh(header_bytes + bytes);
+    /* A kernel without huge pages refuses. The curve then shows that asking gains nothing here. */
+    if (huge)
+        (void)madvise(mapping, header_bytes + bytes, MADV_HUGEPAGE);
+    return (mt_fresh_block){mapping + header_bytes, mapping, header_bytes + bytes};
 }
 
 static size_t affordable_bytes(size_t wanted_bytes, size_t page_bytes)

@@ -48,4 +48,15 @@ void mt_verify_reads(const mt_buffers *buffers);
 /* Untouched anonymous pages, as malloc gets them for a large block. */
 char *mt_map_fresh(size_t bytes);
 
+/* A block on such pages, and the mapping to unmap afterwards. */
+typedef struct {
+    char *data;
+    void *mapping;
+    size_t mapping_bytes;
+} mt_fresh_block;
+
+/* With `huge`, the block lies behind a header as malloc's does, and the kernel is asked for huge
+ * pages. It is not aligned to one, so its two ends stay on small pages. */
+mt_fresh_block mt_fresh_block_map(size_t bytes, bool huge);
+
 #endif

@@ -8,6 +8,8 @@ static const size_t copy_sizes[] = {
 static const size_t block_sizes[] = {4 * KIB, 64 * KIB, 256 * KIB, MIB,       2 * MIB,
                                      4 * MIB, 16 * MIB, 64 * MIB,  256 * MIB, SIZE_MAX};
 static const size_t managed_sizes[] = {64 * KIB, 512 * KIB, 2 * MIB, 8 * MIB, 32 * MIB, SIZE_MAX};
+static const size_t round_sizes[] = {4 * KIB, 64 * KIB, 512 * KIB, 2 * MIB, 8 * MIB, SIZE_MAX};
+static const size_t huge_sizes[] = {4 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB, SIZE_MAX};
 static const size_t row_widths[] = {4, 16, 32, 64, 128, 256, KIB, 4 * KIB, 64 * KIB, SIZE_MAX};
 static const size_t no_size[] = {0, SIZE_MAX};
 
@@ -18,6 +20,8 @@ static const size_t no_size[] = {0, SIZE_MAX};
 /* Where a larger size would take long and only continue a straight line. */
 #define SLOW_BYTES (64 * MIB)
 #define SCATTERED_BYTES (4 * MIB)
+/* The driver holds up some rounds of a loop whose pages thrash, so a sample has to span several. */
+#define ROUNDS_SAMPLE_NS 2500000
 
 #define SPARSE_STRIDE_BYTES (64 * KIB)
 /* Tall enough to hide the call's own cost, and with a gap of at least a row between rows. */
@@ -42,6 +46,7 @@ const mt_case mt_cases[] = {
     {"d2d.async", mt_copy_async, copy_sizes, MT_DEVICE, MT_DEVICE_UPPER,
      .traced_bytes = TRACED_COPY_BYTES},
     {"launch.async", mt_launch_many, no_size, .traced_bytes = SIZE_MAX},
+    {"sync.idle", mt_synchronize_idle, .sizes = no_size},
 
     {"rows.h2d.pinned", mt_copy_rows, row_widths, MT_PINNED, MT_DEVICE, .layout = MT_ROWS},
     {"rows.d2h.pinned", mt_copy_rows, row_widths, MT_DEVICE, MT_PINNED, .layout = MT_ROWS},
@@ -53,6 +58,9 @@ const mt_case mt_cases[] = {
     {"host.first_touch", mt_touch_pages, block_sizes, .max_bytes = SLOW_BYTES},
     {"host.release", mt_release_pages, block_sizes, .max_bytes = SLOW_BYTES},
     {"d2h.cold.blocking", mt_copy_cold, block_sizes, MT_DEVICE, .max_bytes = SLOW_BYTES},
+    {"host.huge.first_touch", mt_touch_pages, huge_sizes, .huge_pages = true},
+    {"d2h.huge.blocking", mt_copy_cold, huge_sizes, MT_DEVICE, .huge_pages = true},
+    {"host.memcpy.fresh_huge", mt_copy_host_to_fresh, huge_sizes, MT_PAGEABLE, .huge_pages = true},
 
     {"alloc.device", mt_allocate_device, .sizes = block_sizes},
     {"alloc.pooled", mt_allocate_pooled, block_sizes, .prepare = mt_prepare_pool},
@@ -85,6 +93,11 @@ const mt_case mt_cases[] = {
     {"kernel.managed.resident", mt_managed_resident, managed_sizes, .prepare = mt_prepare_managed},
     {"kernel.managed.sparse", mt_managed_demand, managed_sizes, .layout = MT_SPARSE,
      .prepare = mt_prepare_managed},
+    /* These are last because they leave an allocation behind, which later ones could share. */
+    {"managed.round.demand", mt_managed_round_demand, round_sizes, .sample_ns = ROUNDS_SAMPLE_NS,
+     .traced_bytes = SIZE_MAX, .prepare = mt_prepare_managed},
+    {"managed.round.prefetch", mt_managed_round_prefetch, round_sizes,
+     .sample_ns = ROUNDS_SAMPLE_NS, .prepare = mt_prepare_managed},
 };
 // clang-format on
 

@@ -33,6 +33,8 @@ struct mt_case {
     mt_place from, to;   /* `to` is spoiled before each point and verified after it */
     size_t max_bytes;    /* 0: whatever fits the buffers */
     mt_layout layout;
+    bool huge_pages;                      /* its fresh mappings ask for them */
+    uint64_t sample_ns;                   /* the least length of a sample; 0 for the usual one */
     unsigned max_repeats;                 /* in one sample; 0 for the usual limit */
     size_t traced_bytes;                  /* the tracer's cost is measured up to this size */
     bool (*prepare)(mt_buffers *buffers); /* false if this machine cannot run it; may be NULL */
@@ -47,7 +49,7 @@ size_t mt_stride_bytes(const mt_trial *trial);
 
 /* copies.c */
 mt_measure mt_copy_blocking, mt_copy_async, mt_copy_issue, mt_copy_both_ways, mt_copy_peer;
-mt_measure mt_copy_rows, mt_pack_rows, mt_copy_host, mt_copy_cold;
+mt_measure mt_copy_rows, mt_pack_rows, mt_copy_host, mt_copy_host_to_fresh, mt_copy_cold;
 /* Queues async copies back to back, and gives the time of each. */
 void mt_time_each_copy(const mt_trial *trial, double *times_ns, size_t count);
 bool mt_prepare_direct_peer(mt_buffers *buffers);
@@ -59,9 +61,10 @@ bool mt_prepare_pool(mt_buffers *buffers);
 bool mt_prepare_register(mt_buffers *buffers);
 
 /* passes.c */
-mt_measure mt_launch_many, mt_read_again, mt_read_afresh, mt_write_again;
+mt_measure mt_synchronize_idle, mt_launch_many, mt_read_again, mt_read_afresh, mt_write_again;
 mt_measure mt_managed_demand, mt_managed_prefetch, mt_managed_resident;
 mt_measure mt_managed_host_demand, mt_managed_host_prefetch;
+mt_measure mt_managed_round_demand, mt_managed_round_prefetch;
 bool mt_prepare_managed(mt_buffers *buffers);
 
 #endif

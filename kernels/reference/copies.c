@@ -146,16 +146,27 @@ double mt_copy_host(const mt_trial *trial, unsigned repeats)
     return (double)(mt_clock_ns() - start_ns);
 }
 
+double mt_copy_host_to_fresh(const mt_trial *trial, unsigned repeats)
+{
+    const uint64_t start_ns = mt_clock_ns();
+    for (unsigned i = 0; i < repeats; i++) {
+        const mt_fresh_block fresh = mt_fresh_block_map(trial->bytes, trial->row->huge_pages);
+        keep(memcpy(fresh.data, trial->source, trial->bytes));
+        munmap(fresh.mapping, fresh.mapping_bytes);
+    }
+    return (double)(mt_clock_ns() - start_ns);
+}
+
 double mt_copy_cold(const mt_trial *trial, unsigned repeats)
 {
     uint64_t total_ns = 0;
     for (unsigned i = 0; i < repeats; i++) {
-        char *fresh = mt_map_fresh(trial->bytes);
+        const mt_fresh_block fresh = mt_fresh_block_map(trial->bytes, trial->row->huge_pages);
         const uint64_t start_ns = mt_clock_ns();
-        CHECK(cudaMemcpy(fresh, trial->source, trial->bytes, cudaMemcpyDeviceToHost));
+        CHECK(cudaMemcpy(fresh.data, trial->source, trial->bytes, cudaMemcpyDeviceToHost));
         total_ns += mt_clock_ns() - start_ns;
-        mt_verify_host(fresh, trial->bytes, trial->buffers->page_bytes);
-        munmap(fresh, trial->bytes);
+        mt_verify_host(fresh.data, trial->bytes, trial->buffers->page_bytes);
+        munmap(fresh.mapping, fresh.mapping_bytes);
     }
     return (double)total_ns;
 }

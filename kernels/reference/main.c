@@ -20,6 +20,8 @@ enum {
      * of the rest, since most need less than one. */
     SMALL_SIZES_NS = 80000000,
     MAX_SHARES = 5,
+    /* The rounds over managed memory come last, and their small sizes take this much longer. */
+    LAST_CASES_NS = 150000000,
     /* Time slices last about 2 ms, so a watch of this length sees a busy neighbour. */
     WATCH_NS = 3000000,
     FIRST_WATCH_NS = 30000000,
@@ -78,7 +80,7 @@ static size_t count_chosen(const options *chosen)
 
 static uint64_t allowance_ns(uint64_t left_ns, size_t cases_left)
 {
-    const uint64_t reserved_ns = cases_left * (uint64_t)SMALL_SIZES_NS;
+    const uint64_t reserved_ns = cases_left * (uint64_t)SMALL_SIZES_NS + LAST_CASES_NS;
     const uint64_t spare_ns = left_ns > reserved_ns ? left_ns - reserved_ns : 0;
     return SMALL_SIZES_NS +
            spare_ns / (cases_left > MAX_SHARES ? cases_left : MAX_SHARES) * MAX_SHARES;

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* The driver notices that pages thrash at their third return, and treats them differently then. */
+#define SETTLING_ROUNDS 4
+
 static mt_pass pass_over(const mt_trial *trial, void *data)
 {
     return (mt_pass){data, trial->bytes, mt_stride_bytes(trial),
@@ -13,6 +16,14 @@ static void read_on_gpu(const mt_trial *trial, char *data)
 {
     mt_launch_read(pass_over(trial, data), trial->buffers->mismatches);
     CHECK(cudaDeviceSynchronize());
+}
+
+double mt_synchronize_idle(const mt_trial *trial, unsigned repeats)
+{
+    const uint64_t start_ns = mt_clock_ns();
+    for (unsigned i = 0; i < repeats; i++)
+        CHECK(cudaStreamSynchronize(trial->buffers->streams[0]));
+    return (double)(mt_clock_ns() - start_ns);
 }
 
 double mt_launch_many(const mt_trial *trial, unsigned repeats)
@@ -124,4 +135,50 @@ double mt_managed_host_demand(const mt_trial *trial, unsigned repeats)
 double mt_managed_host_prefetch(const mt_trial *trial, unsigned repeats)
 {
     return time_managed(trial, repeats, true, prefetch_and_read_on_host);
+}
+
+/* A kernel writes the pattern, and the CPU spoils one word of each page. An exchange lets the CPU
+ * check the kernel's word without a read, which could fault on its own. */
+static void play_round(const mt_trial *trial, char *managed, bool prefetch)
+{
+    if (prefetch)
+        CHECK(mt_prefetch(managed, trial->bytes, trial->buffers->device));
+    mt_launch_write(pass_over(trial, managed), false);
+    if (prefetch)
+        CHECK(mt_prefetch(managed, trial->bytes, cudaCpuDeviceId));
+    CHECK(cudaDeviceSynchronize());
+    uint32_t *words = (uint32_t *)managed;
+    const size_t page_words = trial->buffers->page_bytes / sizeof *words;
+    for (size_t word = 0; word < trial->bytes / sizeof *words; word += page_words)
+        REQUIRE(__atomic_exchange_n(&words[word], ~MT_PATTERN(word), __ATOMIC_RELAXED) ==
+                MT_PATTERN(word));
+}
+
+/* All samples of a point share one allocation, so that together they are one long loop, as a
+ * program's is. The last allocation stays until the process ends. */
+static double time_rounds(const mt_trial *trial, unsigned repeats, bool prefetch)
+{
+    static char *managed;
+    static mt_trial owner;
+    if (owner.row != trial->row || owner.bytes != trial->bytes) {
+        owner = *trial;
+        CHECK(cudaFree(managed));
+        CHECK(cudaMallocManaged((void **)&managed, trial->bytes, cudaMemAttachGlobal));
+        for (unsigned i = 0; i < SETTLING_ROUNDS; i++)
+            play_round(trial, managed, prefetch);
+    }
+    const uint64_t start_ns = mt_clock_ns();
+    for (unsigned i = 0; i < repeats; i++)
+        play_round(trial, managed, prefetch);
+    return (double)(mt_clock_ns() - start_ns);
+}
+
+double mt_managed_round_demand(const mt_trial *trial, unsigned repeats)
+{
+    return time_rounds(trial, repeats, false);
+}
+
+double mt_managed_round_prefetch(const mt_trial *trial, unsigned repeats)
+{
+    return time_rounds(trial, repeats, true);
 }

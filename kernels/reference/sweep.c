@@ -25,6 +25,8 @@ static const effort link_speed = {2500000, 7, 60000000};
 
 /* Readers extend a curve in proportion to the size, which is wrong while fixed costs still show. */
 #define LINEAR_FROM_BYTES (4 * MIB)
+/* The small pages at the two ends of a block of huge pages are such a cost. */
+#define HUGE_LINEAR_FROM_BYTES (16 * MIB)
 
 static bool gives_link_speed(const mt_trial *trial, mt_measure *measure)
 {
@@ -81,7 +83,8 @@ static size_t take_samples(const mt_trial *trial, double samples_ns[MAX_SAMPLES]
         return MAX_SAMPLES;
     }
     const effort spend = effort_for(trial);
-    const unsigned repeats = choose_repeats(trial, spend.sample_ns);
+    const unsigned repeats =
+        choose_repeats(trial, trial->row->sample_ns ? trial->row->sample_ns : spend.sample_ns);
 
     const uint64_t end_ns = mt_clock_ns() + spend.point_ns;
     size_t count = 0;
@@ -122,13 +125,14 @@ static size_t largest_bytes(const mt_case *row, const mt_buffers *buffers, bool 
 void mt_sweep(const mt_case *row, const mt_buffers *buffers, bool traced, uint64_t deadline_ns)
 {
     const size_t max_bytes = largest_bytes(row, buffers, traced);
+    const size_t linear_bytes = row->huge_pages ? HUGE_LINEAR_FROM_BYTES : LINEAR_FROM_BYTES;
     for (const size_t *size = row->sizes; *size <= max_bytes; size++) {
         const uint64_t start_ns = mt_clock_ns();
         measure_point(
             &(mt_trial){row, buffers, buffers->at[row->from], buffers->at[row->to], *size});
         /* Sizes grow fourfold at most where the time depends on them. */
         const uint64_t now_ns = mt_clock_ns();
-        if (*size >= LINEAR_FROM_BYTES && now_ns + 4 * (now_ns - start_ns) > deadline_ns)
+        if (*size >= linear_bytes && now_ns + 4 * (now_ns - start_ns) > deadline_ns)
             break;
     }
 }

@@ -140,7 +140,8 @@ static void subtract_plain(series *traced, const series *plain)
 
 static bool costs_per_fault(size_t curve)
 {
-    return curve == MT_CURVE_MANAGED_DEMAND || curve == MT_CURVE_MANAGED_HOST_DEMAND;
+    return curve == MT_CURVE_MANAGED_DEMAND || curve == MT_CURVE_MANAGED_HOST_DEMAND ||
+           curve == MT_CURVE_MANAGED_ROUND_DEMAND;
 }
 
 static int compare_times(const void *first, const void *second)

@@ -36,12 +36,17 @@
     X(HOST_TOUCH, "host.first_touch") /* to write one byte of each page of a fresh mapping */      \
     X(HOST_RELEASE, "host.release")   /* to map and unmap it, the touching aside */                \
     X(D2H_COLD, "d2h.cold.blocking")  /* a copy into a fresh mapping */                            \
+    /* The same two on a fresh mapping with MADV_HUGEPAGE, aligned as malloc's would be. */        \
+    X(HOST_HUGE_TOUCH, "host.huge.first_touch")                                                    \
+    X(D2H_HUGE, "d2h.huge.blocking")                                                               \
+    X(HOST_COPY_HUGE, "host.memcpy.fresh_huge") /* to map one, memcpy into it and unmap it */      \
     /* Each with its free. */                                                                      \
     X(MALLOC, "alloc.device")                                                                      \
     X(MALLOC_POOLED, "alloc.pooled") /* cudaMallocAsync from a pool that keeps its memory */       \
     X(MALLOC_HOST, "alloc.pinned")                                                                 \
     X(REGISTER, "alloc.register") /* of pages already touched */                                   \
     X(LAUNCH, "launch.async")     /* per empty kernel among many; one point, at size 0 */          \
+    X(SYNC, "sync.idle") /* cudaStreamSynchronize of an idle stream; one point, at size 0 */       \
     /* One pass of a kernel over the bytes, with the synchronisation after it. */                  \
     X(DEVICE_READ, "kernel.device.read")                                                           \
     X(DEVICE_WRITE, "kernel.device.write")                                                         \
@@ -57,7 +62,11 @@
     X(MANAGED_RESIDENT, "kernel.managed.resident")                                                 \
     /* The CPU touches each page of memory that is on the GPU: on demand, or after a prefetch. */  \
     X(MANAGED_HOST_DEMAND, "host.managed.demand")                                                  \
-    X(MANAGED_HOST_PREFETCH, "host.managed.prefetch")
+    X(MANAGED_HOST_PREFETCH, "host.managed.prefetch")                                              \
+    /* One round of a tight loop: a kernel writes all pages, the host synchronises, and the CPU    \
+     * writes each page. The pages move on demand, or with a prefetch each way. */                 \
+    X(MANAGED_ROUND_DEMAND, "managed.round.demand")                                                \
+    X(MANAGED_ROUND_PREFETCH, "managed.round.prefetch")
 
 #define MT_DECLARE_CURVE(NAME, name) MT_CURVE_##NAME,
 typedef enum {

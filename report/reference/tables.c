@@ -36,6 +36,7 @@ typedef struct {
 static const uint64_t copy_sizes[] = {4, 4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB, 0};
 static const uint64_t block_sizes[] = {4 * KIB, 64 * KIB, MIB, 16 * MIB, 64 * MIB, 0};
 static const uint64_t large_sizes[] = {64 * KIB, 2 * MIB, 32 * MIB, 0};
+static const uint64_t round_sizes[] = {4 * KIB, 64 * KIB, 2 * MIB, 8 * MIB, 0};
 static const uint64_t row_widths[] = {4, 16, 64, 256, 4 * KIB, 0};
 
 static const table tables[] = {
@@ -77,7 +78,9 @@ static const table tables[] = {
       {"", "pinned", MT_CURVE_MALLOC_HOST},
       {"", "register", MT_CURVE_REGISTER},
       {"first", "touch", MT_CURVE_HOST_TOUCH},
-      {"copy down", "to fresh", MT_CURVE_D2H_COLD}}},
+      {"copy down", "to fresh", MT_CURVE_D2H_COLD},
+      {"touch,", "huge pages", MT_CURVE_HOST_HUGE_TOUCH},
+      {"copy down", "to huge", MT_CURVE_D2H_HUGE}}},
     {"Bandwidth of a kernel's pass over memory",
      AS_RATE,
      large_sizes,
@@ -89,6 +92,11 @@ static const table tables[] = {
       {"managed", "on demand", MT_CURVE_MANAGED_DEMAND},
       {"managed", "prefetch", MT_CURVE_MANAGED_PREFETCH},
       {"managed", "resident", MT_CURVE_MANAGED_RESIDENT}}},
+    {"Time per round when a kernel and the CPU write managed memory in turn",
+     AS_TIME,
+     round_sizes,
+     {{"", "on demand", MT_CURVE_MANAGED_ROUND_DEMAND},
+      {"", "prefetch", MT_CURVE_MANAGED_ROUND_PREFETCH}}},
 };
 
 static void print_machine(FILE *out, const mt_reference_machine *machine)

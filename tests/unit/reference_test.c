@@ -55,6 +55,17 @@ static void the_tracer_costs_per_call_or_per_fault(void **state)
     mt_reference_free(reference);
 }
 
+static void the_tracer_slows_a_managed_round_by_its_size(void **state)
+{
+    (void)state;
+    mt_reference *reference =
+        parse(DOCUMENT("\"curves\": {\"managed.round.demand\": [[100, 50, 0], [900, 200, 0]]},"
+                       "\"traced\": {\"managed.round.demand\": [[100, 70, 0], [900, 300, 0]]}"));
+    assert_ns(mt_reference_traced_ns(reference, MT_CURVE_MANAGED_ROUND_DEMAND, 100), 70);
+    assert_ns(mt_reference_traced_ns(reference, MT_CURVE_MANAGED_ROUND_DEMAND, 900), 300);
+    mt_reference_free(reference);
+}
+
 static void bad_documents_are_refused_with_the_cause(void **state)
 {
     (void)state;
@@ -215,6 +226,15 @@ static void a_packed_fallback_keeps_its_label_and_yields_to_the_cache(void **sta
     assert_ns(chosen_ns(NULL, "this machine"), 1);
 }
 
+/* One GPU cannot measure the peer curves, and the first release did not measure the others. */
+static bool is_optional(mt_curve curve)
+{
+    return curve == MT_CURVE_PEER_DIRECT || curve == MT_CURVE_PEER_STAGED ||
+           curve == MT_CURVE_HOST_HUGE_TOUCH || curve == MT_CURVE_D2H_HUGE ||
+           curve == MT_CURVE_HOST_COPY_HUGE || curve == MT_CURVE_SYNC ||
+           curve == MT_CURVE_MANAGED_ROUND_DEMAND || curve == MT_CURVE_MANAGED_ROUND_PREFETCH;
+}
+
 static void bundled_references_are_whole_and_found_by_gpu_model(void **state)
 {
     (void)state;
@@ -226,7 +246,7 @@ static void bundled_references_are_whole_and_found_by_gpu_model(void **state)
         const mt_reference_machine *machine = mt_reference_describe(reference);
         assert_true(machine->bundled && !machine->busy);
         for (mt_curve curve = 0; curve < MT_CURVE_COUNT; curve++)
-            if (curve != MT_CURVE_PEER_DIRECT && curve != MT_CURVE_PEER_STAGED)
+            if (!is_optional(curve))
                 assert_true(mt_reference_ns(reference, curve, 4096) > 0);
         write_trace(machine->gpu, NULL, 0);
         assert_ns(chosen_ns(NULL, "bundled"), mt_reference_ns(reference, MT_CURVE_D2D, 0));
@@ -239,6 +259,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(times_are_flat_then_linear_then_proportional),
         cmocka_unit_test(the_tracer_costs_per_call_or_per_fault),
+        cmocka_unit_test(the_tracer_slows_a_managed_round_by_its_size),
         cmocka_unit_test(bad_documents_are_refused_with_the_cause),
         cmocka_unit_test(endless_and_missing_files_are_refused),
         cmocka_unit_test(pinning_pays_after_enough_uses_or_never),
