@@ -50,7 +50,8 @@ static const char *cause_of(const mt_gap *gap)
 static void write_row(void *context, const mt_transfer *transfer)
 {
     static const char *const timings[] = {"gpu", "host", ""};
-    static const mt_step no_step;
+    static mt_measured no_times;
+    static const mt_step no_step = {.measured = &no_times};
     table *state = context;
     mt_rows *rows = &state->rows;
     const mt_process *process = state->process;
@@ -83,7 +84,7 @@ static void write_row(void *context, const mt_transfer *transfer)
     mt_cell_address(rows, transfer->src);
     mt_cell_address(rows, transfer->dst);
     mt_cell_number(rows, mt_process_time_ns(process, call->start_ns), has_call);
-    mt_cell_number(rows, (int64_t)step->wait_ns, step->timed);
+    mt_cell_number(rows, (int64_t)step->measured->wait_ns, step->timed);
     mt_cell_text(rows, timings[transfer->timing]);
     mt_cell_number(rows, transfer->repeats_op, true);
     mt_cell_text(rows, mt_trace_string(process->trace, call->range));

@@ -7,7 +7,7 @@
 #define CLOCK_SKEW_NS 20000.0
 
 typedef struct {
-    mt_mark end;
+    mt_moment end;
     bool non_blocking;
 } stream_state;
 
@@ -21,16 +21,16 @@ typedef enum {
 
 typedef struct {
     stream_state legacy;
-    mt_mark blocking_streams;
-    mt_mark all_streams;
-    mt_mark engines[ENGINE_COUNT];
+    mt_moment blocking_streams;
+    mt_moment all_streams;
+    mt_moment engines[ENGINE_COUNT];
 } device_state;
 
 /* Where a call's work goes. */
 typedef struct {
     device_state *device;
     stream_state *stream;
-    mt_mark *engine; /* NULL if it needs none to itself */
+    mt_moment *engine; /* NULL if it needs none to itself */
 } route;
 
 struct mt_order {
@@ -44,7 +44,7 @@ struct mt_order {
     route route; /* of the current call */
 };
 
-static void clear(const mt_order *order, mt_mark *mark)
+static void clear(const mt_order *order, mt_moment *mark)
 {
     mark->observed_ns = mark->kernel_ns = 0;
     mark->kernel = 0;
@@ -83,22 +83,22 @@ static route route_of(mt_order *order, const mt_call *call)
 
 /* The trace has the last word: work that was still running at `by_ns` was not waited for. That
  * covers streams whose flags were not seen. */
-static void await(const mt_order *order, mt_mark *awaited, const mt_mark *work, double by_ns)
+static void await(const mt_order *order, mt_moment *awaited, const mt_moment *work, double by_ns)
 {
     if (work && work->observed_ns <= by_ns)
-        mt_mark_merge(awaited, work, order->lane_count);
+        mt_moment_merge(awaited, work, order->lane_count);
 }
 
 /* Operations that ran at once shared their engine, so the later could not have ended any sooner
  * after the earlier, whenever it had started. */
-static void await_engine(const mt_order *order, mt_mark *awaited, const mt_mark *busy,
+static void await_engine(const mt_order *order, mt_moment *awaited, const mt_moment *busy,
                          const mt_step *step, double start_ns)
 {
     double overlap_ns = busy->observed_ns - start_ns;
     if (overlap_ns <= 0) {
         await(order, awaited, busy, start_ns);
     } else if (overlap_ns <= mt_ns(step->gpu_end_ns - step->gpu_start_ns)) {
-        mt_mark shared = *busy;
+        mt_moment shared = *busy;
         shared.observed_ns = start_ns;
         for (size_t i = 0; i < order->lane_count; i++)
             shared.lanes_ns[i] -= overlap_ns;
@@ -106,7 +106,7 @@ static void await_engine(const mt_order *order, mt_mark *awaited, const mt_mark 
     }
 }
 
-static void await_stream(const mt_order *order, mt_mark *awaited, double by_ns)
+static void await_stream(const mt_order *order, mt_moment *awaited, double by_ns)
 {
     const device_state *device = order->route.device;
     const stream_state *stream = order->route.stream;
@@ -117,7 +117,7 @@ static void await_stream(const mt_order *order, mt_mark *awaited, double by_ns)
         await(order, awaited, &device->legacy.end, by_ns);
 }
 
-bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited)
+bool mt_order_awaited(mt_order *order, const mt_step *step, mt_moment *awaited)
 {
     const mt_call *call = &step->event.call;
     clear(order, awaited);
@@ -157,19 +157,19 @@ bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited)
     }
 }
 
-static void extend_stream(const mt_order *order, const mt_mark *end)
+static void extend_stream(const mt_order *order, const mt_moment *end)
 {
     device_state *device = order->route.device;
     stream_state *stream = order->route.stream;
-    mt_mark_merge(&stream->end, end, order->lane_count);
-    mt_mark_merge(&device->all_streams, end, order->lane_count);
+    mt_moment_merge(&stream->end, end, order->lane_count);
+    mt_moment_merge(&device->all_streams, end, order->lane_count);
     if (stream != &device->legacy && !stream->non_blocking)
-        mt_mark_merge(&device->blocking_streams, end, order->lane_count);
+        mt_moment_merge(&device->blocking_streams, end, order->lane_count);
     if (order->route.engine)
-        mt_mark_merge(order->route.engine, end, order->lane_count);
+        mt_moment_merge(order->route.engine, end, order->lane_count);
 }
 
-void mt_order_advance(mt_order *order, const mt_step *step, const mt_mark *op_end)
+void mt_order_advance(mt_order *order, const mt_step *step, const mt_moment *op_end)
 {
     const mt_call *call = &step->event.call;
     if (!mt_call_ran(call))
@@ -177,11 +177,11 @@ void mt_order_advance(mt_order *order, const mt_step *step, const mt_mark *op_en
     if (op_end) {
         extend_stream(order, op_end);
     } else if (mt_step_is_call(step, MT_CALL_EVENT_RECORD)) {
-        mt_mark *event = mt_map_obtain(&order->events, call->handle, sizeof *event);
+        mt_moment *event = mt_map_obtain(&order->events, call->handle, sizeof *event);
         clear(order, event);
         await_stream(order, event, 1e30);
     } else if (mt_step_is_call(step, MT_CALL_STREAM_WAIT)) {
-        const mt_mark *event = mt_map_get(&order->events, call->handle);
+        const mt_moment *event = mt_map_get(&order->events, call->handle);
         if (event)
             extend_stream(order, event);
     } else if (mt_step_is_call(step, MT_CALL_STREAM_CREATE) &&
@@ -190,10 +190,10 @@ void mt_order_advance(mt_order *order, const mt_step *step, const mt_mark *op_en
     }
 }
 
-void mt_order_merge_all(const mt_order *order, mt_mark *mark)
+void mt_order_merge_all(const mt_order *order, mt_moment *mark)
 {
     for (size_t i = 0; i < order->devices.count; i++)
-        mt_mark_merge(mark, &order->devices.items[i].all_streams, order->lane_count);
+        mt_moment_merge(mark, &order->devices.items[i].all_streams, order->lane_count);
 }
 
 mt_order *mt_order_new(uint64_t start_ns, size_t lane_count)

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t kernel;  /* string: the kernel that most delayed it, if any */
     double kernel_ns; /* that kernel's duration */
     _Alignas(2 * sizeof(double)) double lanes_ns[MT_MAX_LANES];
-} mt_mark;
+} mt_moment;
 
 typedef struct mt_order mt_order;
 
@@ -25,8 +25,8 @@ mt_order *mt_order_new(uint64_t start_ns, size_t lane_count);
 void mt_order_free(mt_order *order);
 
 /* Moves `mark` on to `other`, wherever that is later. */
-static inline void mt_mark_merge(mt_mark *restrict mark, const mt_mark *restrict other,
-                                 size_t lane_count)
+static inline void mt_moment_merge(mt_moment *restrict mark, const mt_moment *restrict other,
+                                   size_t lane_count)
 {
     if (other->observed_ns > mark->observed_ns) {
         mark->observed_ns = other->observed_ns;
@@ -41,12 +41,12 @@ static inline void mt_mark_merge(mt_mark *restrict mark, const mt_mark *restrict
 }
 
 /* False if the call depends on no GPU work at all, as an allocation does. */
-bool mt_order_awaited(mt_order *order, const mt_step *step, mt_mark *awaited);
+bool mt_order_awaited(mt_order *order, const mt_step *step, mt_moment *awaited);
 
 /* `op_end` is the end of the call's operation, or NULL if it has none. */
-void mt_order_advance(mt_order *order, const mt_step *step, const mt_mark *op_end);
+void mt_order_advance(mt_order *order, const mt_step *step, const mt_moment *op_end);
 
 /* Moves `mark` on to the end of all GPU work so far. */
-void mt_order_merge_all(const mt_order *order, mt_mark *mark);
+void mt_order_merge_all(const mt_order *order, mt_moment *mark);
 
 #endif

@@ -78,7 +78,7 @@ static void relieve_host(mt_timing *timing, double cost_ns, double most_ns, doub
 void mt_overhead_remove(mt_overhead *overhead, mt_step *step, uint64_t profiler_ns)
 {
     const mt_call *call = &step->event.call;
-    mt_timing *timing = &step->timing;
+    mt_timing *timing = &step->measured->timing;
     if (!overhead->reference)
         return;
     bool is_copy = call->call_class == MT_CALL_COPY;

@@ -18,7 +18,7 @@ typedef struct {
     size_t lane_count;
     mt_timeline *timeline;
     bool in_window;
-    mt_mark window_start;
+    mt_moment window_start;
     mt_step last_call; /* its thread, ordinal and place only */
 } replayer;
 
@@ -178,16 +178,16 @@ static void replay_call(replayer *state, mt_step *step)
     size_t stall_count = 0;
     const mt_stall *stalls = mt_paging_stalls(state->process->paging, step, &stall_count);
     for (size_t i = 0; i < stall_count; i++)
-        mt_stall_shorten(&stalls[i], &step->timing, stalls[i].tracer_ns);
+        mt_stall_shorten(&stalls[i], &step->measured->timing, stalls[i].tracer_ns);
 
     call_lanes lanes;
     lanes.filled = 0;
-    lanes.current = &step->timing;
+    lanes.current = &step->measured->timing;
     make_free(state, step, &lanes);
     for (size_t i = 0; i < stall_count; i++)
         remove_stall(state, step, &stalls[i], &lanes);
     fill_up_to(&lanes, MT_FIRST_FIX_LANE);
-    lanes.current = &step->timing;
+    lanes.current = &step->measured->timing;
     apply_fixes(state, step, &lanes);
     fill_up_to(&lanes, state->lane_count);
     mt_timeline_replay(state->timeline, step, lanes.of);
@@ -197,7 +197,7 @@ static void set_window(replayer *state, bool open, uint64_t at_ns)
 {
     if (open == state->in_window)
         return;
-    mt_mark now;
+    mt_moment now;
     mt_timeline_reach(state->timeline, at_ns, &now);
     for (size_t i = 0; !open && i < state->lane_count; i++)
         state->replay->window_ns[i] += now.lanes_ns[i] - state->window_start.lanes_ns[i];
@@ -239,6 +239,7 @@ static void take_exit(replayer *state)
 {
     mt_step step = state->last_call;
     size_t stall_count = 0;
+    step.measured = &(mt_measured){0};
     step.ordinal++;
     step.owner = step.place;
     step.event = (mt_event){MT_EVENT_CALL, .call = {.start_ns = state->process->trace->last_ns}};

@@ -206,7 +206,7 @@ void mt_stalls_step(mt_stalls *stalls, const mt_step *step)
         begin_operation(stalls, step);
     } else if (step->event.type == MT_EVENT_CALL) {
         /* A fault names no thread. It goes to the first that was in its own code at the time. */
-        double paused_ns = (double)step->event.start_ns - step->timing.before_ns;
+        double paused_ns = (double)step->event.start_ns - step->measured->timing.before_ns;
         stalls->call_count = step->ordinal + 1;
         stalls->last_call_end_ns = MT_END_NS(&step->event);
         stalls->host.has_call = paused_ns <= (double)stalls->host.stalled_until_ns;

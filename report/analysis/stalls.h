@@ -6,6 +6,7 @@
 #define MEMTRACE_REPORT_ANALYSIS_STALLS_H
 
 #include "report/analysis/pages.h"
+#include "report/analysis/timing.h"
 
 /* Why the pages were not there. Each has its own fix. */
 typedef enum {

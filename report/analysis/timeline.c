@@ -4,7 +4,7 @@
 
 typedef struct {
     bool seen;
-    mt_mark end; /* of its last call */
+    mt_moment end; /* of its last call */
 } thread_state;
 
 struct mt_timeline {
@@ -12,11 +12,11 @@ struct mt_timeline {
     size_t lane_count;
     mt_order *order;
     mt_meter *meter;
-    mt_mark awaited; /* by the call being replayed */
-    mt_mark op_end;
+    mt_moment awaited; /* by the call being replayed */
+    mt_moment op_end;
     MT_ARRAY(thread_state) threads;
-    mt_mark last_start; /* of the last call of any thread */
-    mt_mark last_end;   /* the latest end of any thread's call */
+    mt_moment last_start; /* of the last call of any thread */
+    mt_moment last_end;   /* the latest end of any thread's call */
 };
 
 void mt_timeline_measure(mt_timeline *timeline, mt_step *step)
@@ -39,8 +39,8 @@ static bool slept(const thread_state *thread, const mt_call *call, double start_
 /* The trace does not show locks or joins between threads. A thread that is new, or that slept
  * while another made calls, is taken to have waited for that one, and so inherits its lead. Threads
  * that stay busy keep their own, so parallel gains are not added up. NULL if it waited for none. */
-static const mt_mark *handed_over_by(const mt_timeline *timeline, const thread_state *thread,
-                                     const mt_call *call, double start_ns)
+static const mt_moment *handed_over_by(const mt_timeline *timeline, const thread_state *thread,
+                                       const mt_call *call, double start_ns)
 {
     bool others_done = timeline->last_end.observed_ns <= start_ns;
     if (!thread->seen)
@@ -58,7 +58,7 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
 {
     thread_state *thread = MT_AT(&timeline->threads, step->thread);
     double start_ns = mt_ns(step->event.start_ns) - mt_ns(timeline->origin_ns);
-    const mt_mark *giver = handed_over_by(timeline, thread, &step->event.call, start_ns);
+    const mt_moment *giver = handed_over_by(timeline, thread, &step->event.call, start_ns);
     double since_giver_ns = giver ? start_ns - giver->observed_ns : 0;
     /* A thread that wakes in the middle of another's call, as a watchdog does, would sleep less in
      * a shorter run. It keeps pace with that one, lest it hold the end of the run in place. */
@@ -71,7 +71,7 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
         double now_ns = thread->end.lanes_ns[i] + timing->before_ns;
         if (giver)
             now_ns = MT_MAX(thread->end.lanes_ns[i], giver->lanes_ns[i] + since_giver_ns) +
-                     (timing->before_ns - step->timing.before_ns);
+                     (timing->before_ns - step->measured->timing.before_ns);
         else if (keeps_pace)
             now_ns = MT_MIN(now_ns, MT_MAX(thread->end.lanes_ns[i],
                                            timeline->last_start.lanes_ns[i] + since_other_ns));
@@ -95,14 +95,14 @@ static void replay_lanes(mt_timeline *timeline, const mt_step *step,
     timeline->last_start.observed_ns = start_ns;
     thread->seen = true;
     thread->end.observed_ns = start_ns + mt_ns(step->event.duration_ns);
-    mt_mark_merge(&timeline->last_end, &thread->end, timeline->lane_count);
+    mt_moment_merge(&timeline->last_end, &thread->end, timeline->lane_count);
 }
 
 /* A wait is blamed on the longest kernel of the unbroken run of work that it ended with. */
 static void name_kernel(mt_timeline *timeline, const mt_step *step)
 {
-    const mt_mark *awaited = &timeline->awaited;
-    mt_mark *end = &timeline->op_end;
+    const mt_moment *awaited = &timeline->awaited;
+    mt_moment *end = &timeline->op_end;
     bool queued_behind =
         awaited->observed_ns > mt_ns(step->event.start_ns) - mt_ns(timeline->origin_ns);
     end->kernel = queued_behind ? awaited->kernel : 0;
@@ -117,7 +117,7 @@ static void name_kernel(mt_timeline *timeline, const mt_step *step)
 
 void mt_timeline_replay(mt_timeline *timeline, const mt_step *step, const mt_timing *const *timings)
 {
-    bool has_op = step->timing.has_op;
+    bool has_op = step->measured->timing.has_op;
     if (timeline->lane_count && !mt_call_is_a_note(&step->event.call))
         replay_lanes(timeline, step, timings, &has_op);
     if (has_op) {
@@ -130,7 +130,7 @@ void mt_timeline_replay(mt_timeline *timeline, const mt_step *step, const mt_tim
     mt_order_advance(timeline->order, step, has_op ? &timeline->op_end : NULL);
 }
 
-void mt_timeline_reach(const mt_timeline *timeline, uint64_t trace_ns, mt_mark *mark)
+void mt_timeline_reach(const mt_timeline *timeline, uint64_t trace_ns, mt_moment *mark)
 {
     *mark = timeline->last_end;
     double rest_ns = (double)trace_ns - mt_ns(timeline->origin_ns) - mark->observed_ns;

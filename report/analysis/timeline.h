@@ -20,6 +20,6 @@ void mt_timeline_replay(mt_timeline *timeline, const mt_step *step,
                         const mt_timing *const *timings);
 
 /* When each lane reaches what the trace did at `trace_ns`, with all GPU work so far done. */
-void mt_timeline_reach(const mt_timeline *timeline, uint64_t trace_ns, mt_mark *mark);
+void mt_timeline_reach(const mt_timeline *timeline, uint64_t trace_ns, mt_moment *mark);
 
 #endif

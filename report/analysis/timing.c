@@ -125,15 +125,15 @@ static bool may_block(const mt_call *call)
 
 static void measure_issue(thread_state *thread, mt_step *step, bool behind_work)
 {
-    mt_timing *timing = &step->timing;
+    mt_timing *timing = &step->measured->timing;
     thread->queued_calls = behind_work ? thread->queued_calls + 1 : 0;
     double queue_ns = mt_ns(step->phase_ns[MT_PHASE_QUEUE_FULL]);
     if (thread->queued_calls < DEEP_QUEUE_CALLS && queue_ns == 0)
         thread->usual_issue_ns += (timing->own_ns - thread->usual_issue_ns) / 16;
     else
         queue_ns = MT_MAX(queue_ns, timing->own_ns - 2 * thread->usual_issue_ns);
-    step->wait_ns = MT_MIN(MT_MAX(queue_ns, 0), timing->own_ns);
-    timing->own_ns -= step->wait_ns;
+    step->measured->wait_ns = MT_MIN(MT_MAX(queue_ns, 0), timing->own_ns);
+    timing->own_ns -= step->measured->wait_ns;
 }
 
 /* How long a copy itself needs before its operation starts; infinite if the trace cannot tell that
@@ -158,7 +158,7 @@ static double own_latency_ns(mt_meter *meter, const mt_step *step)
 static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double awaited_ns)
 {
     const mt_call *call = &step->event.call;
-    mt_timing *timing = &step->timing;
+    mt_timing *timing = &step->measured->timing;
     double origin_ns = mt_ns(meter->process->trace->header.start_ns);
     double start_ns = mt_ns(step->gpu_start_ns) - origin_ns;
     double returned_ns = issued_ns + timing->own_ns;
@@ -189,7 +189,7 @@ static void measure_op(mt_meter *meter, mt_step *step, double issued_ns, double 
                       awaited_ns > issued_ns + MAX_ISSUE_NS && returned_ns >= awaited_ns;
     if (timing->blocks) {
         timing->return_ns = returned_ns - (start_ns + timing->gpu_ns);
-        step->wait_ns = MT_MAX(start_ns - issued_ns - timing->latency_ns, 0);
+        step->measured->wait_ns = MT_MAX(start_ns - issued_ns - timing->latency_ns, 0);
         timing->own_ns = 0;
         thread->queued_calls = 0;
         meter->older_work[call->device] = false;
@@ -212,7 +212,7 @@ static double keep_at_most(mt_timing *timing, double own_ns)
 static void measure_untimed(mt_meter *meter, mt_step *step, double seen_wait_ns)
 {
     const mt_call *call = &step->event.call;
-    mt_timing *timing = &step->timing;
+    mt_timing *timing = &step->measured->timing;
     bool *unseen_work = &meter->unseen_work[call->device];
     const copy_sample *sample = MT_AT(&meter->samples, step->place->index);
     bool blocks = may_block(call);
@@ -220,15 +220,15 @@ static void measure_untimed(mt_meter *meter, mt_step *step, double seen_wait_ns)
         mt_sees_launches(step) ? *unseen_work : sample->waited || sample->weight == 0;
     /* Work that has times is waited for as usual: the CPU makes some copies itself. */
     timing->waits = blocks && seen_wait_ns > 0 && seen_wait_ns <= timing->own_ns;
-    step->wait_ns = timing->waits ? seen_wait_ns : 0;
-    timing->own_ns -= step->wait_ns;
+    step->measured->wait_ns = timing->waits ? seen_wait_ns : 0;
+    timing->own_ns -= step->measured->wait_ns;
     if (blocks && may_have_waited) {
         double copy_ns = sample->weight > 0
                              ? sample->busy_ns * mt_weight_of(1, call->bytes) / sample->weight
                              : mt_copy_time_of(meter->process->reference, call->direction,
                                                mt_host_kind(call), call->bytes)
                                    .blocking_ns;
-        step->wait_ns += keep_at_most(timing, isnan(copy_ns) ? 0 : copy_ns);
+        step->measured->wait_ns += keep_at_most(timing, isnan(copy_ns) ? 0 : copy_ns);
     }
     *unseen_work = call->call_class != MT_CALL_COPY ? true : !blocks && *unseen_work;
 }
@@ -236,10 +236,10 @@ static void measure_untimed(mt_meter *meter, mt_step *step, double seen_wait_ns)
 static void measure_wait(mt_meter *meter, mt_step *step, double issued_ns, double awaited_ns)
 {
     const mt_call *call = &step->event.call;
-    mt_timing *timing = &step->timing;
+    mt_timing *timing = &step->measured->timing;
     bool *unseen_work = &meter->unseen_work[call->device];
-    step->wait_ns = MT_MAX(awaited_ns - issued_ns, 0);
-    timing->own_ns -= step->wait_ns;
+    step->measured->wait_ns = MT_MAX(awaited_ns - issued_ns, 0);
+    timing->own_ns -= step->measured->wait_ns;
     if (call->call_class == MT_CALL_FREE && (*unseen_work || meter->older_work[call->device])) {
         /* How much of the free was its wait cannot be known. */
         const mt_reference *reference = meter->process->reference;
@@ -264,13 +264,13 @@ static uint64_t setup_ns_of(mt_meter *meter, const mt_step *step)
     return step->phase_ns[MT_PHASE_MODULE_LOAD] + step->phase_ns[MT_PHASE_CONTEXT_INIT];
 }
 
-void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
+void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_moment *awaited)
 {
     const mt_call *call = &step->event.call;
     uint64_t origin_ns = meter->process->trace->header.start_ns;
     thread_state *thread = MT_AT(&meter->threads, step->thread);
     double pause_ns = mt_ns(call->start_ns) - mt_ns(thread->seen ? thread->last_end_ns : origin_ns);
-    mt_timing *timing = &step->timing;
+    mt_timing *timing = &step->measured->timing;
     timing->before_ns = pause_ns - MT_MIN((double)thread->profiler_ns, MT_MAX(pause_ns, 0));
     timing->load_ns = mt_ns(setup_ns_of(meter, step));
     timing->own_ns = mt_ns(call->duration_ns - step->phase_ns[MT_PHASE_PROFILER]) - timing->load_ns;
@@ -295,11 +295,12 @@ void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited)
         if (timing->blocks)
             *MT_AT(&meter->samples, step->place->index) =
                 (copy_sample){mt_weight_of(1, call->bytes), mt_timing_busy_ns(timing),
-                              timing->latency_ns, step->wait_ns > USUAL_LATENCY_NS};
+                              timing->latency_ns, step->measured->wait_ns > USUAL_LATENCY_NS};
     } else {
         measure_untimed(meter, step, awaited->observed_ns - issued_ns);
     }
-    step->wait_kernel = step->wait_ns > 0 && awaited->observed_ns > issued_ns ? awaited->kernel : 0;
+    step->measured->wait_kernel =
+        step->measured->wait_ns > 0 && awaited->observed_ns > issued_ns ? awaited->kernel : 0;
 }
 
 double mt_timing_busy_ns(const mt_timing *timing)

@@ -4,6 +4,35 @@
 
 #include "report/analysis/order.h"
 
+/* How a call takes time, in terms that a fix can change and the estimator can replay. The thread
+ * spends before_ns and load_ns, then makes the call:
+ *
+ *   with an operation:  it starts latency_ns later, or turnaround_ns after the GPU work it depends
+ *                       on, whichever is later, and runs for gpu_ns. The call returns return_ns
+ *                       after its end if it blocks, and otherwise after own_ns.
+ *   without:            the call waits for earlier GPU work if `waits`, then takes own_ns.
+ *
+ * Either way, that earlier work lasts held_ns longer than the trace can show. */
+typedef struct {
+    double before_ns; /* the program's own code since the thread's last call */
+    double load_ns;   /* module loading and context creation inside the call */
+    double held_ns;   /* behind a host callback, another process, or a kernel that was not seen */
+    double own_ns;
+    double latency_ns;
+    double turnaround_ns;
+    double gpu_ns;
+    double return_ns; /* negative for a pageable upload, which returns once it is staged */
+    bool has_op;
+    bool blocks;
+    bool waits;
+} mt_timing;
+
+struct mt_measured {
+    mt_timing timing;     /* as it would be untraced */
+    double wait_ns;       /* how long the call waited for earlier GPU work */
+    uint64_t wait_kernel; /* string: the kernel that it waited for; 0 if it was none */
+};
+
 /* Up to this size a copy's time is nearly all fixed cost, and the driver takes a pageable upload
  * into its command buffer instead of staging it. */
 enum {
@@ -42,7 +71,7 @@ void mt_meter_free(mt_meter *meter);
 void mt_meter_note(mt_meter *meter, const mt_step *step);
 
 /* Fills the call's timing, wait_ns and wait_kernel. `awaited` is NULL if it depends on nothing. */
-void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_mark *awaited);
+void mt_meter_measure(mt_meter *meter, mt_step *step, const mt_moment *awaited);
 
 /* How long the call keeps its thread or its stream busy, waiting and set-up aside. */
 double mt_timing_busy_ns(const mt_timing *timing);

@@ -4,6 +4,7 @@
 #define MEMTRACE_REPORT_ANALYSIS_WALK_H
 
 #include "report/analysis/gaps.h"
+#include "report/analysis/timing.h"
 #include "report/load/run.h"
 
 typedef enum {

@@ -33,7 +33,7 @@ static void add_block(mt_arena *arena, size_t step_bytes, uint64_t number)
     arena->end = arena->next + BLOCK_STEPS * step_bytes;
 }
 
-mt_step *mt_arena_take(mt_arena *arena, size_t step_bytes, uint64_t number)
+mt_slot *mt_arena_take(mt_arena *arena, size_t step_bytes, uint64_t number)
 {
     if (arena->next == arena->end)
         add_block(arena, step_bytes, number);

@@ -5,7 +5,7 @@
 #ifndef MEMTRACE_REPORT_LOAD_ARENA_H
 #define MEMTRACE_REPORT_LOAD_ARENA_H
 
-#include "report/load/step.h"
+#include "report/load/slot.h"
 
 enum {
     MT_CACHE_LINE_BYTES = 64
@@ -16,8 +16,8 @@ enum {
 
 /* After calls, operations have the most fields. */
 enum {
-    MT_CALL_STEP_BYTES = MT_WHOLE_LINES(sizeof(mt_step)),
-    MT_OTHER_STEP_BYTES = MT_WHOLE_LINES(offsetof(mt_step, event.op) + sizeof(mt_op)),
+    MT_CALL_STEP_BYTES = MT_WHOLE_LINES(sizeof(mt_slot)),
+    MT_OTHER_STEP_BYTES = MT_WHOLE_LINES(offsetof(mt_slot, step.event.op) + sizeof(mt_op)),
 };
 
 /* Starts to fetch a step that the other thread had last. GCC drops the call unless it inlines it.
@@ -43,7 +43,7 @@ typedef struct {
 } mt_arena;
 
 /* The step is not zeroed. Numbers must rise, and all the steps of an arena are of one size. */
-mt_step *mt_arena_take(mt_arena *arena, size_t step_bytes, uint64_t number);
+mt_slot *mt_arena_take(mt_arena *arena, size_t step_bytes, uint64_t number);
 
 /* Says that the steps below `number` are needed until those below `until` are done with. */
 void mt_arena_pin(mt_arena *arena, uint64_t number, uint64_t until);

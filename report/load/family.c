@@ -1,5 +1,7 @@
 #include "report/load/family.h"
 
+#include "report/load/slot.h"
+
 void mt_family_begin(mt_step *call)
 {
     const mt_call *record = &call->event.call;
@@ -7,7 +9,8 @@ void mt_family_begin(mt_step *call)
                    record->call_class == MT_CALL_GRAPH_LAUNCH ||
                    ((record->call_class == MT_CALL_COPY || record->call_class == MT_CALL_MEMSET) &&
                     record->bytes > 0);
-    call->resolved = !(has_ops && mt_call_ran(record) && (record->flags & MT_FLAG_TIMED));
+    mt_joining_of(call)->resolved =
+        !(has_ops && mt_call_ran(record) && (record->flags & MT_FLAG_TIMED));
 }
 
 static bool is_last_op(const mt_step *call, const mt_op *op)
@@ -18,7 +21,7 @@ static bool is_last_op(const mt_step *call, const mt_op *op)
     /* A peer copy that goes through the host moves each byte twice, as may one between arrays. */
     bool staged = (record->direction == MT_DIR_P2P && mt_crosses_link(op->direction)) ||
                   (record->src_kind == MT_KIND_ARRAY && record->dst_kind == MT_KIND_ARRAY);
-    return call->covered_bytes / (staged ? 2 : 1) >= record->bytes;
+    return mt_joining_of(call)->covered_bytes / (staged ? 2 : 1) >= record->bytes;
 }
 
 static void append(mt_step **first, mt_step **last, mt_step *member)
@@ -30,14 +33,14 @@ static void append(mt_step **first, mt_step **last, mt_step *member)
 static void add_op(mt_step *call, mt_step *step)
 {
     const mt_op *op = &step->event.op;
-    append(&call->ops, &call->last_op, step);
+    append(&call->ops, &mt_joining_of(call)->last_op, step);
     if (mt_step_is_timed_op(step)) {
         call->gpu_start_ns = call->timed ? MT_MIN(call->gpu_start_ns, op->start_ns) : op->start_ns;
         call->gpu_end_ns = MT_MAX(call->gpu_end_ns, MT_END_NS(op));
         call->timed = true;
     }
-    call->covered_bytes += op->kind == MT_OP_COPY ? op->bytes : 0;
-    call->resolved = call->resolved || is_last_op(call, op);
+    mt_joining_of(call)->covered_bytes += op->kind == MT_OP_COPY ? op->bytes : 0;
+    mt_joining_of(call)->resolved = mt_joining_of(call)->resolved || is_last_op(call, op);
 }
 
 /* Phases overlap: the driver's calls nest, and CUPTI reports some of the same stretches again. Each
@@ -45,17 +48,18 @@ static void add_op(mt_step *call, mt_step *step)
 static void add_phase(mt_step *call, const mt_phase *phase)
 {
     uint64_t end_ns = MT_MIN(MT_END_NS(phase), MT_END_NS(&call->event));
-    uint64_t new_from_ns = MT_MIN(MT_MAX(phase->start_ns, call->phase_until_ns), end_ns);
-    if (phase->kind == MT_PHASE_PROFILER && call->phase_kind != MT_PHASE_PROFILER) {
+    uint64_t new_from_ns =
+        MT_MIN(MT_MAX(phase->start_ns, mt_joining_of(call)->phase_until_ns), end_ns);
+    if (phase->kind == MT_PHASE_PROFILER && mt_joining_of(call)->phase_kind != MT_PHASE_PROFILER) {
         uint64_t shared_ns =
-            MT_MIN(new_from_ns - phase->start_ns, call->phase_ns[call->phase_kind]);
-        call->phase_ns[call->phase_kind] -= shared_ns;
+            MT_MIN(new_from_ns - phase->start_ns, call->phase_ns[mt_joining_of(call)->phase_kind]);
+        call->phase_ns[mt_joining_of(call)->phase_kind] -= shared_ns;
         call->phase_ns[MT_PHASE_PROFILER] += shared_ns;
     }
     if (end_ns > new_from_ns) {
         call->phase_ns[phase->kind] += end_ns - new_from_ns;
-        call->phase_until_ns = end_ns;
-        call->phase_kind = (mt_phase_kind)phase->kind;
+        mt_joining_of(call)->phase_until_ns = end_ns;
+        mt_joining_of(call)->phase_kind = (mt_phase_kind)phase->kind;
     }
 }
 
@@ -69,7 +73,7 @@ void mt_family_add(mt_step *call, mt_step *member)
     else if (member->event.part.hash)
         call->hash = member->event.part.hash;
     else
-        append(&call->parts, &call->last_part, member);
+        append(&call->parts, &mt_joining_of(call)->last_part, member);
 }
 
 static bool fits(const mt_step *part, const mt_op *op, uint64_t room_bytes)
@@ -133,7 +137,7 @@ static void match_batch(mt_step *call)
 void mt_family_finish(mt_step *call)
 {
     mt_call *record = &call->event.call;
-    call->finished = true;
+    mt_joining_of(call)->finished = true;
     if (record->call_class != MT_CALL_COPY)
         return;
     if (record->flags & MT_FLAG_BATCH) {

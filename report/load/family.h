@@ -4,10 +4,10 @@
 
 #include "report/load/step.h"
 
-/* Sets `resolved` unless the call waits for operations. */
+/* Sets the joiner's `resolved` unless the call waits for operations. */
 void mt_family_begin(mt_step *call);
 
-/* Sets the call's `resolved` once no more operations can follow. */
+/* Sets it once no more operations can follow. */
 void mt_family_add(mt_step *call, mt_step *member);
 
 /* Draws the conclusions that need the whole family. */

@@ -100,9 +100,9 @@ mt_step *mt_join_next(mt_join *join)
     const mt_batch *batch = join->current;
     size_t ahead = join->taken_steps + PREFETCH_STEPS;
     if (ahead < join->step_count && batch->is_call[ahead])
-        mt_prefetch_step(batch->steps[ahead], MT_CALL_STEP_BYTES);
+        mt_prefetch_step(mt_slot_of(batch->steps[ahead]), MT_CALL_STEP_BYTES);
     else if (ahead < join->step_count)
-        mt_prefetch_step(batch->steps[ahead], MT_OTHER_STEP_BYTES);
+        mt_prefetch_step(mt_slot_of(batch->steps[ahead]), MT_OTHER_STEP_BYTES);
 
     mt_step *step = batch->steps[join->taken_steps++];
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;

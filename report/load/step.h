@@ -11,30 +11,12 @@ enum {
     MT_MAX_DEVICES = 256
 };
 
-/* How a call takes time, in terms that a fix can change and the estimator can replay. The thread
- * spends before_ns and load_ns, then makes the call:
- *
- *   with an operation:  it starts latency_ns later, or turnaround_ns after the GPU work it depends
- *                       on, whichever is later, and runs for gpu_ns. The call returns return_ns
- *                       after its end if it blocks, and otherwise after own_ns.
- *   without:            the call waits for earlier GPU work if `waits`, then takes own_ns.
- *
- * Either way, that earlier work lasts held_ns longer than the trace can show. */
-typedef struct {
-    double before_ns; /* the program's own code since the thread's last call */
-    double load_ns;   /* module loading and context creation inside the call */
-    double held_ns;   /* behind a host callback, another process, or a kernel that was not seen */
-    double own_ns;
-    double latency_ns;
-    double turnaround_ns;
-    double gpu_ns;
-    double return_ns; /* negative for a pageable upload, which returns once it is staged */
-    bool has_op;
-    bool blocks;
-    bool waits;
-} mt_timing;
-
 typedef struct mt_step mt_step;
+typedef struct mt_measured mt_measured;
+
+enum {
+    MT_MEASURED_BYTES = 120
+};
 
 /* A step that is no call ends with its event's fields: what follows them must not be read. */
 struct mt_step {
@@ -52,7 +34,6 @@ struct mt_step {
     /* Copy operations: the parts of a batch that it moved, linked by `next_moved`. */
     mt_step *moved;
     mt_step *next_moved;
-    mt_step *queued_next; /* the joiner's own */
 
     /* For a free, `bytes` and `dst_kind` are those of the allocation, if it was seen. */
     mt_event event;
@@ -71,20 +52,8 @@ struct mt_step {
     uint64_t phase_ns[MT_PHASE_COUNT];
     uint64_t hash; /* of a copy's content; 0 if not known */
     bool timed;    /* it has an operation with times; those span gpu_start_ns to gpu_end_ns */
-
-    /* Calls only, the joiner's own. */
-    bool resolved;
-    bool finished;
-    mt_phase_kind phase_kind;
-    uint64_t phase_until_ns;
-    uint64_t covered_bytes;
-    mt_step *last_op;
-    mt_step *last_part;
-
-    /* Calls only, filled by report/analysis/timeline.h. */
-    mt_timing timing;     /* as it would be untraced */
-    double wait_ns;       /* how long the call waited for earlier GPU work */
-    uint64_t wait_kernel; /* string: the kernel that it waited for; 0 if it was none */
+    /* How the call took its time. The joiner gives it zeroed room, which the analysis fills. */
+    mt_measured *measured;
 };
 
 /* Times are below MT_MAX_NS, and a signed number converts in one instruction. */

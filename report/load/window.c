@@ -53,18 +53,19 @@ struct mt_window {
 
 static mt_step *new_step(mt_window *window, const mt_event *event)
 {
-    mt_step *step = NULL;
+    mt_slot *slot = NULL;
     if (event->type == MT_EVENT_CALL) {
-        step = mt_arena_take(&window->call_arena, MT_CALL_STEP_BYTES, window->read_count);
-        memset(&step->ordinal, 0, sizeof *step - offsetof(mt_step, ordinal));
-        step->event = *event;
+        slot = mt_arena_take(&window->call_arena, MT_CALL_STEP_BYTES, window->read_count);
+        memset(&slot->step.ordinal, 0, sizeof *slot - offsetof(mt_slot, step.ordinal));
+        slot->step.event = *event;
+        slot->step.measured = (mt_measured *)slot->measured;
     } else {
-        step = mt_arena_take(&window->other_arena, MT_OTHER_STEP_BYTES, window->read_count);
-
-        memcpy(&step->event, event, offsetof(mt_event, op) + sizeof(mt_op));
+        slot = mt_arena_take(&window->other_arena, MT_OTHER_STEP_BYTES, window->read_count);
+        memcpy(&slot->step.event, event, offsetof(mt_event, op) + sizeof(mt_op));
     }
-    memset(step, 0, offsetof(mt_step, event));
+    memset(slot, 0, offsetof(mt_slot, step.event));
 
+    mt_step *step = &slot->step;
     mt_sanitize_event(&step->event);
     step->sort = mt_sort_of(&step->event);
     return step;
@@ -157,7 +158,7 @@ static void read_event(mt_window *window)
             !(event->coverage.sees & MT_SEES_GPU) && event->coverage.cause != MT_COVERAGE_SAMPLING;
     step->host_timed = window->host_timed;
 
-    *(window->first ? &window->last->queued_next : &window->first) = step;
+    *(window->first ? &mt_slot_of(window->last)->queued_next : &window->first) = step;
     window->last = step;
     window->read_count++;
 }
@@ -167,7 +168,8 @@ static bool is_ready(const mt_window *window, const mt_step *step)
     const mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
     if (!call)
         return window->now_ns > step->event.start_ns + HOLD_NS;
-    return call->finished || (call->resolved && window->now_ns > MT_END_NS(&call->event) + HOLD_NS);
+    return mt_joining_of(call)->finished ||
+           (mt_joining_of(call)->resolved && window->now_ns > MT_END_NS(&call->event) + HOLD_NS);
 }
 
 static bool has_room(const mt_window *window)
@@ -220,7 +222,7 @@ static void finish_call(mt_window *window, mt_step *step)
         thread->last_call = NULL;
     if (mt_map_get(&window->calls, call->correlation) == step)
         mt_map_remove(&window->calls, call->correlation);
-    if (!step->resolved && call->call_class == MT_CALL_COPY) {
+    if (!mt_joining_of(step)->resolved && call->call_class == MT_CALL_COPY) {
         if (window->expired.count == MAX_EXPIRED)
             mt_map_clear(&window->expired, NULL);
         mt_map_put(&window->expired, call->correlation, window);
@@ -252,11 +254,11 @@ static mt_step *next_step(mt_window *window)
     mt_step *step = window->first;
     if (!step)
         return NULL;
-    window->first = step->queued_next;
+    window->first = mt_slot_of(step)->queued_next;
     window->handed_count++;
 
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
-    if (call && !call->finished)
+    if (call && !mt_joining_of(call)->finished)
         finish_call(window, call);
     if (!call && step->event.type == MT_EVENT_OP)
         abandon_early_ops(window, step->event.op.correlation);

@@ -47,8 +47,8 @@ static void split(blocking *state, const mt_step *step)
         double ns;
     } pieces[] = {
         {PART_profiler, mt_ns(step->phase_ns[MT_PHASE_PROFILER])},
-        {PART_setup, step->timing.load_ns},
-        {PART_waiting, step->wait_ns},
+        {PART_setup, step->measured->timing.load_ns},
+        {PART_waiting, step->measured->wait_ns},
         {PART_transfer, MT_MIN(mt_ns(step->gpu_end_ns), end_ns) - mt_ns(step->gpu_start_ns)},
         {mt_is_staged(call) && call->dst_kind == MT_KIND_PAGEABLE ? PART_staging : PART_return,
          end_ns - mt_ns(step->gpu_end_ns)},
@@ -66,19 +66,19 @@ static void split(blocking *state, const mt_step *step)
 static void take_step(void *context, const mt_step *step)
 {
     blocking *state = context;
-    if (!step->selected || !step->timing.blocks)
+    if (!step->selected || !step->measured->timing.blocks)
         return;
     split(state, step);
     waiter *site = MT_AT(&state->waiters, step->place->site->index);
-    double wait_ns = step->wait_kernel ? step->wait_ns : 0;
+    double wait_ns = step->measured->wait_kernel ? step->measured->wait_ns : 0;
     site->site = step->place->site;
     site->count++;
     site->wait_ns += wait_ns;
-    site->copy_ns += mt_timing_busy_ns(&step->timing);
+    site->copy_ns += mt_timing_busy_ns(&step->measured->timing);
     if (wait_ns > site->longest_wait_ns) {
         site->longest_wait_ns = wait_ns;
-        site->kernel =
-            mt_sites_name(state->process->sites, state->process->trace, step->wait_kernel);
+        site->kernel = mt_sites_name(state->process->sites, state->process->trace,
+                                     step->measured->wait_kernel);
     }
 }
 

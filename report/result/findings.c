@@ -78,9 +78,10 @@ static void count_active_time(findings *state, const mt_step *step)
     bool makes_context =
         call->call_class == MT_CALL_CONTEXT_INIT || call->call_class == MT_CALL_RESET;
     /* With wrappers alone there is no phase, and the timing has the context in its first call. */
-    double context_ns = call->call_class == MT_CALL_MODULE_LOAD
-                            ? mt_ns(step->phase_ns[MT_PHASE_CONTEXT_INIT])
-                            : step->timing.load_ns - mt_ns(step->phase_ns[MT_PHASE_MODULE_LOAD]);
+    double context_ns =
+        call->call_class == MT_CALL_MODULE_LOAD
+            ? mt_ns(step->phase_ns[MT_PHASE_CONTEXT_INIT])
+            : step->measured->timing.load_ns - mt_ns(step->phase_ns[MT_PHASE_MODULE_LOAD]);
     state->aside_ns += makes_context
                            ? call->duration_ns
                            : (uint64_t)MT_MAX(context_ns, 0) + step->phase_ns[MT_PHASE_PROFILER];

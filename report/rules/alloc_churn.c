@@ -28,15 +28,16 @@ static void observe(mt_check *check, const mt_step *step)
         if (call->dst_kind == MT_KIND_PINNED || call->dst_kind == MT_KIND_UNKNOWN)
             return;
         site_state *site = mt_check_site(check, step->owner);
-        site->pool_misses += mt_churn_observe(check, step) && step->timing.own_ns > POOL_MISS_NS;
+        site->pool_misses +=
+            mt_churn_observe(check, step) && step->measured->timing.own_ns > POOL_MISS_NS;
         if (call->call_class == MT_CALL_FREE && (call->flags & MT_FLAG_ASYNC))
             state->freed_to_pool = step->owner;
-    } else if (state->freed_to_pool && step->timing.own_ns > POOL_MISS_NS) {
+    } else if (state->freed_to_pool && step->measured->timing.own_ns > POOL_MISS_NS) {
         /* A pool releases its memory inside the next synchronise, or a trim. */
         site_state *site = mt_check_site(check, state->freed_to_pool);
-        site->churn.tally.busy_ns += step->timing.own_ns - PLAIN_SYNC_NS;
+        site->churn.tally.busy_ns += step->measured->timing.own_ns - PLAIN_SYNC_NS;
         if (call->call_class != MT_CALL_POOL_TRIM)
-            site->hidden_release_ns += step->timing.own_ns - PLAIN_SYNC_NS;
+            site->hidden_release_ns += step->measured->timing.own_ns - PLAIN_SYNC_NS;
         mt_check_claim(check, step->ordinal);
         state->freed_to_pool = NULL;
     }

@@ -16,7 +16,8 @@ enum {
 /* The thread's last call, if it was a blocking copy from pinned memory. */
 typedef struct {
     bool exists;
-    mt_step step;         /* its relatives are gone */
+    mt_step step; /* its relatives are gone */
+    mt_measured measured;
     mt_tally *chained_to; /* of the copy before it, if the two are a chain */
 } last_copy;
 
@@ -39,7 +40,7 @@ static bool could_overlap(const mt_call *first, const mt_step *second)
     const mt_call *next = &second->event.call;
     uint64_t next_host = mt_host_address(next);
     bool apart = next_host >= first->src + first->bytes || first->src >= next_host + next->bytes;
-    return second->timing.before_ns < NO_WORK_NS ||
+    return second->measured->timing.before_ns < NO_WORK_NS ||
            (first->direction == MT_DIR_H2D && next->direction == MT_DIR_H2D && apart);
 }
 
@@ -48,6 +49,7 @@ static void observe(mt_check *check, const mt_step *step)
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
     last_copy *last = MT_AT(&state->threads, step->thread);
+    last->step.measured = &last->measured;
     const mt_step *first = &last->step;
     site_state *site = last->exists ? mt_check_site(check, first->place) : NULL;
     bool chained =
@@ -60,13 +62,15 @@ static void observe(mt_check *check, const mt_step *step)
     if (chained && (mt_sees_launches(step) || site->timed_count > site->breaks)) {
         mt_tally_add(&site->tally, first);
         mt_check_claim(check, first->ordinal);
-        site->trip_ns += first->timing.latency_ns + first->timing.return_ns;
+        site->trip_ns += first->measured->timing.latency_ns + first->measured->timing.return_ns;
         site->timed_count += first->timed;
     }
     last->exists = mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED &&
                    !(call->flags & MT_FLAG_ASYNC);
-    if (last->exists)
+    if (last->exists) {
         last->step = *step;
+        last->measured = *step->measured;
+    }
 }
 
 static void conclude(mt_check *check)

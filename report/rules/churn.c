@@ -11,8 +11,8 @@ bool mt_churn_observe(mt_check *check, const mt_step *step)
     if (step->event.call.call_class == MT_CALL_FREE) {
         churn->live -= churn->live > 0;
         churn->frees++;
-        churn->waiting_frees += step->wait_ns > 0;
-        churn->tally.busy_ns += mt_timing_busy_ns(&step->timing);
+        churn->waiting_frees += step->measured->wait_ns > 0;
+        churn->tally.busy_ns += mt_timing_busy_ns(&step->measured->timing);
         mt_check_claim(check, step->ordinal);
         return false;
     }

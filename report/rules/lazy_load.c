@@ -21,7 +21,9 @@ static double load_ns_of(const mt_check *check, const mt_step *step)
     if (call->call_class != MT_CALL_MODULE_LOAD)
         return (double)step->phase_ns[MT_PHASE_MODULE_LOAD];
     const char *api = mt_trace_string(check->process->trace, call->api);
-    return strncmp(api, "cuModuleLoad", strlen("cuModuleLoad")) == 0 ? 0 : step->timing.load_ns;
+    return strncmp(api, "cuModuleLoad", strlen("cuModuleLoad")) == 0
+               ? 0
+               : step->measured->timing.load_ns;
 }
 
 static void observe(mt_check *check, const mt_step *step)

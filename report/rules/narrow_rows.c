@@ -53,7 +53,7 @@ static void observe(mt_check *check, const mt_step *step)
         return;
     site_state *site = mt_check_site(check, step->place);
     if (!unmeasured) {
-        site->measured.busy_ns += mt_timing_busy_ns(&step->timing);
+        site->measured.busy_ns += mt_timing_busy_ns(&step->measured->timing);
         site->measured.contiguous_ns += contiguous_ns;
         site->measured.rows_ns += rows_ns;
     }

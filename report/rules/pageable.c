@@ -75,11 +75,12 @@ static void observe(mt_check *check, const mt_step *step)
     mt_copy_time pinned = pinned_time(check->reference, call);
     double pinned_ns = async ? pinned.async_ns : pinned.blocking_ns;
     bool is_first = !*MT_AT(&check->sites, step->place->index);
-    double gain_ns = mt_timing_busy_ns(&step->timing) -
-                     one_time_ns(check, step, &step->timing, is_first) - pinned_ns;
+    double gain_ns = mt_timing_busy_ns(&step->measured->timing) -
+                     one_time_ns(check, step, &step->measured->timing, is_first) - pinned_ns;
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
-    if (async && step->timing.blocks)
-        gain_ns += MT_MIN(pinned_ns + step->wait_ns, MT_MAX(step->timing.before_ns, 0));
+    if (async && step->measured->timing.blocks)
+        gain_ns += MT_MIN(pinned_ns + step->measured->wait_ns,
+                          MT_MAX(step->measured->timing.before_ns, 0));
     if (gain_ns <= 0)
         return;
 
@@ -91,7 +92,7 @@ static void observe(mt_check *check, const mt_step *step)
         mt_copy_time_of(check->reference, call->direction, MT_KIND_PAGEABLE, call->bytes);
     mt_buffers_add(&state->buffers, &site->plan, call, gain_ns, usual.blocking_ns - pinned_ns);
     site->pinned_ns += pinned_ns;
-    if (async && (step->timing.blocks || !step->timed)) {
+    if (async && (step->measured->timing.blocks || !step->timed)) {
         site->blocked_async++;
         state->just_blocked = site;
     }

@@ -43,7 +43,7 @@ static void observe(mt_check *check, const mt_step *step)
             mt_map_clear(&state->downloads, free);
         *(download *)mt_map_obtain(&state->downloads, content, sizeof(download)) =
             (download){step->ordinal, step->place, call->src, step->launches,
-                       mt_timing_busy_ns(&step->timing)};
+                       mt_timing_busy_ns(&step->measured->timing)};
         return;
     }
     download *first = mt_map_remove(&state->downloads, content);

@@ -115,7 +115,7 @@ void mt_check_end(mt_check *check)
 void mt_tally_add(mt_tally *tally, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    double busy_ns = mt_timing_busy_ns(&step->timing);
+    double busy_ns = mt_timing_busy_ns(&step->measured->timing);
     tally->count++;
     tally->bytes += call->bytes;
     tally->directions |= UINT64_C(1) << call->direction;

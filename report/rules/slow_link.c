@@ -64,7 +64,7 @@ static void observe_copy(mt_check *check, const mt_step *step)
     if (buffer) {
         local_ns = mt_copy_time_of(check->reference, call->direction, MT_KIND_PINNED, call->bytes)
                        .async_ns;
-        if (step->timed && step->timing.gpu_ns < MIN_SLOWDOWN * local_ns)
+        if (step->timed && step->measured->timing.gpu_ns < MIN_SLOWDOWN * local_ns)
             buffer = NULL;
     }
     if (!buffer && link_share(check->reference) == 1)

@@ -228,7 +228,7 @@ static bool propose(mt_check *check, const mt_finding *finding, const mt_step *s
     bool stays_async = call->direction == MT_DIR_D2D ||
                        ((call->flags & MT_FLAG_ASYNC) && mt_host_kind(call) == MT_KIND_PINNED);
     mt_timing_drop(timing);
-    timing->waits = timing->waits && step->wait_ns > SHORT_WAIT_NS;
+    timing->waits = timing->waits && step->measured->wait_ns > SHORT_WAIT_NS;
     timing->has_op = stays_async && step->timed;
     timing->gpu_ns = share * whole->time.async_ns;
     timing->own_ns = share * (whole->pack_ns + (timing->has_op ? 0 : whole->time.blocking_ns));

@@ -19,7 +19,7 @@ static bool was_staged(const mt_check *check, const mt_step *step)
     double direct_ns = peer_ns(check, MT_CURVE_PEER_DIRECT, step->event.call.bytes);
     double staged_ns = peer_ns(check, MT_CURVE_PEER_STAGED, step->event.call.bytes);
     return step->timed && staged_ns > 2 * direct_ns &&
-           2 * step->timing.gpu_ns > direct_ns + staged_ns;
+           2 * step->measured->timing.gpu_ns > direct_ns + staged_ns;
 }
 
 static void observe(mt_check *check, const mt_step *step)

@@ -121,7 +121,7 @@ static void observe_launch(mt_check *check, const mt_step *step)
     bool reuses = false;
     for (const mt_step *part = step->parts; part; part = part->next)
         reuses |= is_reuse(state, site, &part->event.part);
-    double kernel_ns = step->timing.gpu_ns;
+    double kernel_ns = step->measured->timing.gpu_ns;
     double bus_ns = bus_ns_of(check, memory.bytes);
     bool is_bus_bound = kernel_ns <= BUS_BOUND_PASSES * bus_ns;
     site->launches++;
@@ -151,7 +151,7 @@ static void observe(mt_check *check, const mt_step *step)
         if (step->parts && step->timed)
             observe_launch(check, step);
     } else if (call->call_class != MT_CALL_FREE) {
-        state->syncs += step->timing.waits;
+        state->syncs += step->measured->timing.waits;
     } else if (call->dst_kind == MT_KIND_PINNED && state->pointers.count) {
         ++*(uint64_t *)mt_map_obtain(&state->generations, call->dst + call->bytes,
                                      sizeof(uint64_t));

@@ -158,7 +158,7 @@ static void add_call(database *state, const mt_step *step)
     INSERT(state, calls, call_id(state, step), number(state->process_id),
            site_id(state, step->place->site), number(call->thread), moment(state, call->start_ns),
            number(call->duration_ns),
-           number_if(step->timed || step->wait_ns > 0, (uint64_t)step->wait_ns),
+           number_if(step->timed || step->measured->wait_ns > 0, (uint64_t)step->measured->wait_ns),
            trace_text(state, mt_trace_string(trace, call->api)),
            text(mt_call_class_name(call->call_class)), nonzero(call->bytes), number(call->result),
            number((call->flags & MT_FLAG_CAPTURED) != 0),

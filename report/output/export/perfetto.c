@@ -171,7 +171,7 @@ static void put_call(writer *state, const mt_step *step)
                 call->duration_ns);
     put_site(state, step->place->site);
     put_number(state, "bytes", call->bytes);
-    put_number(state, "wait_ns", (uint64_t)step->wait_ns);
+    put_number(state, "wait_ns", (uint64_t)step->measured->wait_ns);
     put_number(state, "error", call->result);
     put_number(state, "captured", (call->flags & MT_FLAG_CAPTURED) != 0);
     if (call->range)

@@ -105,9 +105,9 @@ static const char *call_category(const mt_step *step)
 {
     uint64_t call_class = step->event.call.call_class;
     double half_ns = (double)step->event.duration_ns / 2;
-    if (step->wait_ns > half_ns)
+    if (step->measured->wait_ns > half_ns)
         call_class = MT_CALL_SYNC_DEVICE;
-    else if (step->timing.load_ns > half_ns)
+    else if (step->measured->timing.load_ns > half_ns)
         call_class = MT_CALL_MODULE_LOAD;
     switch (call_class) {
     case MT_CALL_COPY:
@@ -137,7 +137,8 @@ static void add_call(mt_lanes *all, const mt_step *step)
     add(lane_of(all, MT_LANE_THREAD, 0, call->thread), call_category(step), &mark);
     add_to_site(all, step->owner, &mark);
     if (call->call_class == MT_CALL_COPY || mt_is_allocation_class(call->call_class))
-        all->memory_call_ns += (double)call->duration_ns - step->wait_ns - step->timing.load_ns;
+        all->memory_call_ns +=
+            (double)call->duration_ns - step->measured->wait_ns - step->measured->timing.load_ns;
 }
 
 static void add_work(mt_lanes *all, const mt_step *step)
