@@ -61,6 +61,7 @@ typedef struct {
     X(peer_3d, mt_address)    /* cudaMemcpy3DPeerParms */                                          \
     X(driver_2d, mt_address)  /* CUDA_MEMCPY2D */                                                  \
     X(driver_3d, mt_address)  /* CUDA_MEMCPY3D, or CUDA_MEMCPY3D_PEER, which is laid out alike */  \
+    X(graph_node, mt_address) /* CUgraphNodeParams */                                              \
     X(count, size_t)          /* of a batch, whose lists follow */                                 \
     X(dsts, mt_address)                                                                            \
     X(srcs, mt_address)                                                                            \

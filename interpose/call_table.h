@@ -72,6 +72,16 @@ MT_RUNTIME_PAIR(cudaMemcpy3DBatchAsync, _ptsz, BEFORE_13, 484, 485, COPY, MT_ASY
 MT_RUNTIME_PAIR(cudaMemcpy3DBatchAsync, _ptsz, CHANGED_IN_13, 511, 512, COPY, MT_ASYNC_BATCH,
     count, copies_3d, word, stream)
 
+/* Runtime: copies added to a graph. cudaGraphAddNode is seen by the driver's call beneath it. */
+MT_RUNTIME(cudaGraphAddMemcpyNode, ANY, 290, COPY, MT_FLAG_CAPTURED, word, word, word, word,
+    copy_3d)
+MT_RUNTIME(cudaGraphAddMemcpyNode1D, ANY, 352, COPY, MT_FLAG_CAPTURED, word, word, word, word, dst,
+    src, bytes, kind)
+MT_RUNTIME(cudaGraphAddMemcpyNodeToSymbol, ANY, 350, COPY, MT_FLAG_CAPTURED | MT_FLAG_SYMBOL, word,
+    word, word, word, dst_symbol, src, bytes, offset, kind)
+MT_RUNTIME(cudaGraphAddMemcpyNodeFromSymbol, ANY, 351, COPY, MT_FLAG_CAPTURED | MT_FLAG_SYMBOL,
+    word, word, word, word, dst, src_symbol, bytes, offset, kind)
+
 /* Runtime: memsets */
 MT_RUNTIME_PAIR(cudaMemset, _ptds, ANY, 49, 233, MEMSET, 0, dst, number, bytes)
 MT_RUNTIME_PAIR(cudaMemsetAsync, _ptsz, ANY, 51, 235, MEMSET, MT_FLAG_ASYNC, dst, number, bytes,
@@ -200,6 +210,11 @@ MT_DRIVER_PAIR(cuMemcpy3DBatchAsync, _ptsz, 778, 779, COPY, MT_ASYNC_BATCH, coun
     word, word, stream)
 MT_DRIVER_PAIR(cuMemcpy3DBatchAsync_v2, _ptsz, 798, 799, COPY, MT_ASYNC_BATCH, count, copies_3d,
     word, stream)
+
+/* Driver: copies added to a graph. Other sorts of node get no record. */
+MT_DRIVER(cuGraphAddMemcpyNode, 504, COPY, MT_FLAG_CAPTURED, word, word, word, word, driver_3d)
+MT_DRIVER(cuGraphAddNode, 712, COPY, MT_FLAG_CAPTURED, word, word, word, word, graph_node)
+MT_DRIVER(cuGraphAddNode_v2, 723, COPY, MT_FLAG_CAPTURED, word, word, word, word, word, graph_node)
 
 /* Driver: memsets */
 MT_DRIVER_PAIR(cuMemsetD8_v2, _ptds, 249, 411, MEMSET, 0, dst, fill_8, width)

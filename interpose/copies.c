@@ -45,6 +45,19 @@ typedef struct {
     uint64_t unused;
 } batch_copy;
 
+/* CUgraphNodeParams as it is for a copy. Toolkits before 12.2 lack it. */
+typedef struct {
+    CUgraphNodeType type;
+    int unused[7];
+    CUDA_MEMCPY3D copy;
+} copy_node;
+
+bool mt_node_is_copy(const mt_args *args)
+{
+    const copy_node *node = MT_POINTER(args, graph_node);
+    return node && node->type == CU_GRAPH_NODE_TYPE_MEMCPY;
+}
+
 static side linear(uint64_t address, uint64_t pitch_bytes, uint64_t slice_rows)
 {
     return (side){address, MT_KIND_UNKNOWN, UNSTATED, -1, pitch_bytes, slice_rows};
@@ -177,7 +190,8 @@ static copy read_copy(const mt_args *args)
     if (flat)
         return (copy){DRIVER_SIDE(flat, dst, 0, 0), DRIVER_SIDE(flat, src, 0, 0),
                       flat->WidthInBytes, flat->Height, 1};
-    const CUDA_MEMCPY3D *deep = MT_POINTER(args, driver_3d);
+    const copy_node *node = MT_POINTER(args, graph_node);
+    const CUDA_MEMCPY3D *deep = node ? &node->copy : MT_POINTER(args, driver_3d);
     if (deep)
         return (copy){DRIVER_SIDE(deep, dst, deep->dstHeight, deep->dstZ),
                       DRIVER_SIDE(deep, src, deep->srcHeight, deep->srcZ), deep->WidthInBytes,

@@ -14,4 +14,7 @@ void mt_copy_describe_item(const mt_args *args, size_t index, mt_part *part);
 /* The kind of an address that a call takes to be on the device. */
 mt_kind mt_device_memory_kind(uint64_t address);
 
+/* Whether a call that can add any sort of node to a graph adds a copy. */
+bool mt_node_is_copy(const mt_args *args);
+
 #endif

@@ -14,7 +14,8 @@ static uint64_t stream_of(const mt_api *api, const mt_args *args)
     uint64_t stream = config          ? (uintptr_t)config->stream
                       : driver_config ? (uintptr_t)driver_config->hStream
                                       : MT_NUMBER(args, stream);
-    if (stream || !(MT_HAS(args, stream) || mt_api_queues_work(api)))
+    if (stream || api->traits & MT_FLAG_CAPTURED ||
+        !(MT_HAS(args, stream) || mt_api_queues_work(api)))
         return stream;
     return api->traits & MT_TRAIT_PER_THREAD ? MT_STREAM_PER_THREAD : MT_STREAM_LEGACY;
 }

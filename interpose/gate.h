@@ -14,6 +14,9 @@ typedef enum {
     /* Around launches, and closed to switch GPU timing. If that happens during a launch, CUPTI
      * silently drops the thread's later kernels. */
     MT_GATE_LAUNCH,
+    /* Around the writing of a sample, and closed to finish the trace, which would count a late one
+     * as lost. */
+    MT_GATE_SAMPLE,
     MT_GATE_COUNT
 } mt_gate;
 

@@ -4,6 +4,7 @@
 #include "interpose/coverage.h"
 #include "interpose/message.h"
 #include "interpose/recorder.h"
+#include "interpose/sampler.h"
 #include "interpose/settings.h"
 
 #include <pthread.h>
@@ -34,7 +35,7 @@ typedef struct {
     bool is_first;
     uint64_t change_ns;
     uint64_t length_ns; /* of the last window, which cannot close before it has finished opening */
-} sampler;
+} window_state;
 
 void mt_monitor_count_timed_call(void)
 {
@@ -67,7 +68,7 @@ static uint64_t keep_timer(uint64_t now_ns)
     return now_ns < on_ns ? on_ns : now_ns < off_ns ? off_ns : NEVER;
 }
 
-static uint64_t keep_windows(sampler *windows, uint64_t now_ns)
+static uint64_t keep_windows(window_state *windows, uint64_t now_ns)
 {
     uint64_t state = mt_coverage_state();
     if (!mt_setting()->light || !(state & MT_SEES_GPU))
@@ -104,7 +105,7 @@ static void *run(void *unused)
     (void)unused;
     mt_thread_is_busy = true;
     pthread_setname_np(pthread_self(), "memtrace");
-    sampler windows = {true, NEVER, WINDOW_NS};
+    window_state windows = {true, NEVER, WINDOW_NS};
     uint64_t flush_ns = mt_now_ns() + FLUSH_INTERVAL_NS;
     for (mt_writer *writer = NULL; (writer = mt_recorder_writer()) != NULL;) {
         uint64_t now_ns = mt_now_ns();
@@ -114,7 +115,9 @@ static void *run(void *unused)
             mt_coverage_flush();
         }
         uint64_t timer_ns = keep_timer(now_ns);
-        sleep_until(earlier(flush_ns, earlier(timer_ns, keep_windows(&windows, now_ns))));
+        uint64_t window_ns = keep_windows(&windows, now_ns);
+        uint64_t sample_ns = mt_sampler_run(mt_now_ns());
+        sleep_until(earlier(earlier(flush_ns, timer_ns), earlier(window_ns, sample_ns)));
     }
     return NULL;
 }
@@ -129,6 +132,7 @@ void mt_monitor_start(void)
     __atomic_store_n(&timed_calls, 0, __ATOMIC_RELAXED);
     mt_coverage_hold(MT_HOLD_PROFILER_API, mt_setting()->profiler_api);
     keep_timer(mt_now_ns());
+    mt_sampler_start();
 
     /* The thread inherits this mask, and so never takes a signal meant for the program. */
     sigset_t all;

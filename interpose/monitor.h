@@ -1,5 +1,5 @@
 /* memtrace's one thread. It flushes CUPTI, marks the trace alive, keeps the user's delay and
- * duration, and opens and closes light mode's windows. Any thread may call. */
+ * duration, opens and closes light mode's windows, and runs the sampler. Any thread may call. */
 #ifndef MEMTRACE_INTERPOSE_MONITOR_H
 #define MEMTRACE_INTERPOSE_MONITOR_H
 

@@ -7,6 +7,7 @@
 #include "interpose/paths.h"
 #include "interpose/process.h"
 #include "interpose/recorder.h"
+#include "interpose/sampler.h"
 
 #include <errno.h>
 
@@ -84,6 +85,7 @@ static void enter(const mt_sighting *sighting)
         mt_writer *writer = mt_recorder_writer();
         if (writer)
             mt_writer_count_lost(writer, 1);
+        mt_sampler_note_return(thread, mt_now_ns());
         open->api = NULL;
     }
     if (open->api)
@@ -144,6 +146,7 @@ static void leave(const mt_sighting *sighting, int result)
             start_for_wrapper();
         if (mt_recorder_writer())
             mt_call_close(thread, result, end_ns);
+        mt_sampler_note_return(thread, end_ns);
         open->api = NULL;
     } else if (open->phase == sighting->api) {
         bool is_load = open->phase->call_class == MT_CALL_MODULE_LOAD;

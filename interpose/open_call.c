@@ -4,6 +4,7 @@
 #include "interpose/cache.h"
 #include "interpose/clock.h"
 #include "interpose/content.h"
+#include "interpose/copies.h"
 #include "interpose/coverage.h"
 #include "interpose/describe.h"
 #include "interpose/driver.h"
@@ -13,6 +14,7 @@
 #include "interpose/paths.h"
 #include "interpose/process.h"
 #include "interpose/recorder.h"
+#include "interpose/sampler.h"
 #include "interpose/settings.h"
 #include "interpose/stacks.h"
 #include "interpose/system.h"
@@ -96,6 +98,11 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
         mt_args_gather(&open->args, api, sighting->places);
     else
         mt_args_unpack(&open->args, api, sighting->params);
+    if (MT_HAS(&open->args, graph_node) && !mt_node_is_copy(&open->args)) {
+        open->api = NULL;
+        return;
+    }
+    mt_sampler_note_call(thread);
 
     mt_call *call = &open->event.call;
     open->event.type = MT_EVENT_CALL;
@@ -121,7 +128,8 @@ void mt_call_open(mt_thread *thread, const mt_sighting *sighting, uint64_t cover
         call->api = name_id(api);
     }
     open->counts_faults =
-        api->call_class == MT_CALL_COPY && call->bytes >= MIN_BYTES_TO_COUNT_FAULTS &&
+        api->call_class == MT_CALL_COPY && !(call->flags & MT_FLAG_CAPTURED) &&
+        call->bytes >= MIN_BYTES_TO_COUNT_FAULTS &&
         (call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE);
     if (open->counts_faults) {
         /* A buffer that the thread has just allocated and filled shows in the faults before. */
@@ -237,7 +245,8 @@ static void complete_success(mt_thread *thread)
     mt_open_call *open = &thread->call;
     mt_call *call = &open->event.call;
     mt_describe_outcome(open->api, &open->args, call);
-    if (call->call_class != MT_CALL_STREAM_CREATE && is_captured(thread, call->stream)) {
+    if (call->flags & MT_FLAG_CAPTURED ||
+        (call->call_class != MT_CALL_STREAM_CREATE && is_captured(thread, call->stream))) {
         call->flags |= MT_FLAG_CAPTURED;
     } else if (!is_empty(call) && mt_coverage_times_gpu(open->coverage) &&
                mt_coverage_times_gpu(mt_coverage_state())) {

@@ -181,8 +181,17 @@ __attribute__((noinline)) static bool is_library(const mt_python_code *code)
     return verdict & 1;
 }
 
-/* Where a running thread is inside a library is chance, and would make every stack a new one. */
-static void drop_library_frames(mt_python_stack *stack)
+static uint64_t hash_of(const mt_python_stack *stack)
+{
+    if (stack->count == 0)
+        return 0;
+    uint64_t marks[MT_PYTHON_MAX_FRAMES];
+    for (size_t i = 0; i < stack->count; i++)
+        marks[i] = stack->frames[i].code.identity + (uint32_t)stack->frames[i].unit;
+    return (XXH3_64bits(marks, stack->count * sizeof *marks) << 2) + 1 + stack->borrowed;
+}
+
+uint64_t mt_python_drop_library_frames(mt_python_stack *stack)
 {
     size_t first = 0;
     while (first < stack->count && is_library(&stack->frames[first].code))
@@ -195,47 +204,68 @@ static void drop_library_frames(mt_python_stack *stack)
     if (stack->count == MT_PYTHON_MAX_FRAMES)
         stack->count--;
     memmove(stack->frames, stack->frames + first, stack->count * sizeof *stack->frames);
+    return hash_of(stack);
 }
 
-static bool borrow(mt_python_stack *stack)
+static bool walk_main_thread(mt_python_stack *stack)
 {
     stack->mode = MT_PEEK_GUARDED;
-    stack->borrowed = true;
+    stack->is_running = true;
     for (int attempt = 0; attempt < BORROW_ATTEMPTS; attempt++) {
         uint8_t state[MT_PY_THREAD_BYTES];
-        if (read_main_thread(state) && walk(state, stack)) {
-            drop_library_frames(stack);
+        if (read_main_thread(state) && walk(state, stack))
             return true;
-        }
     }
     return false;
 }
 
+static bool borrow(mt_python_stack *stack)
+{
+    stack->borrowed = true;
+    /* Where a running thread is inside a library is chance, and would make every stack a new one.
+     */
+    return walk_main_thread(stack) && mt_python_drop_library_frames(stack);
+}
+
+/* The interpreter clears its flag before it frees any thread's state. */
+static bool is_alive(void)
+{
+    return mt_python_is_found() && python.is_initialized();
+}
+
 static bool read_frames(mt_python_stack *stack, bool on_first_thread, bool may_borrow)
 {
-    /* The interpreter clears this flag before it frees any thread's state. */
-    if (!mt_python_is_found() || !python.is_initialized())
+    if (!is_alive())
         return false;
     stack->mode = on_first_thread ? MT_PEEK_TRUSTED : MT_PEEK_GUARDED;
     uintptr_t own = (uintptr_t)python.this_thread_state();
     uint8_t state[MT_PY_THREAD_BYTES];
     if (own && !(mt_peek(stack->mode, own, sizeof state, state) && walk(state, stack)))
         return false;
+    stack->on_main = stack->count > 0 && !mt_word_at(state, MT_PY_THREAD_NEXT);
     return stack->count > 0 || (may_borrow && !(own && on_first_thread) && borrow(stack));
+}
+
+static void clear(mt_python_stack *stack)
+{
+    stack->count = 0;
+    stack->borrowed = stack->is_running = stack->on_main = false;
 }
 
 static uint64_t capture(mt_python_stack *stack, bool on_first_thread, bool may_borrow)
 {
-    stack->count = 0;
-    stack->borrowed = false;
-    if (!read_frames(stack, on_first_thread, may_borrow) || stack->count == 0) {
+    clear(stack);
+    if (!read_frames(stack, on_first_thread, may_borrow))
         stack->count = 0;
-        return 0;
-    }
-    uint64_t marks[MT_PYTHON_MAX_FRAMES];
-    for (size_t i = 0; i < stack->count; i++)
-        marks[i] = stack->frames[i].code.identity + (uint32_t)stack->frames[i].unit;
-    return (XXH3_64bits(marks, stack->count * sizeof *marks) << 2) + 1 + stack->borrowed;
+    return hash_of(stack);
+}
+
+uint64_t mt_python_capture_main(mt_python_stack *stack)
+{
+    clear(stack);
+    if (!(is_alive() && walk_main_thread(stack)))
+        stack->count = 0;
+    return hash_of(stack);
 }
 
 uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread)
@@ -254,9 +284,9 @@ static uint64_t line_of(const mt_python_stack *stack, const mt_python_frame *fra
 {
     uint64_t line = mt_python_read_line(python.layout, stack->mode, &frame->code, frame->unit);
     mt_python_code now;
-    bool has_changed = stack->borrowed && !(mt_python_read_codes(&python, stack->mode,
-                                                                 &frame->code.address, 1, &now) &&
-                                            now.identity == frame->code.identity);
+    bool has_changed = stack->is_running && !(mt_python_read_codes(&python, stack->mode,
+                                                                   &frame->code.address, 1, &now) &&
+                                              now.identity == frame->code.identity);
     return has_changed ? 0 : line;
 }
 

@@ -19,7 +19,9 @@ typedef struct {
 typedef struct {
     size_t count;
     mt_peek_mode mode;
-    bool borrowed; /* the main thread's frames, since the caller has none */
+    bool borrowed;   /* the main thread's frames, since the caller has none */
+    bool is_running; /* they are another thread's, which goes on while they are read */
+    bool on_main;    /* they are the caller's own, and it started the interpreter */
     mt_python_frame frames[MT_PYTHON_MAX_FRAMES];
 } mt_python_stack;
 
@@ -35,6 +37,12 @@ uint64_t mt_python_capture(mt_python_stack *stack, bool on_first_thread);
 
 /* The same, but never borrows. */
 uint64_t mt_python_capture_own(mt_python_stack *stack, bool on_first_thread);
+
+/* The main thread's frames, for another thread that samples it. */
+uint64_t mt_python_capture_main(mt_python_stack *stack);
+
+/* Drops the frames inside the user's innermost line, and returns the new hash. */
+uint64_t mt_python_drop_library_frames(mt_python_stack *stack);
 
 /* Fills in file, function and line for each frame, as MT_DEFINE_STACK wants them, and returns how
  * many frames that made. `intern` gives the id of a text. */

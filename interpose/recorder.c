@@ -3,6 +3,7 @@
 #include "interpose/cache.h"
 #include "interpose/clock.h"
 #include "interpose/facts.h"
+#include "interpose/gate.h"
 #include "interpose/launcher.h"
 #include "interpose/message.h"
 #include "interpose/output.h"
@@ -14,6 +15,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Writing a sample takes a millisecond at most, once its thread has a CPU. */
+#define SAMPLE_PATIENCE_NS (200 * MT_MS)
 
 MT_STATIC_CACHE(strings, 32768);
 
@@ -113,6 +117,8 @@ void mt_recorder_finish(bool keep)
     mt_writer *open = __atomic_exchange_n(&writer, NULL, __ATOMIC_ACQ_REL);
     if (!open)
         return;
+    mt_gate_close(MT_GATE_SAMPLE, SAMPLE_PATIENCE_NS);
+    mt_gate_open(MT_GATE_SAMPLE);
     mt_thread *thread = mt_thread_current();
     if (thread && thread->lane) {
         mt_lane_release(thread->lane);

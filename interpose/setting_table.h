@@ -17,6 +17,7 @@
     X(PROFILER_API, profiler_api, switch, "0", "0 or 1",                                           \
       "Record only between cudaProfilerStart and cudaProfilerStop")                                \
     X(PAGING, paging, switch, "1", "0 or 1", "Record the faults and migrations of managed memory") \
+    X(SAMPLES, samples, switch, "1", "0 or 1", "Sample the Python line between CUDA calls")        \
     X(CUPTI, cupti, text, "", "a file, a folder or off", "The libcupti to use")                    \
     X(LIBUNWIND, libunwind, text, "", "a file or off", "The libunwind to take call stacks with")   \
     X(RUN_ID, run_id, id, "", "up to 16 hexadecimal digits",                                       \

@@ -19,6 +19,7 @@ typedef struct {
     bool quiet;
     bool profiler_api;
     bool paging;
+    bool samples;
 } mt_settings;
 
 const mt_settings *mt_setting(void);

@@ -9,6 +9,7 @@
 #include "interpose/modules.h"
 #include "interpose/paths.h"
 #include "interpose/recorder.h"
+#include "interpose/sampler.h"
 #include "interpose/settings.h"
 #include "interpose/unwind.h"
 #include "trace/codec.h"
@@ -144,6 +145,8 @@ MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
     mt_python_lines lines;
     lines.key = mt_python_capture(&python, thread->is_first);
     lines.count = 0;
+    if (python.on_main)
+        mt_sampler_follow(thread);
     const mt_call *call = &thread->call.event.call;
     if (python.borrowed && call->call_class == MT_CALL_COPY && call->direction == MT_DIR_H2D)
         mt_handoff_claim(call->src, call->bytes, now_ns, &lines);

@@ -58,7 +58,7 @@ typedef enum {
 typedef enum {
     MT_FLAG_ASYNC = 1 << 0,    /* the Async form of the call; for an allocation, from a pool */
     MT_FLAG_TIMED = 1 << 1,    /* GPU timing was on, so its operations should be in the trace */
-    MT_FLAG_CAPTURED = 1 << 2, /* made during graph capture: nothing ran */
+    MT_FLAG_CAPTURED = 1 << 2, /* captured into a graph, or added to one: nothing ran */
     MT_FLAG_SYMBOL = 1 << 3,   /* copies to or from a symbol, or declares a __managed__ variable */
     MT_FLAG_BATCH = 1 << 4,    /* `argument` items, each an MT_EVENT_PART; `bytes` is their sum */
     MT_FLAG_REGISTER = 1 << 5, /* pins or unpins memory that the program already had */
@@ -205,6 +205,12 @@ typedef enum {
     X(stack)                                                                                       \
     X(api) X(call_class) X(direction) X(src_kind) X(dst_kind) X(device) X(count) X(bytes) X(call_ns)
 
+/* Where Python's main thread was at one moment between two of its CUDA calls. */
+#define MT_SAMPLE_FIELDS(X)                                                                        \
+    X(period_ns) /* since the tracer last looked: the time that the sample stands for */           \
+    X(stack)     /* Python frames only; 0 if the trace had no more room for new ones */            \
+    X(thread)
+
 /* Events that start together are ordered by type, so a call precedes its parts and phases. */
 #define MT_EVENT_TYPES(X)                                                                          \
     X(COVERAGE, coverage)                                                                          \
@@ -214,7 +220,8 @@ typedef enum {
     X(OP, op)                                                                                      \
     X(PAGING, paging)                                                                              \
     X(OVERCOMMIT, overcommit)                                                                      \
-    X(TOTAL, total)
+    X(TOTAL, total)                                                                                \
+    X(SAMPLE, sample)
 
 #define MT_DECLARE_FIELD(name) uint64_t name;
 #define MT_DECLARE_STRUCT(TYPE, name)                                                              \
@@ -321,6 +328,7 @@ typedef struct {
 #define MT_FACT_PAGE_BYTES "page_bytes"
 #define MT_FACT_MODULE_LOADING "module_loading" /* CUDA_MODULE_LOADING, if set */
 #define MT_FACT_NO_STACKS "no_stacks"           /* why there are none */
+#define MT_FACT_SAMPLES "samples" /* Python lines were sampled: the usual interval, in ns */
 /* Facts of a device. */
 #define MT_FACT_GPU "gpu" /* its name */
 #define MT_FACT_UUID "uuid"

@@ -122,7 +122,8 @@ static void take_step(void *context, const mt_step *step)
     }
     if (step->event.type == MT_EVENT_COVERAGE)
         take_change(state, &step->event.coverage);
-    else if (step->event.type != MT_EVENT_PHASE && step->event.type != MT_EVENT_PART)
+    else if (step->event.type != MT_EVENT_PHASE && step->event.type != MT_EVENT_PART &&
+             step->event.type != MT_EVENT_SAMPLE)
         *(step->selected ? &state->any_selected : &state->any_passed_over) = true;
     if (step->event.type == MT_EVENT_CALL && step->selected)
         state->failed_calls +=

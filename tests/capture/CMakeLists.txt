@@ -73,9 +73,11 @@ add_plugin(framework framework.c mt_options mt_cuda_headers standin_cudart13 sta
 set_target_properties(framework_plugin PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/jaxlib)
 find_package(Python3 3.10...<3.14 QUIET COMPONENTS Interpreter)
-target_compile_definitions(capture_labels_test PRIVATE
-  PYTHON="$<$<BOOL:${Python3_FOUND}>:${Python3_EXECUTABLE}>"
+set(python PYTHON="$<$<BOOL:${Python3_FOUND}>:${Python3_EXECUTABLE}>")
+target_compile_definitions(capture_labels_test PRIVATE ${python}
   SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/programs/script.py")
+target_compile_definitions(capture_samples_test PRIVATE ${python}
+  SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/programs/pauses.py")
 
 target_link_libraries(capture_memory_report_test PRIVATE PkgConfig::JANSSON)
 target_compile_definitions(capture_memory_report_test PRIVATE MEMTRACE="$<TARGET_FILE:memtrace>")

@@ -104,6 +104,25 @@ static void a_graph_copies_at_each_launch_and_not_at_capture(void **state)
     assert_int_equal(timed_copies(trace), 2 + 3 * 2);
 }
 
+static void a_copy_added_to_a_graph_has_a_stack_and_counts_only_when_launched(void **state)
+{
+    (void)state;
+    const recording *trace = run_expecting(ways, "graph_nodes");
+    assert_int_equal(
+        COUNT(trace, CALL, call,
+              it->flags & MT_FLAG_CAPTURED && !(it->flags & MT_FLAG_TIMED) && it->stack),
+        4);
+    assert_int_equal(copy_calls(trace), 0);
+    assert_int_equal(timed_copies(trace), 4);
+
+    trace = clean_trace(RUN("driver_graph_nodes"));
+    assert_int_equal(COUNT(trace, CALL, call, it->call_class == MT_CALL_COPY), 2);
+    assert_int_equal(COUNT(trace, CALL, call,
+                           it->flags & MT_FLAG_CAPTURED && it->bytes == 48 &&
+                               it->direction == MT_DIR_H2D && it->src_kind == MT_KIND_PAGEABLE),
+                     2);
+}
+
 static void each_launch_has_its_kernel(void **state)
 {
     (void)state;
@@ -202,10 +221,12 @@ int main(void)
         EVERYWHERE(ordering),
         EVERYWHERE(polling),
         EVERYWHERE(graph_copies),
+        EVERYWHERE(graph_nodes),
         EVERYWHERE(failed_calls),
         CAPTURE_TEST(the_driver_api_is_seen),
         CAPTURE_TEST(batch_items_follow_their_call),
         CAPTURE_TEST(a_graph_copies_at_each_launch_and_not_at_capture),
+        CAPTURE_TEST(a_copy_added_to_a_graph_has_a_stack_and_counts_only_when_launched),
         CAPTURE_TEST(each_launch_has_its_kernel),
         CAPTURE_TEST(errno_and_the_last_error_are_kept_and_no_work_is_added),
         CAPTURE_TEST(stacks_tell_the_callers_of_one_helper_apart),

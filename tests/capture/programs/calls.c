@@ -143,6 +143,33 @@ SCENARIO(graph_copies)
            ASYNC_ON(m.stream));
 }
 
+SCENARIO(graph_nodes)
+{
+    static char symbol[256];
+    buffers m = make_buffers();
+    cudaGraph_t graph = NULL;
+    cudaGraphNode_t node = NULL;
+    cudaGraphExec_t executable = NULL;
+    CHECK(cudaGraphCreate(&graph, 0));
+    struct cudaMemcpy3DParms box = {.srcPtr = {m.pageable, 50, 50, 2},
+                                    .dstPtr = {m.device, 50, 50, 2},
+                                    .extent = {50, 2, 1},
+                                    .kind = UP};
+    EXPECT(cudaGraphAddMemcpyNode, (&node, graph, NULL, 0, &box), COPY(H2D, PAGEABLE, DEVICE, 100),
+           .src = AT(m.pageable), .dst = AT(m.device), .flags = MT_FLAG_CAPTURED);
+    EXPECT(cudaGraphAddMemcpyNode1D,
+           (&node, graph, NULL, 0, m.pinned, m.device, 200, cudaMemcpyDefault),
+           COPY(D2H, DEVICE, PINNED, 200), .src = AT(m.device), .dst = AT(m.pinned),
+           .flags = MT_FLAG_CAPTURED);
+    EXPECT(cudaGraphAddMemcpyNodeToSymbol, (&node, graph, NULL, 0, symbol, m.pinned, 30, 8, UP),
+           COPY(H2D, PINNED, DEVICE, 30), .flags = MT_FLAG_CAPTURED | MT_FLAG_SYMBOL);
+    EXPECT(cudaGraphAddMemcpyNodeFromSymbol,
+           (&node, graph, NULL, 0, m.pinned, symbol, 40, 0, cudaMemcpyDeviceToHost),
+           COPY(D2H, DEVICE, PINNED, 40), .flags = MT_FLAG_CAPTURED | MT_FLAG_SYMBOL);
+    CHECK(cudaGraphInstantiate(&executable, graph, 0));
+    EXPECT(cudaGraphLaunch, (executable, m.stream), CLASS(GRAPH_LAUNCH), .handle = AT(executable));
+}
+
 #define INVALID_COPY                                                                               \
     CLASS(COPY), .result = cudaErrorInvalidValue, .bytes = ANY, .direction = ANY, .src_kind = ANY, \
                  .dst_kind = ANY

@@ -21,6 +21,29 @@ SCENARIO(counts_gpus)
     CHECK(DRIVER(cuInit)(0));
 }
 
+SCENARIO(driver_graph_nodes)
+{
+    static char pageable[64];
+    CUdeviceptr device = 0;
+    CUgraph graph = NULL;
+    CUgraphNode node = NULL;
+    start_driver();
+    CHECK(DRIVER(cuMemAlloc)(&device, sizeof pageable));
+    CHECK(DRIVER(cuGraphCreate)(&graph, 0));
+    CUgraphNodeParams copy = {CU_GRAPH_NODE_TYPE_MEMCPY,
+                              .memcpy.copyParams = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                                                    .srcHost = pageable,
+                                                    .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                                    .dstDevice = device,
+                                                    .WidthInBytes = 48,
+                                                    .Height = 1,
+                                                    .Depth = 1}};
+    CUgraphNodeParams empty = {.type = CU_GRAPH_NODE_TYPE_EMPTY};
+    CHECK(DRIVER(cuGraphAddMemcpyNode)(&node, graph, NULL, 0, &copy.memcpy.copyParams, NULL));
+    CHECK(DRIVER(cuGraphAddNode_v2)(&node, graph, NULL, NULL, 0, &empty));
+    CHECK(DRIVER(cuGraphAddNode_v2)(&node, graph, NULL, NULL, 0, &copy));
+}
+
 SCENARIO(driver_calls)
 {
     static char pageable[BUFFER_BYTES];

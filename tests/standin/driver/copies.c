@@ -84,6 +84,14 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *p, CUstream stream, bool blocking)
                         stream, blocking);
 }
 
+static CUresult add_copy_node(CUgraph graph, const CUDA_MEMCPY3D *p)
+{
+    size_t bytes = p->WidthInBytes * p->Height * p->Depth;
+    standin_work work = {.activity = describe(OPERAND(p, dst), OPERAND(p, src), bytes).activity};
+    standin_add_node(graph, &work);
+    return CUDA_SUCCESS;
+}
+
 /* Neighbouring items of the same kinds share one operation. */
 static CUresult copy_batch(const CUdeviceptr *dsts, const CUdeviceptr *srcs, const size_t *sizes,
                            size_t count, CUstream stream)
@@ -129,6 +137,18 @@ TWINS(cuMemcpy2DAsync_v2, _ptsz, (const CUDA_MEMCPY2D *pCopy, CUstream hStream),
 TWINS(cuMemcpy3D_v2, _ptds, (const CUDA_MEMCPY3D *pCopy), (pCopy), copy_3d(pCopy, ON(NULL), true))
 TWINS(cuMemcpy3DAsync_v2, _ptsz, (const CUDA_MEMCPY3D *pCopy, CUstream hStream), (pCopy, hStream),
       copy_3d(pCopy, ON(hStream), false))
+
+API(cuGraphAddMemcpyNode,
+    (CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies,
+     size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx),
+    (phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx),
+    add_copy_node(hGraph, copyParams))
+API(cuGraphAddNode_v2,
+    (CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies,
+     const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams),
+    (phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams),
+    nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY
+        ? add_copy_node(hGraph, &nodeParams->memcpy.copyParams) : CUDA_SUCCESS)
 
 #if CUDA_VERSION >= 13000
 TWINS(cuMemcpyBatchAsync_v2, _ptsz,

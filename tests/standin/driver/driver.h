@@ -86,6 +86,7 @@ CUresult standin_wait(void);
 
 /* streams.c: keeps the work for a graph, if the stream is being captured. */
 bool standin_capture(CUstream stream, const standin_work *work);
+void standin_add_node(CUgraph graph, const standin_work *work);
 
 /* paging.c */
 void standin_gpu_touch(CUdeviceptr address);

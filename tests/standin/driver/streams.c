@@ -69,24 +69,33 @@ static CUresult wait_for(CUstream stream, bool poll)
     return poll && !standin_gpu_idle() ? CUDA_ERROR_NOT_READY : standin_wait();
 }
 
+void standin_add_node(CUgraph graph, const standin_work *work)
+{
+    if (graph->node_count == MAX_NODES)
+        standin_abort("too many nodes in a graph");
+    graph->nodes[graph->node_count++] = *work;
+}
+
 bool standin_capture(CUstream stream, const standin_work *work)
 {
     CUgraph graph = resolve(stream)->capture;
-    if (graph && graph->node_count == MAX_NODES)
-        standin_abort("too many nodes in a graph");
     if (graph)
-        graph->nodes[graph->node_count++] = *work;
+        standin_add_node(graph, work);
     return graph != NULL;
+}
+
+static CUresult create_graph(CUgraph *graph)
+{
+    *graph = &graphs[graph_count++ % MAX_GRAPHS];
+    **graph = (struct CUgraph_st){0};
+    return CUDA_SUCCESS;
 }
 
 static CUresult begin_capture(CUstream stream)
 {
     if (stream == CU_STREAM_LEGACY)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    CUgraph graph = &graphs[graph_count++ % MAX_GRAPHS];
-    *graph = (struct CUgraph_st){0};
-    resolve(stream)->capture = graph;
-    return CUDA_SUCCESS;
+    return create_graph(&resolve(stream)->capture);
 }
 
 static CUresult end_capture(CUstream stream, CUgraph *graph)
@@ -137,6 +146,7 @@ TWINS(cuStreamEndCapture, _ptsz, (CUstream hStream, CUgraph *phGraph), (hStream,
       end_capture(ON(hStream), phGraph))
 TWINS(cuStreamIsCapturing, _ptsz, (CUstream hStream, CUstreamCaptureStatus *captureStatus),
       (hStream, captureStatus), get_capture_status(ON(hStream), captureStatus))
+API(cuGraphCreate, (CUgraph *phGraph, unsigned flags), (phGraph, flags), create_graph(phGraph))
 API(cuGraphInstantiateWithFlags,
     (CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags),
     (phGraphExec, hGraph, flags), (*phGraphExec = (CUgraphExec)hGraph, CUDA_SUCCESS))

@@ -21,17 +21,29 @@ static CUresult copy(void *to, const void *from, size_t bytes, enum cudaMemcpyKi
 }
 
 /* The stand-in driver knows an array by its handle, as it knows other memory by its address. */
+static CUDA_MEMCPY3D box_of(const void *dst, const void *src, size_t width_bytes, size_t rows)
+{
+    return (CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .srcDevice = (CUdeviceptr)src,
+                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .dstDevice = (CUdeviceptr)dst,
+                           .WidthInBytes = width_bytes,
+                           .Height = rows,
+                           .Depth = 1};
+}
+
+static CUresult add_node(cudaGraphNode_t *node, cudaGraph_t graph, const void *dst, const void *src,
+                         size_t bytes)
+{
+    CUDA_MEMCPY3D box = box_of(dst, src, bytes, 1);
+    return DRIVER(cuGraphAddMemcpyNode)(node, graph, NULL, 0, &box, NULL);
+}
+
 CUresult standin_copy_box(const void *dst, const void *src, size_t width_bytes, size_t rows,
                           standin_queue queue)
 {
     bool per_thread = queue.per_thread;
-    CUDA_MEMCPY3D box = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                         .srcDevice = (CUdeviceptr)src,
-                         .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                         .dstDevice = (CUdeviceptr)dst,
-                         .WidthInBytes = width_bytes,
-                         .Height = rows,
-                         .Depth = 1};
+    CUDA_MEMCPY3D box = box_of(dst, src, width_bytes, rows);
     return queue.async ? TWIN(cuMemcpy3DAsync_v2)(&box, queue.stream) : TWIN(cuMemcpy3D_v2)(&box);
 }
 
@@ -132,6 +144,27 @@ API(cudaMemcpyPeer, v4000, (void *dst, int dstDevice, const void *src, int srcDe
 API(cudaMemcpyPeerAsync, v4000,
     (void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream),
     (dst, dstDevice, src, srcDevice, count, stream), copy(dst, src, count, cudaMemcpyDefault, ASYNC))
+
+#define ADDS_NODE(name, version, signature, arguments, dst, src, bytes)                            \
+    API(name, version,                                                                             \
+        (cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies,     \
+         size_t numDependencies, STANDIN_UNPACK signature),                                        \
+        (pGraphNode, graph, pDependencies, numDependencies, STANDIN_UNPACK arguments),             \
+        add_node(pGraphNode, graph, dst, src, bytes))
+
+ADDS_NODE(cudaGraphAddMemcpyNode, v10000, (const struct cudaMemcpy3DParms *pCopyParams),
+          (pCopyParams), pCopyParams->dstPtr.ptr, pCopyParams->srcPtr.ptr,
+          pCopyParams->extent.width * pCopyParams->extent.height * pCopyParams->extent.depth)
+ADDS_NODE(cudaGraphAddMemcpyNode1D, v11010,
+          (void *dst, const void *src, size_t count, enum cudaMemcpyKind kind),
+          (dst, src, count, kind), dst, src, count)
+ADDS_NODE(cudaGraphAddMemcpyNodeToSymbol, v11010,
+          (const void *symbol, const void *src, size_t count, size_t offset,
+           enum cudaMemcpyKind kind),
+          (symbol, src, count, offset, kind), symbol_at(symbol, offset), src, count)
+ADDS_NODE(cudaGraphAddMemcpyNodeFromSymbol, v11010,
+          (void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind),
+          (dst, symbol, count, offset, kind), dst, symbol_at(symbol, offset), count)
 
 ALL_FORMS(cudaMemset, v3020, (void *devPtr, int value, size_t count), (devPtr, value, count),
           set(devPtr, count, queue))

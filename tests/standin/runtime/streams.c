@@ -33,6 +33,8 @@ TWINS(cudaStreamEndCapture, v10000, _ptsz, v10000, (cudaStream_t stream, cudaGra
 TWINS(cudaStreamIsCapturing, v10000, _ptsz, v10000,
       (cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus), (stream, pCaptureStatus),
       TWIN(cuStreamIsCapturing)(stream, (CUstreamCaptureStatus *)pCaptureStatus))
+API(cudaGraphCreate, v10000, (cudaGraph_t *pGraph, unsigned flags), (pGraph, flags),
+    DRIVER(cuGraphCreate)(pGraph, flags))
 API(cudaGraphInstantiate, v12000,
     (cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags),
     (pGraphExec, graph, flags), DRIVER(cuGraphInstantiateWithFlags)(pGraphExec, graph, flags))
