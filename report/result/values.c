@@ -37,8 +37,10 @@ json_t *mt_json_take_text(char *text)
     return value;
 }
 
-static json_t *json_frame(const mt_frame *frame)
+json_t *mt_json_frame(const mt_frame *frame)
 {
+    if (!frame)
+        return json_null();
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "file",
                      mt_json_text(*frame->file ? frame->file : NULL), "line",
                      frame->line ? mt_json_count(frame->line) : json_null(), "function",
@@ -51,17 +53,23 @@ json_t *mt_json_site(const mt_site *site)
 {
     if (!site)
         return json_null();
-    json_t *object = json_frame(&site->frame);
+    json_t *object = mt_json_frame(&site->frame);
     json_object_set_new(object, "label", mt_json_text(site->label));
     return object;
 }
 
-void mt_json_add_context(json_t *object, const mt_site *site)
+json_t *mt_json_stack(mt_frames frames)
 {
     json_t *stack = json_array();
-    for (size_t i = 0; i < site->stack_count; i++)
-        json_array_append_new(stack, json_frame(&site->stack[i]));
-    json_object_set_new(object, "stack", stack);
+    for (size_t i = 0; i < frames.count; i++)
+        json_array_append_new(stack, mt_json_frame(&frames.items[i]));
+    return stack;
+}
+
+void mt_json_add_context(json_t *object, const mt_site *site)
+{
+    json_object_set_new(object, "stack",
+                        mt_json_stack((mt_frames){site->stack, site->stack_count}));
     json_object_set_new(object, "source", mt_json_text(*site->source ? site->source : NULL));
     json_object_set_new(object, "source_first_line",
                         *site->source ? mt_json_count(site->source_first_line) : json_null());

@@ -17,6 +17,10 @@ json_t *mt_json_text(const char *text);
 /* The same for a text from mt_format, which it frees. */
 json_t *mt_json_take_text(char *text);
 
+/* file, line, function, module and offset; null for NULL. */
+json_t *mt_json_frame(const mt_frame *frame);
+/* An array of such frames. */
+json_t *mt_json_stack(mt_frames frames);
 /* file, line, function, module, offset and label; null for NULL. */
 json_t *mt_json_site(const mt_site *site);
 /* Adds "stack", and "source" with "source_first_line", to an object. */

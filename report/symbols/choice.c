@@ -118,6 +118,16 @@ static bool has_python_of_user(const mt_frame_list *frames)
     return false;
 }
 
+static const mt_frame *library_line(const mt_frame_list *frames, size_t site)
+{
+    for (size_t i = 0; i < site; i++) {
+        const mt_owned_frame *at = &frames->items[i];
+        if (at->frame.python && at->owner.kind > MT_OWNER_RUNTIME && !at->plumbing)
+            return &at->frame;
+    }
+    return NULL;
+}
+
 mt_choice mt_choose_site(mt_frame_list *frames, const char *api)
 {
     mark_named_runtime(frames, api);
@@ -137,5 +147,6 @@ mt_choice mt_choose_site(mt_frame_list *frames, const char *api)
         if (items[i].owner.framework != MT_VIA_CUDA)
             choice.framework = items[i].owner.framework;
     }
+    choice.library = library_line(frames, choice.index);
     return choice;
 }

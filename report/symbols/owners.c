@@ -1,9 +1,8 @@
 #include "report/symbols/owners.h"
 
-#include "report/containers.h"
 #include "report/symbols/demangle.h"
+#include "report/symbols/patterns.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,22 +74,9 @@ static const rule lineless_function_rules[] = {
     {{MT_OWNER_USER, MT_VIA_CUDA}, NULL},
 };
 
-static bool matches_any(const char *patterns, const char *text)
-{
-    while (*patterns) {
-        char pattern[64] = "";
-        size_t length = strcspn(patterns, " ");
-        memcpy(pattern, patterns, MT_MIN(length, sizeof pattern - 1));
-        if (fnmatch(pattern, text, 0) == 0)
-            return true;
-        patterns += length + (patterns[length] == ' ');
-    }
-    return false;
-}
-
 static mt_owner apply(const rule *rules, const char *text)
 {
-    while (rules->patterns && !matches_any(rules->patterns, text))
+    while (rules->patterns && !mt_matches_any(rules->patterns, text))
         rules++;
     return rules->owner;
 }
@@ -113,11 +99,26 @@ mt_owner mt_frame_owner(const mt_frame *frame)
     return owner;
 }
 
+bool mt_is_plumbing(const mt_frame *frame)
+{
+    static const char files[] =
+        "*/torch/_tensor.py */torch/_tensor_str.py */torch/functional.py */torch/nn/functional.py "
+        "*/torch/_jit_internal.py */torch/_ops.py */torch/_compile.py */torch/_utils.py "
+        "*/torch/overrides.py */torch/storage.py */torch/autograd/* */torch/amp/autocast_mode.py "
+        "*/torch/cuda/* */torch/accelerator/* */torch/_dynamo/eval_frame.py "
+        "*/torch/utils/_contextlib.py */torch/utils/_device.py */torch/nn/modules/container.py "
+        "*-packages/cupy/* cupy*/*.pyx *-packages/jax/* *-packages/jaxlib/* *-packages/numpy/* "
+        "*-packages/numba/* *-packages/numba_cuda/* *-packages/cuda/* <*";
+    return mt_matches_any(files, frame->file) ||
+           (mt_matches_any("*/torch/nn/modules/module.py", frame->file) &&
+            mt_matches_any("_call_impl _wrapped_call_impl inner", frame->function));
+}
+
 bool mt_is_api_function(const char *function, const char *api)
 {
     size_t length = strlen(api);
     return length > 0 && strncmp(function, api, length) == 0 &&
-           (function[length] == '\0' || matches_any("_pt[ds][sz] _v[0-9]*", function + length));
+           (function[length] == '\0' || mt_matches_any("_pt[ds][sz] _v[0-9]*", function + length));
 }
 
 /* "f" of "a::b<int>::f<c::d>": DWARF does not qualify the names of static functions. */

@@ -23,6 +23,10 @@ mt_owner mt_module_owner(const char *path);
 /* For a Python frame, or a native one in a module of the user's. */
 mt_owner mt_frame_owner(const mt_frame *frame);
 
+/* Whether a library's Python frame only carries out what its caller asked for, as Tensor.backward
+ * and cupy.asarray do. The caller's line then tells the user more. */
+bool mt_is_plumbing(const mt_frame *frame);
+
 /* Whether `function` is the CUDA function `api`, in any of its variants. */
 bool mt_is_api_function(const char *function, const char *api);
 

@@ -14,14 +14,29 @@ typedef struct {
     int stack_merit;
 } kept_site;
 
+typedef struct {
+    size_t index;
+    const mt_site *site;
+    mt_frame library; /* zeroed if there is none */
+    char *label;
+} kept_origin;
+
+typedef struct {
+    const kept_origin *origin;
+    unsigned clues;
+    mt_frames frames; /* filled in when first asked for, as few stacks are ever shown */
+} kept_stack;
+
 struct mt_sites {
     mt_resolver *resolver;
     MT_ARRAY(char *) skip;
-    mt_map by_place; /* owns the sites */
-    mt_map by_stack;
+    mt_map by_place;         /* owns the sites */
+    mt_map by_stack;         /* of kept_stack */
+    mt_map origins_by_lines; /* owns the origins */
+    MT_ARRAY(const kept_origin *) origins;
     mt_map names;
     mt_map texts;
-    mt_map owners;
+    mt_map judged_frames;
     mt_map warned_modules;
     MT_ARRAY(char *) warnings;
     MT_ARRAY(mt_frame *) stacks; /* also those that a better one has replaced */
@@ -43,15 +58,23 @@ static void free_site(void *value)
     free(site);
 }
 
+static void free_origin(void *origin)
+{
+    free(((kept_origin *)origin)->label);
+    free(origin);
+}
+
 void mt_sites_free(mt_sites *sites)
 {
     if (!sites)
         return;
     mt_map_clear(&sites->by_place, free_site);
-    mt_map_clear(&sites->by_stack, NULL);
+    mt_map_clear(&sites->by_stack, free);
+    mt_map_clear(&sites->origins_by_lines, free_origin);
+    free((void *)sites->origins.items);
     mt_map_clear(&sites->names, free);
     mt_map_clear(&sites->texts, free);
-    mt_map_clear(&sites->owners, free);
+    mt_map_clear(&sites->judged_frames, free);
     mt_map_clear(&sites->warned_modules, NULL);
     for (size_t i = 0; i < sites->skip.count; i++)
         free(sites->skip.items[i]);
@@ -116,12 +139,15 @@ static void add_frame(mt_sites *sites, mt_frame_list *frames, mt_frame frame,
                       const mt_location *location)
 {
     uint64_t key = mt_key((uintptr_t)frame.file, (uintptr_t)frame.function);
-    mt_owner *owner = mt_map_get(&sites->owners, key);
-    if (!owner) {
-        owner = mt_map_obtain(&sites->owners, key, sizeof *owner);
-        *owner = owner_of(sites, &frame, location);
+    mt_owned_frame *judged = mt_map_get(&sites->judged_frames, key);
+    if (!judged) {
+        judged = mt_map_obtain(&sites->judged_frames, key, sizeof *judged);
+        judged->owner = owner_of(sites, &frame, location);
+        judged->clues = mt_clues_of_frame(&frame);
+        judged->plumbing = frame.python && mt_is_plumbing(&frame);
     }
-    *MT_PUSH(frames) = (mt_owned_frame){frame, *owner, location};
+    *MT_PUSH(frames) =
+        (mt_owned_frame){frame, judged->owner, location, judged->clues, judged->plumbing};
 }
 
 static void add_native_frames(mt_sites *sites, const mt_trace *trace, mt_stack stack,
@@ -209,6 +235,19 @@ static mt_site *site_without_stack(mt_sites *sites)
     return site;
 }
 
+/* Leaves out the driver's innermost frames, but never the one at `chosen`. */
+static mt_frames keep_frames(mt_sites *sites, const mt_frame_list *frames, size_t chosen)
+{
+    size_t first = 0;
+    while (first < chosen && frames->items[first].owner.kind == MT_OWNER_DRIVER)
+        first++;
+    mt_frame *stack = mt_allocate((frames->count - first) * sizeof *stack);
+    for (size_t i = first; i < frames->count; i++)
+        stack[i - first] = frames->items[i].frame;
+    *MT_PUSH(&sites->stacks) = stack;
+    return (mt_frames){stack, frames->count - first};
+}
+
 /* One line of a framework makes many calls, the first often to set something up. Findings are about
  * its copies, or else its allocations. */
 static void offer_stack(mt_sites *sites, kept_site *kept, const mt_frame_list *frames,
@@ -217,22 +256,15 @@ static void offer_stack(mt_sites *sites, kept_site *kept, const mt_frame_list *f
     int merit = strstr(api, "Memcpy") ? 3 : strcasestr(api, "alloc") ? 2 : 1;
     if (merit <= kept->stack_merit)
         return;
-    size_t first = 0;
-    while (first < chosen && frames->items[first].owner.kind == MT_OWNER_DRIVER)
-        first++;
-    mt_frame *stack = mt_allocate((frames->count - first) * sizeof *stack);
-    for (size_t i = first; i < frames->count; i++)
-        stack[i - first] = frames->items[i].frame;
-    *MT_PUSH(&sites->stacks) = stack;
+    mt_frames stack = keep_frames(sites, frames, chosen);
     kept->stack_merit = merit;
-    kept->site.stack = stack;
-    kept->site.stack_count = frames->count - first;
+    kept->site.stack = stack.items;
+    kept->site.stack_count = stack.count;
 }
 
-static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, mt_frame_list *frames,
-                               const char *api, bool borrowed)
+static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, const mt_frame_list *frames,
+                               mt_choice choice, const char *api, bool borrowed)
 {
-    mt_choice choice = mt_choose_site(frames, api);
     const mt_owned_frame *chosen = &frames->items[choice.index];
     const mt_frame *frame = &chosen->frame;
     borrowed = borrowed && frame->python;
@@ -258,32 +290,115 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, mt_frame_
     return site;
 }
 
-static const mt_site *site_of(mt_sites *sites, const mt_trace *trace, uint64_t stack_id,
-                              uint64_t api, bool after_call)
+static const kept_origin *origin_of(mt_sites *sites, const mt_site *site, const mt_frame *library)
+{
+    uint64_t key = library ? mt_text_key(library->file, library->line) : 0;
+    kept_origin *origin =
+        mt_map_obtain(&sites->origins_by_lines, mt_key(key, site->index), sizeof *origin);
+    if (origin->site)
+        return origin;
+    *origin = (kept_origin){
+        .index = sites->origins.count, .site = site, .label = mt_format("%s", site->label)};
+    if (library) {
+        char *label = make_label(&(mt_owned_frame){.frame = *library}, false);
+        mt_append(&origin->label, " -> %s", label);
+        free(label);
+        origin->library = *library;
+    }
+    *MT_PUSH(&sites->origins) = origin;
+    return origin;
+}
+
+static unsigned clues_of(const mt_frame_list *frames)
+{
+    unsigned clues = 0;
+    unsigned seen_once = 0;
+    for (size_t i = 0; i < frames->count; i++) {
+        mt_frame_clues shown = frames->items[i].clues;
+        clues |= shown.alone | (shown.if_nested & seen_once);
+        seen_once |= shown.if_nested;
+    }
+    return clues;
+}
+
+static kept_stack *look_up(mt_sites *sites, const mt_trace *trace, uint64_t stack_id, uint64_t api,
+                           bool after_call)
 {
     uint64_t key = mt_key(mt_key(mt_trace_key(trace), stack_id), after_call);
-    mt_site *site = mt_map_get(&sites->by_stack, key);
-    if (site)
-        return site;
+    kept_stack *kept = mt_map_obtain(&sites->by_stack, key, sizeof *kept);
+    if (kept->origin)
+        return kept;
     mt_stack stack = mt_trace_stack(trace, stack_id);
     mt_frame_list frames = {0};
     add_native_frames(sites, trace, stack, after_call, &frames);
     bool borrowed = add_python_frames(sites, trace, stack, &frames);
-    site = frames.count
-               ? site_of_frames(sites, trace, &frames, mt_trace_string(trace, api), borrowed)
-               : site_without_stack(sites);
+    if (frames.count) {
+        const char *name = mt_trace_string(trace, api);
+        mt_choice choice = mt_choose_site(&frames, name);
+        const mt_site *site = site_of_frames(sites, trace, &frames, choice, name, borrowed);
+        kept->origin = origin_of(sites, site, choice.library);
+        kept->clues = clues_of(&frames);
+    } else {
+        kept->origin = origin_of(sites, site_without_stack(sites), NULL);
+    }
     free(frames.items);
-    mt_map_put(&sites->by_stack, key, site);
-    return site;
+    return kept;
 }
 
 const mt_site *mt_sites_of_call(mt_sites *sites, const mt_trace *trace, uint64_t stack,
                                 uint64_t api)
 {
-    return site_of(sites, trace, stack, api, true);
+    return look_up(sites, trace, stack, api, true)->origin->site;
 }
 
 const mt_site *mt_sites_of_instruction(mt_sites *sites, const mt_trace *trace, uint64_t stack)
 {
-    return site_of(sites, trace, stack, 0, false);
+    return look_up(sites, trace, stack, 0, false)->origin->site;
+}
+
+mt_frames mt_sites_stack(mt_sites *sites, const mt_trace *trace, uint64_t stack, uint64_t api)
+{
+    kept_stack *kept = look_up(sites, trace, stack, api, true);
+    if (kept->frames.count)
+        return kept->frames;
+    mt_frame_list frames = {0};
+    add_native_frames(sites, trace, mt_trace_stack(trace, stack), true, &frames);
+    add_python_frames(sites, trace, mt_trace_stack(trace, stack), &frames);
+    if (frames.count) {
+        size_t chosen = mt_choose_site(&frames, mt_trace_string(trace, api)).index;
+        kept->frames = keep_frames(sites, &frames, chosen);
+    }
+    free(frames.items);
+    return kept->frames;
+}
+
+unsigned mt_sites_clues(mt_sites *sites, const mt_trace *trace, uint64_t stack, uint64_t api)
+{
+    return look_up(sites, trace, stack, api, true)->clues;
+}
+
+size_t mt_sites_origin(mt_sites *sites, const mt_trace *trace, uint64_t stack, uint64_t api)
+{
+    return look_up(sites, trace, stack, api, true)->origin->index;
+}
+
+size_t mt_sites_origin_count(const mt_sites *sites)
+{
+    return sites->origins.count;
+}
+
+const mt_site *mt_sites_origin_site(const mt_sites *sites, size_t origin)
+{
+    return sites->origins.items[origin]->site;
+}
+
+const mt_frame *mt_sites_origin_library(const mt_sites *sites, size_t origin)
+{
+    const mt_frame *library = &sites->origins.items[origin]->library;
+    return library->python ? library : NULL;
+}
+
+const char *mt_sites_origin_label(const mt_sites *sites, size_t origin)
+{
+    return sites->origins.items[origin]->label;
 }

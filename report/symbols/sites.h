@@ -48,6 +48,25 @@ typedef struct {
     uint64_t source_first_line;
 } mt_site;
 
+/* Why a framework made a call, as far as the stack shows. A stack may have several clues. */
+typedef enum {
+    /* The copy went through a contiguous temporary, because a tensor was strided or changed type.
+     * The stack does not show whether the CPU or the GPU filled the temporary. */
+    MT_CLUE_TEMPORARY = 1 << 0,
+    MT_CLUE_EMPTY_CACHE = 1 << 1, /* the program told the framework to free its cached memory */
+    MT_CLUE_WEIGHTS = 1 << 2,     /* a model's parameters were loaded or moved */
+    MT_CLUE_FROM_LIST = 1 << 3,   /* a tensor was made from Python data: a list, number or array */
+    MT_CLUE_SCALAR = 1 << 4,      /* one value was read: item(), or bool() or float() of a tensor */
+    MT_CLUE_INDEX = 1 << 5,       /* the size of a result depends on data, as with nonzero */
+    MT_CLUE_ASARRAY = 1 << 6,     /* cupy.asarray or cupy.array */
+} mt_clue;
+
+/* Innermost first, with inlined and Python frames, and without the driver's. */
+typedef struct {
+    const mt_frame *items;
+    size_t count;
+} mt_frames;
+
 typedef struct mt_sites mt_sites;
 
 /* `skip` holds fnmatch patterns for functions, files or modules of the user's own wrappers. */
@@ -60,6 +79,24 @@ const mt_site *mt_sites_of_call(mt_sites *sites, const mt_trace *trace, uint64_t
                                 uint64_t api);
 /* For a stack whose address is the instruction itself, not the one after a call. */
 const mt_site *mt_sites_of_instruction(mt_sites *sites, const mt_trace *trace, uint64_t stack);
+
+/* The frames of this very stack; a site keeps only one of the stacks that reach it. */
+mt_frames mt_sites_stack(mt_sites *sites, const mt_trace *trace, uint64_t stack, uint64_t api);
+
+/* A set of mt_clue. */
+unsigned mt_sites_clues(mt_sites *sites, const mt_trace *trace, uint64_t stack, uint64_t api);
+
+/* An origin is a site together with the innermost telling line of the Python library that the site
+ * called, so one call such as trainer.fit() has many. A site's stacks without such a line share one
+ * origin. Origins count up from 0, across processes. */
+size_t mt_sites_origin(mt_sites *sites, const mt_trace *trace, uint64_t stack, uint64_t api);
+/* Grows as stacks are looked up. */
+size_t mt_sites_origin_count(const mt_sites *sites);
+const mt_site *mt_sites_origin_site(const mt_sites *sites, size_t origin);
+/* NULL if the origin has no library line. */
+const mt_frame *mt_sites_origin_library(const mt_sites *sites, size_t origin);
+/* "infer.py:20 main -> roi_heads.py:436 paste_mask", or just the site's label. */
+const char *mt_sites_origin_label(const mt_sites *sites, size_t origin);
 
 /* A string of the trace, demangled if it is a C++ name. */
 const char *mt_sites_name(mt_sites *sites, const mt_trace *trace, uint64_t string);

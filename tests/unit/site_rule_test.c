@@ -154,6 +154,96 @@ static void an_empty_stack_has_a_site_too(void **state)
     expect("(no stack)", MT_VIA_CUDA, "cudaMemcpy", &(frame){0});
 }
 
+#define MODULE_PY PACKAGES "torch/nn/modules/module.py"
+#define TORCH(name) NATIVE(PACKAGES "torch/lib/libtorch_cpu.so", name)
+#define USER_LINE(number) PYTHON("main", "/w/infer.py", number)
+#define STACK(...) ((const frame[]){__VA_ARGS__, {0}})
+
+static void an_origin_is_the_site_and_the_telling_library_line(void **state)
+{
+    (void)state;
+    const frame wrapper = PYTHON("_call_impl", MODULE_PY, 1750);
+    const char *heads = PACKAGES "torchvision/models/detection/roi_heads.py";
+    const struct {
+        const frame *frames;
+        size_t origin;
+        const char *label;
+    } cases[] = {
+        {STACK(PYTHON("paste", heads, 436), wrapper, USER_LINE(20)), 0,
+         "infer.py:20 main -> roi_heads.py:436 paste"},
+        {STACK(PYTHON("__iter__", PACKAGES "torch/_tensor.py", 9), PYTHON("paste", heads, 436),
+               PYTHON("forward", heads, 800), USER_LINE(20)),
+         0, "infer.py:20 main -> roi_heads.py:436 paste"},
+        {STACK(PYTHON("paste", heads, 437), USER_LINE(20)), 1,
+         "infer.py:20 main -> roi_heads.py:437 paste"},
+        {STACK(PYTHON("paste", heads, 436), USER_LINE(21)), 2,
+         "infer.py:21 main -> roi_heads.py:436 paste"},
+        {STACK(PYTHON("convert", MODULE_PY, 1329), PYTHON("_apply", MODULE_PY, 930), USER_LINE(20)),
+         3, "infer.py:20 main -> module.py:1329 convert"},
+        {STACK(wrapper, PYTHON("inner", "/env/lib/python3.12/contextlib.py", 81), USER_LINE(20)), 4,
+         "infer.py:20 main"},
+        /* A library that calls the user's code is no part of the origin. */
+        {STACK(USER_LINE(20), PYTHON("fit", PACKAGES "lightning/trainer.py", 5), USER_LINE(30)), 4,
+         "infer.py:20 main"},
+    };
+    mt_writer *writer = begin_trace("t", (mt_writer_options){0});
+    for (size_t i = 0; i < MT_COUNT_OF(cases); i++)
+        write_stack(writer, cases[i].frames);
+    end_trace(writer);
+    mt_trace *trace = open_trace("t");
+    mt_sites *sites = mt_sites_new(NULL, 0);
+    for (size_t i = 0; i < MT_COUNT_OF(cases); i++) {
+        size_t origin = mt_sites_origin(sites, trace, i + 1, 0);
+        assert_int_equal(origin, cases[i].origin);
+        assert_string_equal(mt_sites_origin_label(sites, origin), cases[i].label);
+        assert_ptr_equal(mt_sites_origin_site(sites, origin),
+                         mt_sites_of_call(sites, trace, i + 1, 0));
+        assert_string_equal(mt_sites_stack(sites, trace, i + 1, 0).items[0].function,
+                            cases[i].frames[0].function);
+    }
+    assert_int_equal(mt_sites_origin_count(sites), 5);
+    assert_int_equal(mt_sites_origin_library(sites, 1)->line, 437);
+    assert_null(mt_sites_origin_library(sites, 4));
+    assert_int_equal(mt_sites_stack(sites, trace, 0, 0).count, 0);
+    mt_sites_free(sites);
+    mt_trace_close(trace);
+}
+
+static void expect_clues(unsigned clues, const frame *frames)
+{
+    mt_writer *writer = begin_trace("t", (mt_writer_options){0});
+    uint64_t stack = write_stack(writer, frames);
+    end_trace(writer);
+    mt_trace *trace = open_trace("t");
+    mt_sites *sites = mt_sites_new(NULL, 0);
+    assert_int_equal(mt_sites_clues(sites, trace, stack, 0), clues);
+    mt_sites_free(sites);
+    mt_trace_close(trace);
+    unlink("t");
+}
+
+static void a_stack_tells_why_the_framework_called(void **state)
+{
+    (void)state;
+    const frame copy = TORCH("at::native::copy_");
+    const frame dispatch = TORCH("at::_ops::copy_::call");
+    expect_clues(0, STACK(TORCH("at::native::copy_impl"), copy, dispatch, USER_LINE(1)));
+    expect_clues(MT_CLUE_TEMPORARY, STACK(copy, dispatch, TORCH(""), copy, dispatch));
+    expect_clues(MT_CLUE_EMPTY_CACHE,
+                 STACK(PYTHON("empty_cache", PACKAGES "torch/cuda/memory.py", 2), USER_LINE(1)));
+    expect_clues(MT_CLUE_WEIGHTS | MT_CLUE_TEMPORARY,
+                 STACK(copy, copy, PYTHON("_apply", MODULE_PY, 2), USER_LINE(1)));
+    expect_clues(MT_CLUE_FROM_LIST, STACK(copy, TORCH("torch::utils::tensor_ctor")));
+    expect_clues(MT_CLUE_SCALAR,
+                 STACK(TORCH("at::_ops::item::call"), TORCH("at::native::is_nonzero")));
+    expect_clues(MT_CLUE_INDEX, STACK(TORCH("at::_ops::nonzero::call")));
+    expect_clues(0, STACK(TORCH("at::_ops::nonzero_static::call")));
+    expect_clues(MT_CLUE_ASARRAY,
+                 STACK(PYTHON("asarray", PACKAGES "cupy/_creation/from_data.py", 2)));
+    /* The user's own functions may have any name. */
+    expect_clues(0, STACK(PYTHON("empty_cache", "/w/a.py", 2), PYTHON("_apply", "/w/a.py", 9)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +252,8 @@ int main(void)
         IN_SCRATCH(a_stripped_binary_gives_the_programs_own_frame),
         IN_SCRATCH(python_gives_the_users_line),
         IN_SCRATCH(a_site_shows_the_stack_of_its_copy),
+        IN_SCRATCH(an_origin_is_the_site_and_the_telling_library_line),
+        IN_SCRATCH(a_stack_tells_why_the_framework_called),
         IN_SCRATCH(an_empty_stack_has_a_site_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
