@@ -33,9 +33,10 @@ static struct {
     size_t size_bytes;
 } spares[MAX_SPARE_BUFFERS];
 static size_t spare_count;
-static size_t large_count; /* atomic, as are the next two; of those ever made */
+static size_t large_count; /* atomic, as are the next three; of those ever made */
 static size_t lent_count;
 static bool saw_work;
+static bool gpu_has_failed;
 
 static void keep(uint8_t *buffer, size_t size_bytes)
 {
@@ -166,12 +167,18 @@ void mt_buffers_flush(void)
     mt_cupti.ActivityFlushAll(0);
 }
 
+void mt_buffers_note_gpu_failure(bool has_failed)
+{
+    __atomic_store_n(&gpu_has_failed, has_failed, __ATOMIC_RELAXED);
+}
+
 /* Waiting for the buffers, and not for the GPU, means that no thread is left blocked in the driver
  * when the time is up. */
 bool mt_buffers_drain(void)
 {
+    bool has_failed = __atomic_load_n(&gpu_has_failed, __ATOMIC_RELAXED);
     uint64_t deadline_ns = mt_now_ns() + DRAIN_PATIENCE_NS;
-    while (mt_now_ns() < deadline_ns) {
+    while (!has_failed && mt_now_ns() < deadline_ns) {
         mt_buffers_flush();
         if (__atomic_load_n(&lent_count, __ATOMIC_ACQUIRE) == 0)
             break;
@@ -180,5 +187,6 @@ bool mt_buffers_drain(void)
     }
     mt_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     count_dropped(NULL, 0);
-    return __atomic_load_n(&saw_work, __ATOMIC_RELAXED);
+    /* If the first kernel failed, the lack of records is no fault of CUPTI's. */
+    return has_failed || __atomic_load_n(&saw_work, __ATOMIC_RELAXED);
 }

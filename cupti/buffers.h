@@ -17,4 +17,7 @@ void mt_buffers_flush(void);
  * ever been recorded. */
 bool mt_buffers_drain(void);
 
+/* After a sticky error the work in flight will never end, so a drain does not wait for it. */
+void mt_buffers_note_gpu_failure(bool has_failed);
+
 #endif

@@ -1,5 +1,6 @@
 #include "cupti/callbacks.h"
 
+#include "cupti/buffers.h"
 #include "interpose/clock.h"
 #include "interpose/gate.h"
 #include "interpose/loader.h"
@@ -8,6 +9,7 @@
 #include "interpose/process.h"
 #include "interpose/recorder.h"
 #include "interpose/stacks.h"
+#include "trace/exit.h"
 
 #include <cupti.h>
 #include <errno.h>
@@ -58,11 +60,17 @@ static void on_call(const mt_api *api, const CUpti_CallbackData *data, const voi
                             .params = data->functionParams,
                             .context = data->context ? (uint64_t)data->contextUid + 1 : 0,
                             .correlation = data->correlationId};
-    const int *result = data->functionReturnValue;
-    if (data->callbackSite == CUPTI_API_ENTER)
+    if (data->callbackSite == CUPTI_API_ENTER) {
         mt_observe_enter(&sighting);
-    else
-        mt_observe_leave(&sighting, result ? *result : 0);
+        return;
+    }
+    int result = data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
+    mt_observe_leave(&sighting, result);
+    /* A new context does not inherit the sticky error of one that was reset. */
+    if (result != 0 && mt_is_sticky_error((uint64_t)result))
+        mt_buffers_note_gpu_failure(true);
+    else if (result == 0 && api->call_class == MT_CALL_RESET)
+        mt_buffers_note_gpu_failure(false);
 }
 
 MT_HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain,

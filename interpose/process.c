@@ -4,6 +4,7 @@
 #include "interpose/content.h"
 #include "interpose/coverage.h"
 #include "interpose/driver.h"
+#include "interpose/facts.h"
 #include "interpose/gate.h"
 #include "interpose/launcher.h"
 #include "interpose/loader.h"
@@ -17,6 +18,8 @@
 #include "interpose/recorder.h"
 #include "interpose/settings.h"
 #include "interpose/stacks.h"
+#include "trace/exit.h"
+#include "trace/reader.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -32,6 +35,7 @@ static pthread_once_t loaded = PTHREAD_ONCE_INIT;
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t pid;
 static bool inherited_cuda;
+static bool drained;
 static bool started; /* atomic, as is the next */
 static bool injected;
 
@@ -71,6 +75,7 @@ static void after_fork(void)
     inherited_cuda = inherited_cuda || started;
     started = false;
     injected = false;
+    drained = false;
     pthread_mutex_init(&start_lock, NULL);
     mt_gates_after_fork();
     mt_recorder_reset();
@@ -89,18 +94,24 @@ static bool can_clean_up(void)
     return pid == getpid() && !mt_thread_is_busy;
 }
 
+/* It is registered more than once, and only the first to run has anything to wait for. */
 static void drain(void)
 {
-    if (!can_clean_up() || !mt_recorder_writer())
+    mt_writer *writer = mt_recorder_writer();
+    if (!can_clean_up() || !writer || drained)
         return;
+    drained = true;
     mt_thread_is_busy = true;
     uint64_t start_ns = mt_now_ns();
     mt_thread *thread = mt_thread_current();
     /* A signal handler is exiting from within a CUDA call, which may hold locks that a flush needs.
      */
     mt_coverage_close_source(thread && !thread->call.api);
+    uint64_t end_ns = mt_now_ns();
     if (thread)
-        mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, mt_now_ns());
+        mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, end_ns);
+    mt_fact_number(writer, MT_PROCESS, MT_FACT_EXIT_WAIT_FROM, (int64_t)start_ns);
+    mt_fact_number(writer, MT_PROCESS, MT_FACT_EXIT_WAIT_TO, (int64_t)end_ns);
     mt_thread_is_busy = false;
 }
 

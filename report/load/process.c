@@ -1,5 +1,7 @@
 #include "report/load/process.h"
 
+#include "trace/exit.h"
+
 #include <stdlib.h>
 
 static MT_RARE const mt_place *add_stack(mt_process *process, uint64_t stack, uint64_t api)
@@ -23,4 +25,18 @@ void mt_process_release(mt_process *process)
 {
     mt_map_clear(&process->places_by_stack, NULL);
     mt_map_clear(&process->places_by_site, free);
+}
+
+static int64_t time_of_fact(const mt_process *process, const char *key)
+{
+    int64_t trace_ns = mt_trace_fact_number(process->trace, MT_PROCESS, key, 0);
+    return mt_process_time_ns(process, MT_MIN((uint64_t)MT_MAX(trace_ns, 0), MT_MAX_NS));
+}
+
+int64_t mt_process_exit_wait_ns(const mt_process *process, int64_t from_ns, int64_t to_ns)
+{
+    int64_t wait_from_ns = time_of_fact(process, MT_FACT_EXIT_WAIT_FROM);
+    int64_t wait_to_ns = time_of_fact(process, MT_FACT_EXIT_WAIT_TO);
+    int64_t shared_ns = MT_MIN(to_ns, wait_to_ns) - MT_MAX(from_ns, wait_from_ns);
+    return MT_MAX(shared_ns, 0);
 }

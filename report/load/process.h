@@ -47,6 +47,10 @@ const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t a
 /* Frees the places. */
 void mt_process_release(mt_process *process);
 
+/* How much of a stretch of the run, in the times that reports give, the tracer spent waiting for
+ * the GPU at exit. That is no time of the program's. */
+int64_t mt_process_exit_wait_ns(const mt_process *process, int64_t from_ns, int64_t to_ns);
+
 /* A time of the trace as reports give it: since the start of the run. */
 static inline int64_t mt_process_time_ns(const mt_process *process, uint64_t trace_ns)
 {

@@ -68,7 +68,9 @@ static void follow_recording(processes *state, uint64_t at_ns, bool stops)
 {
     if (state->stopped_ns) {
         span missed = selected_span(state->process, state->stopped_ns, at_ns);
-        state->unrecorded_ns += (double)(missed.to_ns - missed.from_ns);
+        state->unrecorded_ns +=
+            (double)(missed.to_ns - missed.from_ns -
+                     mt_process_exit_wait_ns(state->process, missed.from_ns, missed.to_ns));
     }
     state->stopped_ns = stops ? at_ns : 0;
 }
@@ -133,6 +135,7 @@ static void end(void *context, mt_process *process)
         mt_map_put(&state->ranks, (uint64_t)rank, state);
 
     span life = selected_span(process, trace->header.start_ns, trace->last_ns);
+    life.to_ns -= mt_process_exit_wait_ns(process, life.from_ns, life.to_ns);
     follow_recording(state, trace->last_ns, false);
     state->lived_ns += (double)(life.to_ns - life.from_ns);
     span *group = MT_AT(&state->groups, process->group);

@@ -27,6 +27,7 @@ extern const mt_section mt_section_findings; /* findings, checked, sites, costs;
 extern const mt_section mt_section_managed;  /* after findings, whose managed rules need it */
 extern const mt_section mt_section_allocations;
 extern const mt_section mt_section_out_of_memory; /* allocations.failures; after allocations */
+extern const mt_section mt_section_failures;      /* failures, and its total; after out_of_memory */
 
 /* The whole report. `extra` may be NULL. The caller owns the result. */
 json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error);

@@ -1,6 +1,7 @@
 /* From the program to the command's output, for what must not be tried on a real GPU. */
 #include "tests/capture/checks.h"
 #include "tests/standin/standin.h"
+#include "trace/exit.h"
 
 #include <jansson.h>
 #include <signal.h>
@@ -100,6 +101,40 @@ static void a_failed_allocation_opens_the_report_and_is_a_row(void **state)
     assert_contains(text, ",,never-freed,");
 }
 
+static json_int_t total(const json_t *result, const char *key)
+{
+    return json_integer_value(json_object_get(json_object_get(result, "totals"), key));
+}
+
+/* A tracer that waited would have seen the copies end, and given them times. */
+static void a_failed_kernel_opens_the_report_and_is_not_waited_for(void **state)
+{
+    (void)state;
+    assert_undisturbed(RUN("failed_kernel 1900"));
+    json_t *result = report();
+    const char *alert = json_string_value(first_of(result, "alerts"));
+    assert_contains(alert, "2 CUDA calls failed. The first: cudaDeviceSynchronize at endings.c:");
+    assert_contains(alert, "returned cudaErrorIllegalAddress");
+    assert_int_equal(total(result, "untimed_copies"), 3);
+    json_decref(result);
+}
+
+static void the_wait_at_exit_is_left_out_and_its_copies_are_read(void **state)
+{
+    (void)state;
+    const mt_trace *trace = clean_trace(RUN("in_flight 300"))->file;
+    int64_t from_ns = mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_EXIT_WAIT_FROM, 0);
+    int64_t to_ns = mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_EXIT_WAIT_TO, 0);
+    assert_in_range(from_ns, trace->header.start_ns, to_ns - 1);
+    int64_t program_ns = (int64_t)(trace->last_ns - trace->header.start_ns) - (to_ns - from_ns);
+    json_t *result = report();
+    assert_int_equal(total(result, "wall_ns"), program_ns);
+    assert_true(total(result, "cost_ns") <= program_ns);
+    assert_int_equal(total(result, "copies"), 5);
+    assert_int_equal(total(result, "untimed_copies"), 0);
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +142,8 @@ int main(void)
         CAPTURE_TEST(the_report_of_a_killed_run_names_the_overcommit),
         CAPTURE_TEST(paging_that_was_not_collected_is_unavailable),
         CAPTURE_TEST(a_failed_allocation_opens_the_report_and_is_a_row),
+        CAPTURE_TEST(a_failed_kernel_opens_the_report_and_is_not_waited_for),
+        CAPTURE_TEST(the_wait_at_exit_is_left_out_and_its_copies_are_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,6 +50,8 @@ typedef struct {
     /* How many copies, memsets and kernels this thread has queued, and how often it waited. */
     size_t (*work_count)(void);
     size_t (*wait_count)(void);
+    /* A kernel has made an illegal access: from now on every wait returns that error at once. */
+    void (*fail_kernel)(void);
 } standin_controls;
 
 STANDIN_EXPORT const standin_controls *standin_get_controls(void);

@@ -11,3 +11,9 @@ endforeach()
 # It looks up its own lines, in any build type.
 target_compile_options(sites_test PRIVATE -g)
 target_link_options(sites_test PRIVATE -Wl,--build-id)
+
+# It reads the toolkit's headers as text, where there are any.
+if(MEMTRACE_HAVE_CUDA)
+  find_path(MEMTRACE_CUDA_INCLUDE_DIR driver_types.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
+  target_compile_definitions(failures_test PRIVATE CUDA_INCLUDE_DIR="${MEMTRACE_CUDA_INCLUDE_DIR}")
+endif()

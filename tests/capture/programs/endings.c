@@ -60,6 +60,15 @@ SCENARIO(long_kernel)
     CHECK(cudaDeviceSynchronize());
 }
 
+/* The same, but the kernel fails, so the copies behind it will never run. */
+SCENARIO(failed_kernel)
+{
+    in_flight();
+    CONTROLS->fail_kernel();
+    for (int i = 0; i < 2; i++)
+        REQUIRE(cudaDeviceSynchronize() == cudaErrorIllegalAddress);
+}
+
 SCENARIO(dropped_records)
 {
     buffers m = make_buffers();

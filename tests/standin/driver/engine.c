@@ -52,8 +52,12 @@ static void finish(void)
     pthread_mutex_unlock(&lock);
 }
 
+static atomic_bool kernel_has_failed;
+
 CUresult standin_wait(void)
 {
+    if (kernel_has_failed)
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
     wait_count++;
     finish();
     return CUDA_SUCCESS;
@@ -98,6 +102,11 @@ static void drop_records(size_t count)
     drops_left = count;
 }
 
+static void fail_kernel(void)
+{
+    kernel_has_failed = true;
+}
+
 static size_t get_work_count(void)
 {
     return work_count;
@@ -111,7 +120,8 @@ static size_t get_wait_count(void)
 const standin_controls *standin_get_controls(void)
 {
     static const standin_controls controls = {
-        occupy_gpu, standin_cpu_touch, standin_thrash, drop_records, get_work_count, get_wait_count,
+        occupy_gpu,     standin_cpu_touch, standin_thrash, drop_records,
+        get_work_count, get_wait_count,    fail_kernel,
     };
     return &controls;
 }
