@@ -4,6 +4,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 
 add_subdirectory(calibrate)
 add_subdirectory(command)
+add_subdirectory(field)
 add_subdirectory(labels)
 add_subdirectory(recorded)
 add_subdirectory(share)

@@ -25,7 +25,8 @@ class Failure(Exception):
     """A program failed, or a result is not what it must be."""
 
 
-def run(command: Command, settings: Optional[Settings] = None, cwd: Optional[Path] = None) -> str:
+def run(command: Command, settings: Optional[Settings] = None, cwd: Optional[Path] = None,
+        timeout_s: int = TIMEOUT_S) -> str:
     """Returns the standard output. A command that hangs is killed with all its children."""
     words = [str(word) for word in command]
     try:
@@ -36,12 +37,12 @@ def run(command: Command, settings: Optional[Settings] = None, cwd: Optional[Pat
     except OSError as error:
         raise Failure(f"{words[0]}: {error.strerror}") from error
     try:
-        output, errors = process.communicate(timeout=TIMEOUT_S)
+        output, errors = process.communicate(timeout=timeout_s)
     except (subprocess.TimeoutExpired, KeyboardInterrupt) as error:
         os.killpg(process.pid, signal.SIGKILL)
         if isinstance(error, KeyboardInterrupt):
             raise
-        raise Failure(f"{' '.join(words)}: still running after {TIMEOUT_S} s") from error
+        raise Failure(f"{' '.join(words)}: still running after {timeout_s} s") from error
     if process.returncode != 0:
         raise Failure(f"{' '.join(words)}: status {process.returncode}\n{errors[-2000:]}")
     return output
