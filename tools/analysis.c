@@ -1,7 +1,9 @@
 #include "tools/analysis.h"
 
+#include "report/result/filter.h"
 #include "report/result/result.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 /* A smaller run is read before a progress line could be. */
@@ -27,27 +29,43 @@ void mt_progress_done(void)
     percent_shown = -1;
 }
 
+mt_filter mt_filter_of(const mt_arguments *arguments)
+{
+    return (mt_filter){.by_device = mt_option_given(arguments, "device"),
+                       .by_stream = mt_option_given(arguments, "stream"),
+                       .by_rank = mt_option_given(arguments, "rank"),
+                       .device = mt_option_integer(arguments, "device", 0),
+                       .stream = mt_option_integer(arguments, "stream", 0),
+                       .rank = mt_option_integer(arguments, "rank", 0),
+                       .from_ns = MT_MIN(mt_option_ns(arguments, "from", 0), MT_MAX_NS),
+                       .to_ns = MT_MIN(mt_option_ns(arguments, "to", 0), MT_MAX_NS)};
+}
+
+void mt_say_filter(const mt_arguments *arguments, const mt_terminal *terminal)
+{
+    mt_filter filter = mt_filter_of(arguments);
+    char *text = mt_filter_text(&filter);
+    if (text && terminal)
+        mt_print_prose(terminal, 0, "%s", text);
+    else if (text)
+        mt_say("%s", text);
+    free(text);
+}
+
 mt_walk_options mt_walk_options_of(const mt_arguments *arguments, const mt_run *run, int passes)
 {
     uint64_t run_bytes = 0;
     for (size_t i = 0; i < run->traces.count; i++)
         run_bytes += run->traces.items[i]->event_bytes;
     pass_count = passes;
-    return (mt_walk_options){
-        .run = run,
-        .sites = mt_open_sites(arguments),
-        .filter = {.by_device = mt_option_given(arguments, "device"),
-                   .by_stream = mt_option_given(arguments, "stream"),
-                   .by_rank = mt_option_given(arguments, "rank"),
-                   .device = mt_option_integer(arguments, "device", 0),
-                   .stream = mt_option_integer(arguments, "stream", 0),
-                   .rank = mt_option_integer(arguments, "rank", 0),
-                   .from_ns = MT_MIN(mt_option_ns(arguments, "from", 0), MT_MAX_NS),
-                   .to_ns = MT_MIN(mt_option_ns(arguments, "to", 0), MT_MAX_NS)},
-        .reference_path = mt_option_text(arguments, "reference"),
-        .progress = passes && run_bytes > MIN_PROGRESS_BYTES && isatty(STDERR_FILENO)
-                        ? show_progress
-                        : NULL};
+    return (mt_walk_options){.run = run,
+                             .sites = mt_open_sites(arguments),
+                             .filter = mt_filter_of(arguments),
+                             .reference_path = mt_option_text(arguments, "reference"),
+                             .progress =
+                                 passes && run_bytes > MIN_PROGRESS_BYTES && isatty(STDERR_FILENO)
+                                     ? show_progress
+                                     : NULL};
 }
 
 size_t mt_top_option(const mt_arguments *arguments, size_t fallback)

@@ -20,6 +20,12 @@
     {"reference", 0, MT_OPTION_FILE, "FILE", "Hold the trace against this reference."}
 /* clang-format on */
 
+mt_filter mt_filter_of(const mt_arguments *arguments);
+
+/* For output that is written as the run is read, and has no result to open with. States the filter,
+ * if there is one: on the terminal, or with NULL on stderr. */
+void mt_say_filter(const mt_arguments *arguments, const mt_terminal *terminal);
+
 /* Heeds whichever of the options above the command has. `passes` is how often it will read the run,
  * for the progress line. The caller frees `sites`. */
 mt_walk_options mt_walk_options_of(const mt_arguments *arguments, const mt_run *run, int passes);

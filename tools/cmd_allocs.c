@@ -1,9 +1,9 @@
 /* memtrace allocs: what was allocated where, for how long, and what was live when memory ran out.
  */
-#include "report/analysis/heap.h"
 #include "report/output/text/rows.h"
 #include "report/output/text/terminal.h"
 #include "report/result/result.h"
+#include "report/result/selected_heap.h"
 #include "tools/analysis.h"
 
 enum {
@@ -21,7 +21,7 @@ static const char *const columns[] = {"pid",  "start_ns", "lifetime_ns", "fate",
 
 typedef struct {
     const mt_process *process;
-    mt_heap *heap;
+    mt_selected_heap *heap;
     mt_rows rows;
 } table;
 
@@ -49,23 +49,22 @@ static void write_row(table *state, const mt_place *place, const mt_call *call, 
 static void closed(void *context, mt_block *block, mt_fate fate, uint64_t end_ns)
 {
     bool ended = fate == MT_FATE_FREED || fate == MT_FATE_RESET;
-    if (block->selected)
-        write_row(context, block->place, &block->call, mt_fate_names[fate],
-                  ended ? (int64_t)(end_ns - block->call.start_ns) : -1);
+    write_row(context, block->place, &block->call, mt_fate_names[fate],
+              ended ? (int64_t)(end_ns - block->call.start_ns) : -1);
 }
 
 static void begin(void *context, mt_process *process)
 {
     table *state = context;
     state->process = process;
-    state->heap = mt_heap_new(process, (mt_heap_listener){state, NULL, closed});
+    state->heap = mt_selected_heap_new(process, (mt_heap_listener){state, NULL, closed});
 }
 
 static void take_step(void *context, const mt_step *step)
 {
     table *state = context;
     const mt_call *call = &step->event.call;
-    mt_heap_step(state->heap, step);
+    mt_selected_heap_step(state->heap, step);
     if (step->event.type == MT_EVENT_CALL && call->call_class == MT_CALL_ALLOC && call->result &&
         step->selected)
         write_row(state, step->place, call, mt_ran_out_of_memory(step) ? "out-of-memory" : "failed",
@@ -76,13 +75,14 @@ static void end(void *context, mt_process *process)
 {
     (void)process;
     table *state = context;
-    mt_heap_close(state->heap);
+    mt_selected_heap_close(state->heap);
 }
 
 static bool write_allocs(const mt_arguments *arguments, mt_run *run, FILE *out, mt_error *error)
 {
     size_t format = mt_option_choice(arguments, "format");
     if (format == FORMAT_CSV) {
+        mt_say_filter(arguments, NULL);
         table state = {.rows = mt_rows_begin(out, false, columns, MT_COUNT_OF(columns))};
         mt_visitor visitor = {&state, begin, take_step, NULL, end, MT_BULK, NULL};
         return mt_visit_run(arguments, run, &visitor, out, error);

@@ -10,7 +10,9 @@ enum {
 
 static bool write_perfetto(const mt_arguments *arguments, mt_run *run, FILE *out, mt_error *error)
 {
-    mt_visitor visitor = mt_perfetto_begin(out);
+    mt_say_filter(arguments, NULL);
+    mt_filter filter = mt_filter_of(arguments);
+    mt_visitor visitor = mt_perfetto_begin(out, &filter);
     bool ok = mt_visit_run(arguments, run, &visitor, out, error);
     mt_perfetto_end(&visitor);
     return ok;
@@ -29,6 +31,7 @@ static int export_sqlite(const mt_arguments *arguments)
                       : NULL;
     if (!run)
         return mt_print_error(&error);
+    mt_say_filter(arguments, NULL);
     mt_walk_options options = mt_walk_options_of(arguments, run, 2);
     json_t *result = mt_export_database(&options, path, &error);
     mt_progress_done();

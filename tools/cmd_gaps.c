@@ -52,6 +52,7 @@ static bool write_gaps(const mt_arguments *arguments, mt_run *run, FILE *out, mt
 {
     size_t format = mt_option_choice(arguments, "format");
     if (format == FORMAT_CSV) {
+        mt_say_filter(arguments, NULL);
         table state = {.rows = mt_rows_begin(out, false, columns, MT_COUNT_OF(columns))};
         mt_visitor visitor = {.context = &state, .begin = begin, .transfer = write_row};
         return mt_visit_run(arguments, run, &visitor, out, error);

@@ -127,6 +127,7 @@ static bool write_table(const mt_arguments *arguments, mt_run *run, FILE *out, m
     table state = {.many_processes = run->traces.count > 1,
                    .terminal = mt_terminal_on(out, SIZE_MAX)};
     mt_visitor visitor = {.context = &state, .begin = begin_text, .transfer = print_row};
+    mt_say_filter(arguments, format == FORMAT_TEXT ? &state.terminal : NULL);
     if (format != FORMAT_TEXT) {
         state.rows = mt_rows_begin(out, format == FORMAT_JSON, columns, MT_COUNT_OF(columns));
         visitor = (mt_visitor){.context = &state, .begin = begin, .transfer = write_row};

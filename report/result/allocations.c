@@ -1,7 +1,7 @@
 /* Live and peak bytes by kind and by site, lifetimes, and what was never freed. Counts and bytes
  * add up over a run's processes; a peak is the highest of any one process. */
-#include "report/analysis/heap.h"
 #include "report/result/result.h"
+#include "report/result/selected_heap.h"
 #include "report/result/values.h"
 
 #include <math.h>
@@ -13,6 +13,8 @@ typedef struct {
     const char *api; /* of the first; borrowed from its trace */
     uint64_t count;
     uint64_t bytes;
+    uint64_t earlier_count; /* the part of those that was live when the window opened */
+    uint64_t earlier_bytes;
     uint64_t live_bytes;
     uint64_t peak_bytes;
     uint64_t fate_counts[MT_FATE_COUNT];
@@ -23,7 +25,7 @@ typedef struct {
 
 typedef struct {
     mt_process *process;
-    mt_heap *heap;
+    mt_selected_heap *heap;
     group kinds[MT_KIND_COUNT];
     mt_map by_site;
     MT_ARRAY(group *) sites;
@@ -43,7 +45,12 @@ static group *group_of(allocations *state, const mt_place *place, uint64_t kind,
 static void add_block(group *sum, const mt_block *block)
 {
     const mt_call *call = &block->call;
-    if (!block->is_in_total) {
+    if (!block->selected) {
+        sum->earlier_count++;
+        sum->earlier_bytes += call->bytes;
+    }
+    /* A total from before the window is not selected, and so counts nothing. */
+    if (!block->is_in_total || !block->selected) {
         sum->count++;
         sum->bytes += call->bytes;
     }
@@ -54,8 +61,6 @@ static void add_block(group *sum, const mt_block *block)
 static void opened(void *context, mt_block *block)
 {
     allocations *state = context;
-    if (!block->selected)
-        return;
     block->user = group_of(state, block->place, block->call.dst_kind, block->call.api);
     add_block(block->user, block);
     add_block(&state->kinds[block->call.dst_kind], block);
@@ -82,8 +87,6 @@ static void closed(void *context, mt_block *block, mt_fate fate, uint64_t end_ns
 {
     allocations *state = context;
     const mt_call *call = &block->call;
-    if (!block->user)
-        return;
     end_block(block->user, call->bytes, fate, end_ns - call->start_ns);
     end_block(&state->kinds[call->dst_kind], call->bytes, fate, end_ns - call->start_ns);
 }
@@ -92,14 +95,14 @@ static void begin(void *context, mt_process *process)
 {
     allocations *state = context;
     state->process = process;
-    state->heap = mt_heap_new(process, (mt_heap_listener){state, opened, closed});
+    state->heap = mt_selected_heap_new(process, (mt_heap_listener){state, opened, closed});
 }
 
 static void take_step(void *context, const mt_step *step)
 {
     allocations *state = context;
     const mt_total *total = &step->event.total;
-    mt_heap_step(state->heap, step);
+    mt_selected_heap_step(state->heap, step);
     if (step->event.type != MT_EVENT_TOTAL || total->call_class != MT_CALL_ALLOC || !step->selected)
         return;
     const mt_place *place = mt_process_place(state->process, total->stack, total->api);
@@ -115,7 +118,7 @@ static void end(void *context, mt_process *process)
 {
     (void)process;
     allocations *state = context;
-    mt_heap_close(state->heap);
+    mt_selected_heap_close(state->heap);
 }
 
 static json_t *json_group(const group *sum, uint64_t kind)
@@ -138,6 +141,8 @@ static json_t *json_group(const group *sum, uint64_t kind)
                        "shortest_life_ns", mt_json_whole(ended ? (double)sum->shortest_ns : NAN),
                        "mean_life_ns", mt_json_whole(ended ? sum->lifetimes_ns / ended : NAN),
                        "longest_life_ns", mt_json_whole(ended ? (double)sum->longest_ns : NAN)));
+    json_object_set_new(row, "earlier_count", mt_json_count(sum->earlier_count));
+    json_object_set_new(row, "earlier_bytes", mt_json_count(sum->earlier_bytes));
     return row;
 }
 

@@ -111,6 +111,16 @@ static void take_change(coverage *state, const mt_coverage *change)
     }
 }
 
+/* Whether the event being selected shows that the filter matches something. A device's filter lets
+ * through what belongs to no device, even if there is no such device. */
+static bool is_subject_to_filter(const mt_process *process, const mt_event *event)
+{
+    if (event->type == MT_EVENT_PAGING)
+        return event->paging.kind != MT_PAGING_CPU_FAULT || !process->filter.by_device;
+    return event->type == MT_EVENT_CALL || event->type == MT_EVENT_OP ||
+           event->type == MT_EVENT_TOTAL;
+}
+
 static void take_step(void *context, const mt_step *step)
 {
     coverage *state = context;
@@ -122,8 +132,7 @@ static void take_step(void *context, const mt_step *step)
     }
     if (step->event.type == MT_EVENT_COVERAGE)
         take_change(state, &step->event.coverage);
-    else if (step->event.type != MT_EVENT_PHASE && step->event.type != MT_EVENT_PART &&
-             step->event.type != MT_EVENT_SAMPLE)
+    else if (is_subject_to_filter(state->process, &step->event))
         *(step->selected ? &state->any_selected : &state->any_passed_over) = true;
     if (step->event.type == MT_EVENT_CALL && step->selected)
         state->failed_calls +=
@@ -256,6 +265,10 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
                                      state->any_host_times ? "host"
                                      : state->any_sampled  ? "sampled"
                                                            : "gpu"));
+    json_object_set_new(result, "runs", mt_json_count(options->run->run_count));
+    json_t *filter = json_object_get(result, "filter");
+    if (json_is_object(filter))
+        json_object_set_new(filter, "selects_nothing", json_boolean(!state->any_selected));
     json_t *totals = json_object_get(result, "totals");
     json_object_set_new(totals, "untimed_copies", mt_json_count(state->untimed_copies));
     json_object_set_new(totals, "failed_calls", mt_json_count(state->failed_calls));

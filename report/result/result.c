@@ -1,5 +1,6 @@
 #include "report/result/result.h"
 
+#include "report/result/filter.h"
 #include "report/result/values.h"
 #include "report/text.h"
 
@@ -23,8 +24,8 @@ json_t *mt_partial_result(const mt_walk_options *options, const mt_section *cons
             visitors[i].context = mt_allocate(sections[i]->state_bytes);
     }
     bool ok = mt_walk(options, visitors, section_count, error);
-    json_t *result =
-        json_pack("{s:i, s:[], s:[], s:{}}", "schema", SCHEMA, "alerts", "notes", "totals");
+    json_t *result = json_pack("{s:i, s:o, s:[], s:[], s:{}}", "schema", SCHEMA, "filter",
+                               mt_json_filter(&options->filter), "alerts", "notes", "totals");
     for (size_t i = 0; i < section_count; i++) {
         if (sections[i]->finish &&
             !sections[i]->finish(visitors[i].context, options, result, error))

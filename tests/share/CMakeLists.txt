@@ -2,13 +2,13 @@
 add_executable(make-trace make_trace.c)
 target_link_libraries(make-trace PRIVATE mt_report PkgConfig::CMOCKA)
 
-foreach(name diff sqlite)
+foreach(name diff filter sqlite)
   add_test(NAME share.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
 endforeach()
 foreach(name page perfetto)
   add_test(NAME share.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-node ${name}_test.js
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
-set_tests_properties(share.diff share.sqlite share.page share.perfetto PROPERTIES
+set_tests_properties(share.diff share.filter share.sqlite share.page share.perfetto PROPERTIES
   TIMEOUT 600 SKIP_RETURN_CODE 77
   ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/command")

@@ -37,6 +37,12 @@ async function inspect(words, check, options = {}) {
   }
 }
 
+test("a filtered page says so first", () =>
+  inspect([...REFERENCE, "--device", "0", make({})], async (page) => {
+    const first = await page.innerText("#report p");
+    assert.equal(first, "Only the calls on device 0 are counted.");
+  }));
+
 async function viewOf(page) {
   await painted(page);
   const { fromNs, toNs } = await page.$eval("#view", (node) => ({ ...node.dataset }));

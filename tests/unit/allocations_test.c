@@ -208,11 +208,51 @@ static void a_launch_can_run_out_of_memory_too(void **state)
     json_decref(result);
 }
 
+static void a_window_starts_from_what_was_live(void **state)
+{
+    (void)state;
+    builder b = begin_program("app.mtrace");
+    allocate(&b, 10, MT_KIND_DEVICE, BUFFER(0), 8 * MIB);
+    allocate(&b, 11, MT_KIND_DEVICE, BUFFER(1), 64 * MIB);
+    release(&b, 12, BUFFER(1));
+    allocate(&b, 13, MT_KIND_DEVICE, BUFFER(2), 2 * MIB);
+    b.device = 1;
+    allocate(&b, 14, MT_KIND_DEVICE, BUFFER(3), 32 * MIB);
+    b.device = 0;
+    b.now_ns = BORN_NS + 11 * MS;
+    allocate(&b, 15, MT_KIND_DEVICE, BUFFER(4), MIB);
+    release(&b, 16, BUFFER(2));
+    b.now_ns = BORN_NS + 21 * MS;
+    allocate(&b, 17, MT_KIND_DEVICE, BUFFER(5), 128 * MIB);
+    b.now_ns = BORN_NS + 40 * MS;
+    end_program(&b);
+    static const struct {
+        mt_filter filter;
+        uint64_t count, earlier_count, peak_bytes;
+    } cases[] = {
+        {{.from_ns = 10 * MS, .to_ns = 20 * MS}, 4, 3, 43 * MIB},
+        {{.from_ns = 10 * MS, .to_ns = 20 * MS, .by_device = true}, 3, 2, 11 * MIB},
+        {{.from_ns = 15 * MS, .to_ns = 16 * MS, .by_device = true}, 2, 2, 9 * MIB},
+        {{.from_ns = 30 * MS, .by_device = true}, 3, 3, 137 * MIB},
+        {{.from_ns = 50 * MS}, 0, 0, 0},
+    };
+    for (size_t i = 0; i < MT_COUNT_OF(cases); i++) {
+        json_t *result =
+            analyse_with("app.mtrace", (mt_walk_options){.filter = cases[i].filter}, NULL);
+        const json_t *device = value_at(result, "allocations/kinds/0");
+        assert_int_equal(mt_json_count_at(device, "count"), cases[i].count);
+        assert_int_equal(mt_json_count_at(device, "earlier_count"), cases[i].earlier_count);
+        assert_int_equal(mt_json_count_at(device, "peak_bytes"), cases[i].peak_bytes);
+        json_decref(result);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(peaks_lifetimes_and_leaks_by_kind_and_site),
         IN_SCRATCH(physical_memory_lives_until_its_last_mapping_goes),
+        IN_SCRATCH(a_window_starts_from_what_was_live),
         IN_SCRATCH(a_reset_frees_only_its_own_device),
         IN_SCRATCH(carried_calls_are_live_but_counted_by_their_total),
         IN_SCRATCH(a_framework_pool_is_not_a_leak),

@@ -281,9 +281,10 @@ static json_t *json_budget(const json_t *diff, double percent, double limit_perc
 
 json_t *mt_diff(const json_t *old_result, const json_t *new_result, double limit_percent)
 {
-    json_t *diff =
-        json_pack("{s:i, s:n, s:[], s:[], s:o, s:o}", "schema", SCHEMA, "verdict", "alerts",
-                  "notes", "old", json_run(old_result), "new", json_run(new_result));
+    json_t *filter = json_object_get(new_result, "filter");
+    json_t *diff = json_pack("{s:i, s:O?, s:n, s:[], s:[], s:o, s:o}", "schema", SCHEMA, "filter",
+                             filter, "verdict", "alerts", "notes", "old", json_run(old_result),
+                             "new", json_run(new_result));
     mt_diff_caveats(diff, old_result, new_result);
     compare_sites(diff, old_result, new_result);
 

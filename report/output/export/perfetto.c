@@ -2,6 +2,7 @@
 
 #include "report/output/export/activity.h"
 #include "report/output/export/in_use.h"
+#include "report/result/filter.h"
 #include "report/result/values.h"
 
 #include <inttypes.h>
@@ -334,7 +335,13 @@ static void begin(void *context, mt_process *process)
     /* Processes of different hosts may share a pid. */
     state->pid = pid < FIRST_MADE_UP_ID && !mt_map_get(&state->pids, pid) ? pid : state->next_id++;
     mt_map_put(&state->pids, pid, state);
-    name_track(state, "process_name", 0, mt_process_title(process));
+    /* Viewers hide "otherData", so the filter is also in the name that heads the tracks. */
+    char *title = mt_process_title(process);
+    char *filter = mt_filter_text(&process->filter);
+    if (filter)
+        mt_append(&title, ". %s", filter);
+    free(filter);
+    name_track(state, "process_name", 0, title);
 }
 
 static void free_track(void *value)
@@ -353,12 +360,16 @@ static void end(void *context, mt_process *process)
     mt_in_use_end(&state->in_use);
 }
 
-mt_visitor mt_perfetto_begin(FILE *out)
+mt_visitor mt_perfetto_begin(FILE *out, const mt_filter *filter)
 {
     writer *state = mt_allocate(sizeof *state);
     state->out = out;
     state->next_id = FIRST_MADE_UP_ID;
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
+    json_t *stated = mt_json_filter(filter);
+    fputs("{\"otherData\":{\"filter\":", out);
+    json_dumpf(stated, out, JSON_ENCODE_ANY | JSON_COMPACT);
+    json_decref(stated);
+    fputs("},\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
     return (mt_visitor){state, begin, take_step, take_transfer, end, 0, NULL};
 }
 

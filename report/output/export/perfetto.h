@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
-/* Write errors are left in `out`. */
-mt_visitor mt_perfetto_begin(FILE *out);
+/* The filter is that of the walk, which the document states. Write errors are left in `out`. */
+mt_visitor mt_perfetto_begin(FILE *out, const mt_filter *filter);
 
 /* Ends the document, and frees the visitor's context. */
 void mt_perfetto_end(const mt_visitor *visitor);

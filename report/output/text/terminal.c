@@ -1,6 +1,7 @@
 #include "report/output/text/terminal.h"
 
 #include "report/containers.h"
+#include "report/result/values.h"
 #include "report/text.h"
 
 #include <stdarg.h>
@@ -88,6 +89,9 @@ void mt_print_rows_left(const mt_terminal *terminal, const json_t *rows)
 
 void mt_print_alerts(const mt_terminal *terminal, const json_t *result)
 {
+    const char *filter = mt_json_text_at(json_object_get(result, "filter"), "text");
+    if (*filter)
+        mt_print_prose(terminal, 0, "%s", filter);
     const json_t *alerts = json_object_get(result, "alerts");
     for (size_t i = 0; i < json_array_size(alerts); i++) {
         mt_set_style(terminal, MT_STYLE_ALERT);

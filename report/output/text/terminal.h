@@ -49,7 +49,7 @@ void mt_print_heading(const mt_terminal *terminal, const char *format, ...)
 size_t mt_rows_shown(const mt_terminal *terminal, const json_t *rows);
 void mt_print_rows_left(const mt_terminal *terminal, const json_t *rows);
 
-/* The result's "alerts" and "notes". */
+/* What every output opens with, the result's "filter" and "alerts"; and its "notes". */
 void mt_print_alerts(const mt_terminal *terminal, const json_t *result);
 void mt_print_notes(const mt_terminal *terminal, const json_t *result);
 

@@ -36,9 +36,13 @@ void mt_print_allocation_summary(const mt_terminal *terminal, const json_t *resu
         return;
     uint64_t count = sum_of(kinds, "count");
     uint64_t leaked_bytes = sum_of(kinds, "never_freed_bytes");
-    char *text =
-        mt_format("%s allocation%s; at the peak%s", mt_count_text(count).text, mt_plural(count),
-                  json_array_size(json_object_get(result, "processes")) > 1 ? " of a process" : "");
+    uint64_t earlier_count = sum_of(kinds, "earlier_count");
+    char *text = mt_format("%s allocation%s", mt_count_text(count).text, mt_plural(count));
+    if (earlier_count)
+        mt_append(&text, " (%s already live when the window opened)",
+                  mt_count_text(earlier_count).text);
+    mt_append(&text, "; at the peak%s",
+              json_array_size(json_object_get(result, "processes")) > 1 ? " of a process" : "");
     for (size_t i = 0; i < json_array_size(kinds); i++) {
         const json_t *row = json_array_get(kinds, i);
         mt_append(&text, "%s %s %s", i ? "," : "",

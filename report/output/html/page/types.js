@@ -44,6 +44,7 @@
  * @typedef {object} Result
  * @property {string} verdict
  * @property {string} program
+ * @property {?{text: string}} filter
  * @property {string[]} alerts
  * @property {string[]} notes
  * @property {Record<string, Figure>} totals

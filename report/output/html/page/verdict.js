@@ -52,7 +52,7 @@ function headline(verdict) {
 }
 
 /** @param {Result} result */
-export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
+export function verdictSection({ filter, alerts, verdict, totals, managed, lengths }) {
   const { wall_ns, cost_ns, saving_ns, bound_ns } = totals;
   const onlyBound = !saving_ns && !!bound_ns;
   const savingNs = onlyBound ? bound_ns : saving_ns;
@@ -64,6 +64,7 @@ export function verdictSection({ alerts, verdict, totals, managed, lengths }) {
   const node = element(
     "section",
     "",
+    filter && element("p", "alert filter", filter.text),
     ...alerts.map((alert) => Object.assign(element("p", "alert", alert), { role: "alert" })),
     headline(verdict),
     element(
