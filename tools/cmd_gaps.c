@@ -15,8 +15,9 @@ enum {
 
 #define CAUSE_COLUMN(NAME, name, meaning) name "_ns",
 static const char *const columns[] = {
-    "pid",       "device",        "start_ns",  "gap_ns",
-    "gap_cause", "previous_site", "next_site", MT_GAP_CAUSES(CAUSE_COLUMN)};
+    "pid",         "device",        "start_ns",  "gap_ns",
+    "gap_cause",   "previous_site", "next_site", MT_GAP_CAUSES(CAUSE_COLUMN) "host_line",
+    "host_line_ns"};
 
 typedef struct {
     const mt_process *process;
@@ -46,6 +47,9 @@ static void write_row(void *context, const mt_transfer *transfer)
     mt_cell_text(rows, transfer->place->site->label);
     for (int cause = 0; cause < MT_CAUSE_COUNT; cause++)
         mt_cell_number(rows, (int64_t)gap->shares_ns[cause], true);
+    const mt_line_time *line = gap->host_line_count ? gap->host_lines : NULL;
+    mt_cell_text(rows, line ? mt_sites_origin_label(state->process->sites, line->origin) : NULL);
+    mt_cell_number(rows, line ? (int64_t)line->ns : 0, line != NULL);
 }
 
 static bool write_gaps(const mt_arguments *arguments, mt_run *run, FILE *out, mt_error *error)
@@ -75,7 +79,8 @@ const mt_command mt_command_gaps = {
     .summary = "Show the gaps between transfers, and what caused them",
     .description = "A gap is a transfer's start minus the latest end of the transfers before it on "
                    "its device. Text and JSON give the totals by cause, the distribution and the "
-                   "largest gaps with the lines on both sides. CSV has a row for each gap.",
+                   "largest gaps with the lines on both sides. For Python they also name the lines "
+                   "where `host` time went. CSV has a row for each gap.",
     .options = (const mt_option[]){MT_FORMAT_OPTION("text|csv|json"),
                                    MT_OUTPUT_OPTION,
                                    {"top", 'n', MT_OPTION_INTEGER, "N",

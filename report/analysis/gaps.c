@@ -1,5 +1,6 @@
 #include "report/analysis/gaps.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ typedef struct {
     uint64_t paging_ns;
     uint64_t kernel_ns;
     const mt_place *after;
+    mt_line_times idle_lines;
 } device_state;
 
 /* What one thread did during one device's idle time in its open gap. */
@@ -69,6 +71,7 @@ struct mt_gaps {
     MT_ARRAY(size_t) busy_threads;
     uint64_t sees;
     mt_gap gap;
+    MT_ARRAY(mt_line_time) host_lines; /* of `gap` */
 };
 
 static size_t device_index(mt_gaps *gaps, uint64_t id)
@@ -271,6 +274,16 @@ static void change_coverage(mt_gaps *gaps, const mt_coverage *coverage)
         gaps->devices.items[i].gap_exists = false;
 }
 
+static MT_RARE void take_sample(mt_gaps *gaps, const mt_step *step)
+{
+    const mt_sample *sample = &step->event.sample;
+    for (size_t i = 0; i < gaps->devices.count; i++) {
+        device_state *device = &gaps->devices.items[i];
+        if (sample->start_ns >= device->idle_from_ns)
+            mt_line_times_add(&device->idle_lines, step->sampled_origin, sample->period_ns);
+    }
+}
+
 void mt_gaps_step(mt_gaps *gaps, const mt_step *step)
 {
     const mt_event *event = &step->event;
@@ -287,6 +300,8 @@ void mt_gaps_step(mt_gaps *gaps, const mt_step *step)
         occupy(device, &device->paging_until_ns, MT_END_NS(event));
     } else if (event->type == MT_EVENT_COVERAGE) {
         change_coverage(gaps, &event->coverage);
+    } else if (event->type == MT_EVENT_SAMPLE) {
+        take_sample(gaps, step);
     }
 }
 
@@ -306,6 +321,39 @@ static void split_idle(mt_gaps *gaps, const mt_step *call, const device_state *d
     gap->shares_ns[call ? MT_CAUSE_ENGINE : MT_CAUSE_UNKNOWN] += left_ns;
 }
 
+static int compare_longest_first(const void *left, const void *right)
+{
+    const mt_line_time *a = left;
+    const mt_line_time *b = right;
+    if (a->ns != b->ns)
+        return a->ns < b->ns ? 1 : -1;
+    return a->origin < b->origin ? -1 : 1;
+}
+
+/* A sample stands for a whole period, of which only a part may lie in the `host` share. Where the
+ * samples come to more than the share, they divide it among their lines. */
+static MT_RARE void name_host_lines(mt_gaps *gaps, const mt_line_times *sampled, mt_gap *gap)
+{
+    uint64_t left_ns = gap->shares_ns[MT_CAUSE_HOST];
+    double sampled_ns = 0;
+    for (size_t i = 0; i < sampled->lines.count; i++)
+        sampled_ns += mt_ns(sampled->lines.items[i].ns);
+    double scale = sampled_ns > mt_ns(left_ns) ? mt_ns(left_ns) / sampled_ns : 1;
+    gaps->host_lines.count = 0;
+    for (size_t i = 0; i < sampled->lines.count; i++) {
+        mt_line_time line = sampled->lines.items[i];
+        line.ns = MT_MIN((uint64_t)llround(mt_ns(line.ns) * scale), left_ns);
+        left_ns -= line.ns;
+        if (line.ns)
+            *MT_PUSH(&gaps->host_lines) = line;
+    }
+    gap->host_lines = gaps->host_lines.items;
+    gap->host_line_count = gaps->host_lines.count;
+    if (gap->host_line_count > 1)
+        qsort(gaps->host_lines.items, gap->host_line_count, sizeof(mt_line_time),
+              compare_longest_first);
+}
+
 const mt_gap *mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t device_id,
                                uint64_t start_ns, uint64_t end_ns)
 {
@@ -318,6 +366,8 @@ const mt_gap *mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t devi
         gap->shares_ns[MT_CAUSE_PAGE_FAULTS] = device->paging_ns;
         gap->shares_ns[MT_CAUSE_KERNEL] = device->kernel_ns;
         split_idle(gaps, call, device, gap);
+        if (device->idle_lines.lines.count)
+            name_host_lines(gaps, &device->idle_lines, gap);
     }
     if (end_ns >= device->transfer_until_ns) {
         occupy(device, &device->transfer_until_ns, end_ns);
@@ -328,6 +378,7 @@ const mt_gap *mt_gaps_transfer(mt_gaps *gaps, const mt_step *call, uint64_t devi
     device->gap_exists = (gaps->sees & MT_SEES_GPU) || (call && call->host_timed);
     device->idle_at_gap_ns = device->idle_ns;
     device->paging_ns = device->kernel_ns = 0;
+    device->idle_lines.lines.count = 0;
     return gap;
 }
 
@@ -352,6 +403,9 @@ void mt_gaps_free(mt_gaps *gaps)
 {
     for (size_t i = 0; i < gaps->threads.count; i++)
         free(gaps->threads.items[i].accounts.items);
+    for (size_t i = 0; i < gaps->devices.count; i++)
+        mt_line_times_release(&gaps->devices.items[i].idle_lines);
+    free(gaps->host_lines.items);
     free(gaps->threads.items);
     free(gaps->devices.items);
     free(gaps->busy_threads.items);

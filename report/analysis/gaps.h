@@ -5,6 +5,7 @@
 #ifndef MEMTRACE_REPORT_ANALYSIS_GAPS_H
 #define MEMTRACE_REPORT_ANALYSIS_GAPS_H
 
+#include "report/load/line_times.h"
 #include "report/load/step.h"
 
 #define MT_GAP_CAUSES(X)                                                                           \
@@ -34,6 +35,10 @@ typedef struct {
     uint64_t total_ns;
     uint64_t shares_ns[MT_CAUSE_COUNT];
     const mt_place *after; /* of the transfer before it; NULL if that had no call */
+    /* The lines at which samples found Python's main thread while the device was idle, the longest
+     * first. Together they are at most the `host` share. */
+    const mt_line_time *host_lines;
+    size_t host_line_count;
 } mt_gap;
 
 typedef struct mt_gaps mt_gaps;

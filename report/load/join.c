@@ -1,6 +1,7 @@
 #include "report/load/join.h"
 
 #include "report/load/arena.h"
+#include "report/load/line_times.h"
 #include "report/load/window.h"
 
 #include <errno.h>
@@ -28,6 +29,10 @@ struct mt_join {
     pthread_t reader;
     sem_t empty;
     sem_t filled;
+    /* The samples of the latest pause that had any, and which pause that was. */
+    mt_line_times pause_lines;
+    size_t paused_thread;
+    uint64_t paused_since_ns;
     mt_batch batches[BATCH_COUNT];
     const mt_batch *current;
     size_t taken_batches;
@@ -48,7 +53,7 @@ static void *read_batches(void *context)
     for (size_t number = 0;; number++) {
         mt_batch *batch = &join->batches[number % BATCH_COUNT];
         wait_for(&join->empty);
-        mt_window_fill(join->window, join->skips, batch);
+        mt_window_fill(join->window, join->skips & ~MT_EVENTS(SAMPLE), batch);
         bool is_last = batch->is_last;
         sem_post(&join->filled);
         if (is_last)
@@ -91,7 +96,36 @@ static MT_RARE bool take_batch(mt_join *join)
     return true;
 }
 
-mt_step *mt_join_next(mt_join *join)
+static bool is_of_sampled_pause(const mt_join *join, const mt_step *step)
+{
+    return step->paused_since_ns == join->paused_since_ns && step->thread == join->paused_thread;
+}
+
+static MT_RARE void take_sample(mt_join *join, mt_step *step)
+{
+    const mt_process *process = join->process;
+    const mt_sample *sample = &step->event.sample;
+    if (!is_of_sampled_pause(join, step))
+        join->pause_lines.lines.count = 0;
+    join->paused_thread = step->thread;
+    join->paused_since_ns = step->paused_since_ns;
+    step->sampled_origin = mt_sites_origin(process->sites, process->trace, sample->stack, 0);
+    mt_line_times_add(&join->pause_lines, step->sampled_origin, sample->period_ns);
+}
+
+/* The first sample's period may reach back before the pause, so the sum is cut to its length. */
+static MT_RARE void end_sampled_pause(const mt_join *join, mt_step *step)
+{
+    const mt_process *process = join->process;
+    const mt_call *call = &step->event.call;
+    if (mt_call_is_a_note(call) || call->start_ns < step->paused_since_ns)
+        return;
+    size_t origin = mt_sites_origin(process->sites, process->trace, call->stack, call->api);
+    uint64_t sampled_ns = mt_line_times_get(&join->pause_lines, origin);
+    step->own_line_ns = MT_MIN(sampled_ns, call->start_ns - step->paused_since_ns);
+}
+
+static mt_step *take_step(mt_join *join)
 {
     while (join->taken_steps == join->step_count) {
         if (!take_batch(join))
@@ -111,7 +145,21 @@ mt_step *mt_join_next(mt_join *join)
             mt_process_place(join->process, call->event.call.stack, call->event.call.api);
         follow_allocation(join, call);
     }
+    if (step == call && join->pause_lines.lines.count && is_of_sampled_pause(join, step))
+        end_sampled_pause(join, step);
     return step;
+}
+
+mt_step *mt_join_next(mt_join *join)
+{
+    for (;;) {
+        mt_step *step = take_step(join);
+        if (!step || step->event.type != MT_EVENT_SAMPLE)
+            return step;
+        take_sample(join, step);
+        if (!(join->skips & MT_EVENTS(SAMPLE)))
+            return step;
+    }
 }
 
 mt_join *mt_join_open(mt_process *process, uint32_t skips, mt_error *error)
@@ -143,6 +191,7 @@ bool mt_join_close(mt_join *join, mt_error *error)
     sem_destroy(&join->filled);
     bool ok = mt_window_close(join->window, error);
     mt_map_clear(&join->allocations, free);
+    mt_line_times_release(&join->pause_lines);
     free(join);
     return ok;
 }

@@ -24,6 +24,9 @@ bool mt_is_known_event(const mt_event *event)
         return event->op.kind < MT_OP_COUNT;
     case MT_EVENT_PAGING:
         return event->paging.kind < MT_PAGING_COUNT;
+    case MT_EVENT_SAMPLE:
+        /* One without a stack names no line, and is of no use. */
+        return event->sample.stack != 0 && event->sample.period_ns < MT_MAX_NS;
     default:
         return true;
     }

@@ -22,18 +22,31 @@ enum {
 struct mt_step {
     mt_step *call; /* of an operation, part or phase; NULL if it has none in the trace */
     mt_step *next; /* among its call's operations or parts */
-    size_t thread; /* of a call or phase: a small number, counting up from 0 */
+    size_t thread; /* of a call, phase or sample: a small number, counting up from 0 */
     unsigned sort; /* see MT_SORT_COUNT */
     bool selected; /* passes the user's filter */
     /* No GPU times are being collected, nor sampled: host times stand in for them. */
     bool host_timed;
     bool counted; /* an operation that came so late that its call already stood for it */
 
-    /* Parts of a batch: the operation that moved it, if any. */
-    mt_step *moved_by;
-    /* Copy operations: the parts of a batch that it moved, linked by `next_moved`. */
-    mt_step *moved;
-    mt_step *next_moved;
+    union {
+        struct {
+            /* Parts of a batch: the operation that moved it, if any. */
+            mt_step *moved_by;
+            /* Copy operations: the parts of a batch that it moved, linked by `next_moved`. */
+            mt_step *moved;
+            mt_step *next_moved;
+        };
+        struct {
+            /* Calls and samples: when the thread's previous call ended; 0 if it had none. */
+            uint64_t paused_since_ns;
+            /* Calls: how much of that pause samples place at the call's own origin. For a copy,
+             * this is the host's work on the data first, or whatever else the line does. */
+            uint64_t own_line_ns;
+            /* Samples: the Python line, as mt_sites_origin gives it. */
+            size_t sampled_origin;
+        };
+    };
 
     /* For a free, `bytes` and `dst_kind` are those of the allocation, if it was seen. */
     mt_event event;

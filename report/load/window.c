@@ -24,6 +24,7 @@ enum {
 typedef struct {
     size_t index;
     mt_step *last_call; /* until it is finished */
+    uint64_t paused_since_ns;
     uint64_t launches;
 } thread_state;
 
@@ -101,8 +102,11 @@ static void take_call(mt_window *window, mt_step *step)
 {
     const mt_call *call = &step->event.call;
     thread_state *thread = thread_of(window, call->thread);
-    if (!mt_call_is_a_note(call))
+    step->paused_since_ns = thread->paused_since_ns;
+    if (!mt_call_is_a_note(call)) {
         thread->last_call = step;
+        thread->paused_since_ns = MT_END_NS(call);
+    }
     step->thread = thread->index - 1;
     step->ordinal = window->call_count++;
     mt_family_begin(step);
@@ -137,6 +141,13 @@ static void take_detail(mt_window *window, mt_step *step, uint64_t thread_id)
         mt_family_add(call, step);
 }
 
+static void take_sample(mt_window *window, mt_step *step)
+{
+    const thread_state *thread = thread_of(window, step->event.sample.thread);
+    step->thread = thread->index - 1;
+    step->paused_since_ns = thread->paused_since_ns;
+}
+
 static void read_event(mt_window *window)
 {
     const mt_event *event = mt_merge_next(window->merge);
@@ -153,6 +164,8 @@ static void read_event(mt_window *window)
         take_detail(window, step, event->part.thread);
     else if (event->type == MT_EVENT_PHASE)
         take_detail(window, step, event->phase.thread);
+    else if (event->type == MT_EVENT_SAMPLE)
+        take_sample(window, step);
     else if (event->type == MT_EVENT_COVERAGE)
         window->host_timed =
             !(event->coverage.sees & MT_SEES_GPU) && event->coverage.cause != MT_COVERAGE_SAMPLING;

@@ -6,6 +6,7 @@
 
 enum {
     LARGEST_COUNT = 50,
+    HOST_LINE_COUNT = 50,
     /* None; under 1 us; each power of ten up to 1 s; longer. */
     BUCKET_COUNT = 9,
 };
@@ -17,6 +18,7 @@ typedef struct {
     uint64_t pid;
     uint64_t device;
     int64_t start_ns;
+    mt_line_time host_line; /* the gap's longest; `ns` is 0 if it has none */
 } large_gap;
 
 typedef struct {
@@ -28,15 +30,35 @@ typedef struct {
     uint64_t bucket_ns[BUCKET_COUNT];
     large_gap largest[LARGEST_COUNT + 1]; /* largest first; the last is spare */
     size_t largest_count;
+    mt_line_times host_lines;
+    bool is_unsampled_python; /* of the current process */
+    bool any_sampled;
+    bool lacks_samples; /* a Python process without samples has a long `host` gap */
 } gap_summary;
 
 static const uint64_t bucket_floors_ns[BUCKET_COUNT] = {
     0, 1, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000};
 
+/* Samples are about this far apart, so they would have told nothing of a shorter `host` share. */
+#define MIN_SAMPLED_NS 1000000
+
+static bool runs_python(const mt_trace *trace)
+{
+    const mt_definition_list *stacks = &trace->definitions[MT_DEFINE_STACK];
+    for (size_t i = 0; i < stacks->count; i++) {
+        if (mt_trace_stack(trace, stacks->items[i].numbers[0]).python_count)
+            return true;
+    }
+    return false;
+}
+
 static void begin(void *context, mt_process *process)
 {
     gap_summary *state = context;
     state->process = process;
+    bool is_sampled = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_SAMPLES) != NULL;
+    state->any_sampled |= is_sampled;
+    state->is_unsampled_python = !is_sampled && runs_python(process->trace);
 }
 
 static void keep_if_large(gap_summary *state, const mt_transfer *transfer)
@@ -55,7 +77,8 @@ static void keep_if_large(gap_summary *state, const mt_transfer *transfer)
                     transfer->place->site,
                     state->process->trace->header.pid,
                     transfer->device,
-                    mt_process_time_ns(state->process, transfer->start_ns - gap->total_ns)};
+                    mt_process_time_ns(state->process, transfer->start_ns - gap->total_ns),
+                    gap->host_line_count ? gap->host_lines[0] : (mt_line_time){0}};
     state->largest_count += state->largest_count < LARGEST_COUNT;
 }
 
@@ -74,6 +97,10 @@ static void take_transfer(void *context, const mt_transfer *transfer)
     state->bucket_ns[bucket] += gap->total_ns;
     for (int cause = 0; cause < MT_CAUSE_COUNT; cause++)
         state->by_cause_ns[cause] += gap->shares_ns[cause];
+    for (size_t i = 0; i < gap->host_line_count; i++)
+        mt_line_times_add(&state->host_lines, gap->host_lines[i].origin, gap->host_lines[i].ns);
+    state->lacks_samples |=
+        state->is_unsampled_python && gap->shares_ns[MT_CAUSE_HOST] >= MIN_SAMPLED_NS;
     if (gap->total_ns > 0)
         keep_if_large(state, transfer);
 }
@@ -86,21 +113,45 @@ static json_t *json_causes(const uint64_t *shares_ns)
     return causes;
 }
 
-static json_t *json_large_gap(const large_gap *large)
+static json_t *json_host_line(const mt_sites *sites, mt_line_time line)
 {
-    return json_pack("{s:o, s:o, s:I, s:o, s:s, s:o, s:o, s:o}", "pid", mt_json_count(large->pid),
-                     "device", mt_json_count(large->device), "start_ns",
+    if (line.ns == 0)
+        return json_null();
+    return json_pack("{s:o, s:o, s:o, s:o}", "label",
+                     mt_json_text(mt_sites_origin_label(sites, line.origin)), "site",
+                     mt_json_site(mt_sites_origin_site(sites, line.origin)), "library",
+                     mt_json_frame(mt_sites_origin_library(sites, line.origin)), "host_ns",
+                     mt_json_count(line.ns));
+}
+
+static json_t *json_host_lines(const mt_sites *sites, const gap_summary *state)
+{
+    if (!state->any_sampled)
+        return json_null();
+    json_t *lines = json_array();
+    for (size_t i = 0; i < state->host_lines.lines.count; i++)
+        json_array_append_new(lines, json_host_line(sites, state->host_lines.lines.items[i]));
+    mt_json_sort(lines, "host_ns", "host_ns");
+    while (json_array_size(lines) > HOST_LINE_COUNT)
+        json_array_remove(lines, json_array_size(lines) - 1);
+    return lines;
+}
+
+static json_t *json_large_gap(const mt_sites *sites, const large_gap *large)
+{
+    return json_pack("{s:o, s:o, s:I, s:o, s:s, s:o, s:o, s:o, s:o}", "pid",
+                     mt_json_count(large->pid), "device", mt_json_count(large->device), "start_ns",
                      (json_int_t)large->start_ns, "gap_ns", mt_json_count(large->gap.total_ns),
                      "cause", mt_gap_cause_names[mt_gap_main_cause(&large->gap)], "by_cause",
                      json_causes(large->gap.shares_ns), "previous_site", mt_json_site(large->after),
-                     "next_site", mt_json_site(large->before));
+                     "next_site", mt_json_site(large->before), "host_line",
+                     json_host_line(sites, large->host_line));
 }
 
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
 {
-    (void)options;
     (void)error;
-    const gap_summary *state = context;
+    gap_summary *state = context;
     json_t *distribution = json_array();
     for (int i = 0; i < BUCKET_COUNT; i++)
         json_array_append_new(
@@ -112,12 +163,20 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
                       mt_json_count(state->bucket_ns[i])));
     json_t *largest = json_array();
     for (size_t i = 0; i < state->largest_count; i++)
-        json_array_append_new(largest, json_large_gap(&state->largest[i]));
-    json_object_set_new(result, "gaps",
-                        json_pack("{s:o, s:o, s:o, s:o, s:o}", "count", mt_json_count(state->count),
-                                  "total_ns", mt_json_count(state->total_ns), "by_cause",
-                                  json_causes(state->by_cause_ns), "distribution", distribution,
-                                  "largest", largest));
+        json_array_append_new(largest, json_large_gap(options->sites, &state->largest[i]));
+    json_object_set_new(
+        result, "gaps",
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "count", mt_json_count(state->count),
+                  "total_ns", mt_json_count(state->total_ns), "by_cause",
+                  json_causes(state->by_cause_ns), "distribution", distribution, "largest", largest,
+                  "host_lines", json_host_lines(options->sites, state)));
+    if (state->lacks_samples)
+        mt_result_note(
+            result,
+            mt_format(
+                "The trace has no samples of the Python line, so host time between calls is not "
+                "charged to lines. Trace again, without MEMTRACE_SAMPLES=0."));
+    mt_line_times_release(&state->host_lines);
     return true;
 }
 

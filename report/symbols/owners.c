@@ -107,7 +107,7 @@ bool mt_is_plumbing(const mt_frame *frame)
         "*/torch/overrides.py */torch/storage.py */torch/autograd/* */torch/amp/autocast_mode.py "
         "*/torch/cuda/* */torch/accelerator/* */torch/_dynamo/eval_frame.py "
         "*/torch/utils/_contextlib.py */torch/utils/_device.py */torch/nn/modules/container.py "
-        "*-packages/cupy/* cupy*/*.pyx *-packages/jax/* *-packages/jaxlib/* *-packages/numpy/* "
+        "*-packages/cupy/* cupy*/*.pyx *-packages/jax/* *-packages/jaxlib/* "
         "*-packages/numba/* *-packages/numba_cuda/* *-packages/cuda/* <*";
     return mt_matches_any(files, frame->file) ||
            (mt_matches_any("*/torch/nn/modules/module.py", frame->file) &&

@@ -249,11 +249,11 @@ static mt_frames keep_frames(mt_sites *sites, const mt_frame_list *frames, size_
 }
 
 /* One line of a framework makes many calls, the first often to set something up. Findings are about
- * its copies, or else its allocations. */
+ * its copies, or else its allocations. A sample's stack, which has no `api`, comes last. */
 static void offer_stack(mt_sites *sites, kept_site *kept, const mt_frame_list *frames,
                         size_t chosen, const char *api)
 {
-    int merit = strstr(api, "Memcpy") ? 3 : strcasestr(api, "alloc") ? 2 : 1;
+    int merit = strstr(api, "Memcpy") ? 4 : strcasestr(api, "alloc") ? 3 : *api ? 2 : 1;
     if (merit <= kept->stack_merit)
         return;
     mt_frames stack = keep_frames(sites, frames, chosen);
@@ -284,7 +284,9 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, const mt_
         if (frame->line == 0 && chosen->location)
             warn_of_no_line(sites, chosen->location);
     }
-    if (site->framework == MT_VIA_CUDA)
+    /* A sample shows what else the line runs, which need not be how it reaches CUDA. */
+    bool is_sample = !*api && frames->items[0].frame.python;
+    if (site->framework == MT_VIA_CUDA && !is_sample)
         site->framework = choice.framework;
     offer_stack(sites, (kept_site *)site, frames, choice.index, api);
     return site;

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define PAGING(trace, condition) COUNT(trace, PAGING, paging, condition)
 
@@ -153,13 +154,28 @@ static void hashing_reads_nothing_that_it_should_not(void **state)
         assert_true(copy_calls(clean_trace(RUN(scenarios[i], .settings = {"MEMTRACE_HASH=1"}))));
 }
 
-static void first_touch_shows_as_faults(void **state)
+/* Some sandboxed kernels count no faults at all. */
+static void needs_fault_counts(void **state)
 {
     (void)state;
-    /* Some sandboxed kernels count no faults at all. */
     struct rusage usage;
     if (getrusage(RUSAGE_THREAD, &usage) != 0 || usage.ru_minflt == 0)
         skip();
+}
+
+static void a_buffer_that_was_just_filled_shows_as_faults_before_its_copy(void **state)
+{
+    needs_fault_counts(state);
+    const recording *trace = clean_trace(RUN("filled_pages"));
+    uint64_t pages = nth_call(trace, MT_CALL_COPY, 0)->bytes / (uint64_t)getpagesize();
+    assert_in_range(nth_call(trace, MT_CALL_COPY, 1)->faults_before, 1, pages / 2);
+    assert_int_equal(nth_call(trace, MT_CALL_COPY, 2)->faults_before, 0);
+    assert_true(nth_call(trace, MT_CALL_COPY, 3)->faults_before > pages);
+}
+
+static void first_touch_shows_as_faults(void **state)
+{
+    needs_fault_counts(state);
     const recording *trace = clean_trace(RUN("fresh_pages"));
     const mt_call *fresh = nth_call(trace, MT_CALL_COPY, 0);
     assert_true(fresh->faults > nth_call(trace, MT_CALL_COPY, 1)->faults);
@@ -190,6 +206,7 @@ int main(void)
         CAPTURE_TEST(host_bytes_are_hashed_only_when_final),
         CAPTURE_TEST(hashing_reads_nothing_that_it_should_not),
         CAPTURE_TEST(first_touch_shows_as_faults),
+        CAPTURE_TEST(a_buffer_that_was_just_filled_shows_as_faults_before_its_copy),
         CAPTURE_TEST(a_managed_variable_counts_as_managed_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

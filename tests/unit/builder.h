@@ -119,6 +119,17 @@ static inline void make_call(builder *b, int line, mt_call call)
     b->idle_ns = 0;
 }
 
+/* Stays at a line without calling CUDA, and is sampled there each millisecond. */
+static inline void work_sampled(builder *b, int line, int milliseconds)
+{
+    mt_writer_fact(b->writer, -1, MT_FACT_SAMPLES, "1000000");
+    for (int i = 0; i < milliseconds; i++, b->now_ns += MS)
+        add_event(b, (mt_event){MT_EVENT_SAMPLE, .sample = {.start_ns = b->now_ns + MS / 2,
+                                                            .period_ns = MS,
+                                                            .stack = stack_of_line(b, line),
+                                                            .thread = b->thread}});
+}
+
 /* Queues the operation of the next call, and returns its end. */
 static inline uint64_t queue_op(builder *b, mt_op op, uint64_t latency_ns)
 {

@@ -20,6 +20,7 @@ static inline void keep_row(void *context, const mt_transfer *transfer)
     assert_true(row_count < MAX_ROWS);
     row_lines[row_count] = transfer->place->site->frame.line;
     row_gaps[row_count] = *transfer->gap;
+    row_gaps[row_count].host_lines = NULL;
     rows[row_count] = *transfer;
     rows[row_count].gap = &row_gaps[row_count];
     row_count++;

@@ -306,6 +306,10 @@ static void put_gap(writer *state, const mt_transfer *transfer)
             fprintf(state->out, ",\"%s_ns\":%" PRIu64, mt_gap_cause_names[cause],
                     gap->shares_ns[cause]);
     }
+    if (gap->host_line_count) {
+        const char *label = mt_sites_origin_label(state->process->sites, gap->host_lines[0].origin);
+        fprintf(state->out, ",\"host_line\":%s", quoted(state, label));
+    }
     fputs("}}", state->out);
 }
 

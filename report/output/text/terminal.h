@@ -54,6 +54,7 @@ void mt_print_alerts(const mt_terminal *terminal, const json_t *result);
 void mt_print_notes(const mt_terminal *terminal, const json_t *result);
 
 /* Parts of the report. */
+void mt_print_top_host_line(const mt_terminal *terminal, const json_t *result);
 void mt_print_managed(const mt_terminal *terminal, const json_t *result);
 void mt_print_allocation_summary(const mt_terminal *terminal, const json_t *result);
 

@@ -6,11 +6,16 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BAR_COLUMNS = 40,
-    SITE_COLUMNS = 30
+    SITE_COLUMNS = 30,
+    LINE_COLUMNS = 64
 };
+
+/* The report has one screen, so it names a line only if that explains this much of all gaps. */
+#define MIN_TOLD_SHARE 0.1
 
 static void print_causes(const mt_terminal *terminal, const json_t *gaps)
 {
@@ -31,6 +36,32 @@ static void print_causes(const mt_terminal *terminal, const json_t *gaps)
                 mt_gap_cause_meanings[cause]);
     }
     json_decref(rows);
+}
+
+static void print_host_lines(const mt_terminal *terminal, const json_t *gaps)
+{
+    const json_t *rows = json_object_get(gaps, "host_lines");
+    double host_ns = mt_json_number_at(json_object_get(gaps, "by_cause"), "host");
+    if (json_array_size(rows))
+        mt_print_heading(terminal, "%-17s%9s%7s   %s", "Host, sampled", "time", "share",
+                         "Python's main thread was at");
+    for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        double ns = mt_json_number_at(row, "host_ns");
+        fprintf(terminal->out, "%26s%6.1f%%   ", mt_duration_text(ns).text, 100 * ns / host_ns);
+        mt_print_cell(terminal, mt_json_text_at(row, "label"), LINE_COLUMNS, false);
+        fputc('\n', terminal->out);
+    }
+}
+
+void mt_print_top_host_line(const mt_terminal *terminal, const json_t *result)
+{
+    const json_t *gaps = json_object_get(result, "gaps");
+    const json_t *line = json_array_get(json_object_get(gaps, "host_lines"), 0);
+    double ns = mt_json_number_at(line, "host_ns");
+    if (ns >= MIN_TOLD_SHARE * mt_json_number_at(gaps, "total_ns"))
+        mt_print_prose(terminal, 3, "Of the host's, %s went to %s.", mt_duration_text(ns).text,
+                       mt_json_text_at(line, "label"));
 }
 
 static void print_distribution(const mt_terminal *terminal, const json_t *gaps)
@@ -74,6 +105,13 @@ static void print_largest(const mt_terminal *terminal, const json_t *rows)
         mt_print_site(terminal, mt_json_text_at(json_object_get(row, "next_site"), "label"),
                       SITE_COLUMNS, false);
         fputc('\n', terminal->out);
+        const json_t *line = json_object_get(row, "host_line");
+        if (json_is_object(line) && strcmp(mt_json_text_at(row, "cause"), "host") == 0) {
+            fprintf(terminal->out, "%23s%9s at ", "",
+                    mt_duration_text(mt_json_number_at(line, "host_ns")).text);
+            mt_print_cell(terminal, mt_json_text_at(line, "label"), LINE_COLUMNS, false);
+            fputc('\n', terminal->out);
+        }
     }
 }
 
@@ -89,6 +127,7 @@ void mt_render_gaps(const mt_terminal *terminal, const json_t *result)
                        mt_count_text(count).text, mt_plural(count),
                        mt_duration_text(mt_json_number_at(gaps, "total_ns")).text);
         print_causes(terminal, gaps);
+        print_host_lines(terminal, gaps);
         print_distribution(terminal, gaps);
         print_largest(terminal, json_object_get(gaps, "largest"));
     }

@@ -211,6 +211,7 @@ static void print_times(const mt_terminal *terminal, const json_t *result)
         fputc('\n', terminal->out);
     print_breakdown(terminal, "Held up by", json_object_get(result, "totals"), "_cost_ns");
     print_breakdown(terminal, title, json_object_get(gaps, "by_cause"), "");
+    mt_print_top_host_line(terminal, result);
     print_breakdown(terminal, "Inside blocking copies", json_object_get(result, "blocking"), "_ns");
     free(title);
 }

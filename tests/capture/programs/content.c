@@ -33,6 +33,23 @@ SCENARIO(freed_before_sync)
     CHECK(cudaDeviceSynchronize());
 }
 
+/* Uploads a buffer twice, then a little of a second that it has just filled, then all of that. */
+SCENARIO(filled_pages)
+{
+    const size_t bytes = 16 << 20;
+    void *device = NULL;
+    char *host = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(host != MAP_FAILED);
+    (void)madvise(host, 2 * bytes, MADV_NOHUGEPAGE);
+    CHECK(cudaMalloc(&device, bytes));
+    memset(host, 1, bytes);
+    for (int i = 0; i < 2; i++)
+        CHECK(cudaMemcpy(device, host, bytes, UP));
+    memset(host + bytes, 1, bytes);
+    CHECK(cudaMemcpy(device, host + bytes, 64, UP));
+    CHECK(cudaMemcpy(device, host + bytes, bytes, UP));
+}
+
 /* Downloads twice into the same fresh pages. */
 SCENARIO(fresh_pages)
 {
