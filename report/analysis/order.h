@@ -1,52 +1,86 @@
 /* CUDA's ordering rules: which earlier GPU work a call or its operation has to wait for. Give it a
- * process's calls in order, each to mt_order_awaited and then to mt_order_advance. */
+ * process's calls in order, each to mt_order_awaited and then to mt_order_advance. One thread at a
+ * time. */
 #ifndef MEMTRACE_REPORT_ANALYSIS_ORDER_H
 #define MEMTRACE_REPORT_ANALYSIS_ORDER_H
 
 #include "report/load/step.h"
 
-/* How many versions of a run the estimator can replay side by side; an even number. */
+/* How many variants of a run the model can replay side by side: the bits of a mask. */
 enum {
-    MT_MAX_LANES = 20
+    MT_MAX_VARIANTS = 64
 };
 
-/* A moment, as it was observed and as it falls in each replay. Times count from the process's
- * start, so a zeroed mark lies before everything. */
+/* The GPU work that ends at some moment. */
+typedef struct {
+    uint64_t kernel;  /* string: the longest kernel in the unbroken run of work; 0 if none */
+    double kernel_ns; /* that kernel's duration */
+    size_t thread;    /* that queued the last of it */
+} mt_work;
+
+/* A moment as it was observed, and as it falls in each variant of the run. The order carries the
+ * variants' times along for the model, and decides nothing by them. Times count from the process's
+ * start, so a zeroed moment lies before everything. */
 typedef struct {
     double observed_ns;
-    uint64_t kernel;  /* string: the kernel that most delayed it, if any */
-    double kernel_ns; /* that kernel's duration */
-    _Alignas(2 * sizeof(double)) double lanes_ns[MT_MAX_LANES];
+    mt_work work;
+    _Alignas(2 * sizeof(double)) double variants_ns[MT_MAX_VARIANTS];
 } mt_moment;
+
+/* A copy engine or the GPU's cores, which the operations of all streams take turns on. */
+typedef struct {
+    /* Of the operation that ends last: its place, size and stream, and its kernel if it is one. */
+    const mt_place *place;
+    uint64_t bytes;
+    const void *stream;
+    uint64_t kernel;
+    mt_moment end; /* the model moves its variants' times on itself */
+} mt_engine;
+
+/* What a call waits for. */
+typedef struct {
+    double observed_ns; /* the later of the two below */
+    mt_engine *engine;  /* that its operation runs on; NULL if it needs none to itself */
+    bool awaits_engine;
+    bool after_other_stream; /* the engine's last operation was another stream's */
+    double overlap_ns;       /* by how much its operation overlapped that one */
+    double kernels_until_ns; /* when the device's kernels so far end */
+    mt_moment streams;       /* earlier work of its own stream, and of those that it follows */
+} mt_awaited;
 
 typedef struct mt_order mt_order;
 
-mt_order *mt_order_new(uint64_t start_ns, size_t lane_count);
+mt_order *mt_order_new(uint64_t start_ns, size_t variant_count);
 void mt_order_free(mt_order *order);
 
-/* Moves `mark` on to `other`, wherever that is later. */
-static inline void mt_moment_merge(mt_moment *restrict mark, const mt_moment *restrict other,
-                                   size_t lane_count)
+/* Moves `moment` on to `other`, wherever that is later. */
+static inline void mt_moment_merge(mt_moment *restrict moment, const mt_moment *restrict other,
+                                   size_t variant_count)
 {
-    if (other->observed_ns > mark->observed_ns) {
-        mark->observed_ns = other->observed_ns;
-        mark->kernel = other->kernel;
-        mark->kernel_ns = other->kernel_ns;
+    if (other->observed_ns > moment->observed_ns) {
+        moment->observed_ns = other->observed_ns;
+        moment->work = other->work;
     }
-    /* Two at a time, which is one instruction; a spare lane at the end does no harm. */
-    for (size_t i = 0; i < lane_count; i += 2) {
-        mark->lanes_ns[i] = MT_MAX(mark->lanes_ns[i], other->lanes_ns[i]);
-        mark->lanes_ns[i + 1] = MT_MAX(mark->lanes_ns[i + 1], other->lanes_ns[i + 1]);
+    /* Two at a time, which is one instruction; a spare one at the end does no harm. */
+    for (size_t i = 0; i < variant_count; i += 2) {
+        moment->variants_ns[i] = MT_MAX(moment->variants_ns[i], other->variants_ns[i]);
+        moment->variants_ns[i + 1] = MT_MAX(moment->variants_ns[i + 1], other->variants_ns[i + 1]);
     }
 }
 
+/* Puts every variant back to the observed time. */
+void mt_moment_restart(mt_moment *moment, size_t variant_count);
+
 /* False if the call depends on no GPU work at all, as an allocation does. */
-bool mt_order_awaited(mt_order *order, const mt_step *step, mt_moment *awaited);
+bool mt_order_awaited(mt_order *order, const mt_step *step, mt_awaited *awaited);
 
 /* `op_end` is the end of the call's operation, or NULL if it has none. */
 void mt_order_advance(mt_order *order, const mt_step *step, const mt_moment *op_end);
 
-/* Moves `mark` on to the end of all GPU work so far. */
-void mt_order_merge_all(const mt_order *order, mt_moment *mark);
+/* Moves `moment` on to the end of all GPU work so far. */
+void mt_order_merge_all(const mt_order *order, mt_moment *moment);
+
+/* mt_moment_restart for every stream, event and engine. */
+void mt_order_restart(mt_order *order);
 
 #endif

@@ -1,21 +1,13 @@
 #include "report/analysis/overhead.h"
 
+#include "report/policy.h"
+
 #include <math.h>
 
 /* The size at which the tracer's cost per call is read off the reference. */
 enum {
     COST_BYTES = 4096
 };
-
-/* That cost varies with the depth of the stack and the state of CUPTI's buffers; on one machine it
- * was 2.5 times the reference's. So far, a copy's excess over the reference is put down to the
- * tracer; less far above COST_BYTES, where the data has a time of its own that varies too. */
-#define MAX_COST_FACTOR 3.0
-#define MAX_COST_FACTOR_WITH_DATA 2.0
-/* Work this long, such as a hash, drives the driver out of the CPU's caches. The launch after it
- * then takes several times as long as it would untraced. */
-#define CACHE_SWEEP_NS 100000
-#define MAX_COST_FACTOR_WHEN_COLD 10.0
 
 static double cost_of(const mt_reference *reference, mt_curve curve, uint64_t bytes)
 {
@@ -64,7 +56,8 @@ static double take(double *from_ns, double wanted_ns)
 /* About half of the cost falls just outside the call's own times, and the rest inside. */
 static void relieve_host(mt_timing *timing, double cost_ns, double most_ns, double untraced_ns)
 {
-    double outside_ns = take(&timing->before_ns, cost_ns / 2);
+    double pause_ns = timing->before_ns - timing->fixed_ns;
+    double outside_ns = take(&pause_ns, cost_ns / 2);
     double inside_ns = timing->blocks ? mt_timing_busy_ns(timing) : timing->own_ns;
     double wanted_ns = MT_MIN(most_ns - outside_ns, inside_ns - untraced_ns);
     double taken_ns = take(&timing->latency_ns, wanted_ns);
@@ -72,10 +65,11 @@ static void relieve_host(mt_timing *timing, double cost_ns, double most_ns, doub
         taken_ns += take(&timing->return_ns, wanted_ns - taken_ns);
     else
         taken_ns = take(&timing->own_ns, wanted_ns);
-    take(&timing->before_ns, cost_ns - outside_ns - taken_ns);
+    take(&pause_ns, cost_ns - outside_ns - taken_ns);
+    timing->before_ns = timing->fixed_ns + pause_ns;
 }
 
-void mt_overhead_remove(mt_overhead *overhead, mt_step *step, uint64_t profiler_ns)
+void mt_overhead_remove(mt_overhead *overhead, const mt_step *step, uint64_t profiler_ns)
 {
     const mt_call *call = &step->event.call;
     mt_timing *timing = &step->measured->timing;
@@ -83,13 +77,13 @@ void mt_overhead_remove(mt_overhead *overhead, mt_step *step, uint64_t profiler_
         return;
     bool is_copy = call->call_class == MT_CALL_COPY;
     const mt_call_overhead *known = is_copy ? copy_overhead(overhead, call) : &overhead->launches;
-    double most = call->bytes > COST_BYTES ? MAX_COST_FACTOR_WITH_DATA : MAX_COST_FACTOR;
+    double most = call->bytes > COST_BYTES ? MT_MAX_TRACER_FACTOR_WITH_DATA : MT_MAX_TRACER_FACTOR;
     double factor = is_copy && mt_crosses_link(call->direction) ? most : 1;
-    bool is_cold = call->call_class == MT_CALL_LAUNCH && profiler_ns >= CACHE_SWEEP_NS;
+    bool is_cold = call->call_class == MT_CALL_LAUNCH && profiler_ns >= MT_CACHE_SWEEP_NS;
     /* A small pageable upload returns before its transfer, yet takes a blocking call's time. */
     bool as_blocking = timing->blocks || (factor > 1 && !(call->flags & MT_FLAG_ASYNC));
     double cost_ns = as_blocking ? known->cost.blocking_ns : known->cost.issue_ns;
-    relieve_host(timing, cost_ns, (is_cold ? MAX_COST_FACTOR_WHEN_COLD : factor) * cost_ns,
+    relieve_host(timing, cost_ns, (is_cold ? MT_MAX_TRACER_FACTOR_WHEN_COLD : factor) * cost_ns,
                  as_blocking ? known->untraced.blocking_ns : known->untraced.issue_ns);
     if (!timing->blocks) {
         double wanted_ns =
@@ -101,7 +95,6 @@ void mt_overhead_remove(mt_overhead *overhead, mt_step *step, uint64_t profiler_
     /* Hashing drags a buffer through the CPU's caches, which slows the transfers of it. */
     mt_copy_time untraced = known->untraced;
     if (step->hash && mt_host_kind(call) == MT_KIND_PINNED &&
-        mt_timing_busy_ns(timing) > untraced.blocking_ns &&
-        !isnan(untraced.async_ns + untraced.issue_ns))
+        mt_timing_busy_ns(timing) > untraced.blocking_ns && mt_copy_time_is_known(untraced))
         mt_timing_set_copy(timing, untraced, timing->blocks);
 }

@@ -22,6 +22,6 @@ void mt_overhead_begin(mt_overhead *overhead, const mt_reference *reference);
 
 /* For a call whose timing has an operation. `profiler_ns` is how long the tracer had its thread
  * since the call before. */
-void mt_overhead_remove(mt_overhead *overhead, mt_step *step, uint64_t profiler_ns);
+void mt_overhead_remove(mt_overhead *overhead, const mt_step *step, uint64_t profiler_ns);
 
 #endif

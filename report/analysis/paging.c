@@ -1,14 +1,10 @@
 #include "report/analysis/paging.h"
 
 #include "report/analysis/heap.h"
+#include "report/policy.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Two round trips may be two phases of a program. A third is a loop. */
-enum {
-    MIN_PING_PONG_TURNS = 5
-};
 
 /* The counters start and stop a moment inside an allocation's life. */
 #define MAX_BLIND_SHARE 0.1
@@ -264,7 +260,7 @@ static void conclude_site(mt_managed *site)
     site->is_sampled = life_ns[MT_SPAN_SKIPPED] > 0 || site->removed_bytes;
     site->is_partial =
         life_ns[MT_SPAN_BLIND] > MAX_BLIND_SHARE * (watched_ns + life_ns[MT_SPAN_SKIPPED]);
-    site->is_ping_pong = site->most_turns >= MIN_PING_PONG_TURNS;
+    site->is_ping_pong = site->most_turns >= MT_MIN_PING_PONG_TURNS;
     site->scale = mt_sampled_scale(&site->sampled, site->is_ping_pong || site->allocates_unseen);
     if (site->removed_bytes < site->bytes)
         site->scale =

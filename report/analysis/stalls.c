@@ -1,5 +1,7 @@
 #include "report/analysis/stalls.h"
 
+#include "report/policy.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -14,15 +16,6 @@ enum {
     /* 128 MiB of them. The rest are scaled from these. */
     MAX_STALLS = 1 << 22,
 };
-
-/* What a CPU fault and each byte that it moves usually take. They stand in for the reference. */
-#define USUAL_CPU_FAULT_NS 60000.0
-#define USUAL_CPU_NS_PER_BYTE 0.25
-/* The reference only reads. A loop that takes the pages back at every step usually writes, which
- * takes half as long again, and varies. */
-#define USUAL_LOOP_FACTOR 1.5
-/* Only a pause longer than this many times the reference's is sure to hold the program's work. */
-#define MAX_LOOP_FACTOR 2.0
 
 typedef struct {
     mt_managed *owner;
@@ -50,6 +43,7 @@ typedef struct {
 } episode;
 
 struct mt_stalls {
+    const mt_machine *machine;
     const mt_reference *reference;
     void *context;
     void (*settled)(void *context, const mt_stall *stall, mt_stall_fate fate);
@@ -66,7 +60,7 @@ mt_stalls *mt_stalls_new(const mt_process *process, void *context,
                          void (*settled)(void *context, const mt_stall *stall, mt_stall_fate fate))
 {
     mt_stalls *stalls = mt_allocate(sizeof *stalls);
-    *stalls = (mt_stalls){process->reference, context, settled, .round = 1};
+    *stalls = (mt_stalls){&process->machine, process->reference, context, settled, .round = 1};
     return stalls;
 }
 
@@ -173,15 +167,11 @@ static void begin_operation(mt_stalls *stalls, const mt_step *step)
     begun->end_ns = MT_END_NS(op);
 }
 
-static double usual_host_ns(const mt_reference *reference, const episode *host)
+static double usual_host_ns(const mt_machine *machine, const episode *host)
 {
-    double faults = (double)host->faults;
-    double sweep_ns =
-        reference_ns(reference, MT_CURVE_MANAGED_HOST_DEMAND, host->moved_bytes, false);
-    if (isnan(sweep_ns))
-        return faults * USUAL_CPU_FAULT_NS + (double)host->moved_bytes * USUAL_CPU_NS_PER_BYTE;
     /* Scattered faults move less each than those of the reference's sweep. */
-    return fmax(sweep_ns, faults * reference_ns(reference, MT_CURVE_MANAGED_HOST_DEMAND, 0, false));
+    return fmax(mt_machine_ns(machine, MT_CURVE_MANAGED_HOST_DEMAND, host->moved_bytes),
+                (double)host->faults * mt_machine_ns(machine, MT_CURVE_MANAGED_HOST_DEMAND, 0));
 }
 
 /* A CPU fault has no recorded end, and most of it is spent mapping the pages after they have moved.
@@ -190,9 +180,11 @@ static void end_host_episode(mt_stalls *stalls, uint64_t ordinal, uint64_t end_n
 {
     episode *host = &stalls->host;
     double share = untraced_share(stalls->reference, host->moved_bytes, false);
-    double reading_ns = usual_host_ns(stalls->reference, host) / share;
-    double usual_ns = (host->is_in_loop ? USUAL_LOOP_FACTOR : 1) * reading_ns + host->throttled_ns;
-    double most_ns = (host->is_in_loop ? MAX_LOOP_FACTOR : 1) * (reading_ns + host->throttled_ns);
+    double reading_ns = usual_host_ns(stalls->machine, host) / share;
+    double usual_ns =
+        (host->is_in_loop ? MT_WRITE_FAULT_FACTOR : 1) * reading_ns + host->throttled_ns;
+    double most_ns =
+        (host->is_in_loop ? MT_MAX_WRITE_FAULT_FACTOR : 1) * (reading_ns + host->throttled_ns);
     double room_ns = (double)(MT_MAX(end_ns, host->first_ns) - host->first_ns);
     host->stall_ns = room_ns <= most_ns ? room_ns : usual_ns;
     host->ordinal = ordinal;
@@ -340,6 +332,8 @@ const mt_stall *mt_stalls_of(const mt_stalls *stalls, uint64_t ordinal, size_t *
 
 void mt_stall_shorten(const mt_stall *stall, mt_timing *timing, double ns)
 {
-    double *time_ns = stall->on_gpu ? &timing->gpu_ns : &timing->before_ns;
-    *time_ns -= MT_MAX(MT_MIN(ns, *time_ns), 0);
+    if (stall->on_gpu)
+        timing->gpu_ns -= MT_MAX(MT_MIN(ns, timing->gpu_ns), 0);
+    else
+        mt_timing_add_host(timing, -MT_MAX(ns, 0));
 }

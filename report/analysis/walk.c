@@ -1,6 +1,8 @@
 #include "report/analysis/walk.h"
 
-#include "report/analysis/timeline.h"
+#include "report/analysis/graphs.h"
+#include "report/analysis/meter.h"
+#include "report/analysis/waits.h"
 #include "report/load/join.h"
 
 #include <stdlib.h>
@@ -144,6 +146,8 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
                             .src = 0,
                             .dst = 0,
                             .gap = &no_gap};
+    if (call && call->sort == MT_CALL_GRAPH_LAUNCH)
+        transfer.place = mt_graphs_place(pass->process->graphs, call, op);
     bool of_copy_call = call && mt_step_is_call(call, MT_CALL_COPY);
     bool of_batch = of_copy_call && (call->event.call.flags & MT_FLAG_BATCH);
     if (of_copy_call && !of_batch) {
@@ -165,16 +169,36 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
         visit_item(pass, step, &transfer, &part->event.part);
 }
 
+static void extend_outline(mt_outline *outline, const mt_step *step)
+{
+    const mt_event *event = &step->event;
+    outline->sorts |= 1U << step->sort;
+    outline->launches += MT_LAUNCH_CLASSES >> step->sort & 1;
+    if (event->type == MT_EVENT_CALL && step->selected)
+        outline->work_end_ns =
+            MT_MAX(outline->work_end_ns, MT_MAX(MT_END_NS(event), step->gpu_end_ns));
+    else if (event->type == MT_EVENT_COVERAGE)
+        outline->has_skipped |= event->coverage.cause == MT_COVERAGE_SAMPLING ||
+                                event->coverage.cause == MT_COVERAGE_REMOVED;
+}
+
 static MT_HOT_LOOP void take_steps(walk *pass, mt_join *join)
 {
-    mt_timeline *timeline = mt_timeline_new(pass->process, 0);
+    mt_process *process = pass->process;
+    mt_order *order = mt_order_new(process->trace->header.start_ns, 0);
+    mt_meter *meter = mt_meter_new(process, order);
+    mt_moment op_end = {0};
     uint64_t bulk_count = 0;
     for (mt_step *step = NULL; (step = mt_join_next(join));) {
-        mt_timeline_measure(timeline, step);
+        mt_meter_measure(meter, step);
+        extend_outline(&process->outline, step);
+        if (step->sort == MT_SORT_OTHER_CALL)
+            mt_graphs_note(process->graphs, step);
         mt_gaps_step(pass->gaps, step);
         visit_step(pass, step);
         if (step->event.type == MT_EVENT_CALL) {
-            mt_timeline_replay(timeline, step, NULL);
+            mt_meter_advance(meter, step, &op_end, step->measured->timing.has_op);
+            mt_waits_call(process->waits, step);
             transfers_of_call(pass, step);
         } else if (step->event.type == MT_EVENT_OP) {
             transfers_of_op(pass, step);
@@ -183,7 +207,8 @@ static MT_HOT_LOOP void take_steps(walk *pass, mt_join *join)
         if (is_due && review_needs(pass))
             list_step_takers(pass);
     }
-    mt_timeline_free(timeline);
+    mt_meter_free(meter);
+    mt_order_free(order);
 }
 
 bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
@@ -194,6 +219,8 @@ bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t vis
         return false;
     walk pass = {process, visitors, visitor_count, mt_allocate(visitor_count * sizeof *pass.skips),
                  .gaps = mt_gaps_new()};
+    process->waits = mt_waits_new();
+    process->graphs = mt_graphs_new();
     for (size_t i = 0; i < visitor_count; i++) {
         if (visitors[i].begin)
             visitors[i].begin(visitors[i].context, process);
@@ -212,5 +239,7 @@ bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t vis
     free(pass.transfer_takers.items);
     free(pass.skips);
     mt_gaps_free(pass.gaps);
+    mt_waits_free(process->waits);
+    mt_graphs_free(process->graphs);
     return mt_join_close(join, error);
 }

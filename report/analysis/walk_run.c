@@ -78,6 +78,7 @@ static bool walk_trace(const mt_walk_options *options, mt_process *process,
     mt_reference_machine machine = {0};
     int device = mt_reference_machine_of(process->trace, &machine);
     process->reference = reference;
+    process->machine = mt_machine_of(reference);
     process->sites = options->sites;
     process->filter = options->filter;
     process->shared_memory =

@@ -17,10 +17,18 @@ enum {
 };
 
 typedef struct {
-    const mt_place *place;
+    const mt_place *place; /* NULL if there is none */
     uint64_t bytes;
     uint64_t kind;
 } allocation;
+
+/* Steps come in order of start. So an allocation that waited for another thread's free, and then
+ * got the same address, comes before that free. */
+typedef struct {
+    allocation newest;
+    allocation previous;
+    uint64_t returned_ns; /* of the newest */
+} address_use;
 
 struct mt_join {
     mt_process *process;
@@ -38,7 +46,7 @@ struct mt_join {
     size_t taken_batches;
     size_t taken_steps;
     size_t step_count;  /* of the current batch */
-    mt_map allocations; /* address -> allocation */
+    mt_map allocations; /* address -> address_use */
 };
 
 static void wait_for(sem_t *semaphore)
@@ -67,16 +75,20 @@ static void follow_allocation(mt_join *join, mt_step *step)
     if (call->result != 0)
         return;
     if (call->call_class == MT_CALL_ALLOC) {
-        allocation *live = mt_map_obtain(&join->allocations, call->dst, sizeof *live);
-        *live = (allocation){step->place, call->bytes, call->dst_kind};
+        address_use *use = mt_map_obtain(&join->allocations, call->dst, sizeof *use);
+        *use =
+            (address_use){{step->place, call->bytes, call->dst_kind}, use->newest, MT_END_NS(call)};
     } else if (call->call_class == MT_CALL_FREE) {
-        allocation *live = mt_map_remove(&join->allocations, call->dst);
-        if (live) {
-            step->owner = live->place;
-            call->bytes = live->bytes;
-            call->dst_kind = live->kind;
-        }
-        free(live);
+        const address_use *use = mt_map_get(&join->allocations, call->dst);
+        if (!use)
+            return;
+        bool is_for_previous = use->previous.place && call->start_ns < use->returned_ns;
+        const allocation *freed = is_for_previous ? &use->previous : &use->newest;
+        step->owner = freed->place;
+        call->bytes = freed->bytes;
+        call->dst_kind = freed->kind;
+        if (!is_for_previous)
+            free(mt_map_remove(&join->allocations, call->dst));
     }
 }
 

@@ -7,10 +7,11 @@
 static MT_RARE const mt_place *add_stack(mt_process *process, uint64_t stack, uint64_t api)
 {
     const mt_site *site = mt_sites_of_call(process->sites, process->trace, stack, api);
-    size_t next_index = process->places_by_site.count;
-    mt_place *place = mt_map_obtain(&process->places_by_site, site->index, sizeof *place);
+    size_t origin = mt_sites_origin(process->sites, process->trace, stack, api);
+    size_t next_index = process->places_by_origin.count;
+    mt_place *place = mt_map_obtain(&process->places_by_origin, origin, sizeof *place);
     if (!place->site)
-        *place = (mt_place){site, next_index};
+        *place = (mt_place){site, origin, next_index};
     mt_map_put(&process->places_by_stack, stack, place);
     return place;
 }
@@ -24,7 +25,12 @@ const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t a
 void mt_process_release(mt_process *process)
 {
     mt_map_clear(&process->places_by_stack, NULL);
-    mt_map_clear(&process->places_by_site, free);
+    mt_map_clear(&process->places_by_origin, free);
+}
+
+const char *mt_place_label(const mt_process *process, const mt_place *place)
+{
+    return mt_sites_origin_label(process->sites, place->origin);
 }
 
 static int64_t time_of_fact(const mt_process *process, const char *key)

@@ -4,7 +4,7 @@
 #define MEMTRACE_REPORT_LOAD_PROCESS_H
 
 #include "report/containers.h"
-#include "report/reference/reference.h"
+#include "report/reference/machine.h"
 #include "report/symbols/sites.h"
 
 /* A zeroed filter selects everything. Times count from the start of the run. */
@@ -15,34 +15,53 @@ typedef struct {
     uint64_t to_ns; /* 0: to the end */
 } mt_filter;
 
-/* A site within one process. Analyses keep their state for it in arrays, at `index`. */
+/* An origin within one process: a site, with the library line that it called if there is one.
+ * Analyses keep their state for it in arrays, at `index`. */
 typedef struct {
     const mt_site *site;
+    size_t origin;
     size_t index;
 } mt_place;
 
 typedef struct mt_paging_study mt_paging_study;
+typedef struct mt_waits mt_waits;
+typedef struct mt_graphs mt_graphs;
+
+/* What the first pass over a process has found that later ones need from the start. */
+typedef struct {
+    uint32_t sorts;       /* a bit for each sort of step that it has */
+    bool has_skipped;     /* light mode or the size limit left some of its detail out */
+    uint64_t launches;    /* of kernels and graphs, selected or not */
+    uint64_t work_end_ns; /* the latest end of a selected call or its GPU work */
+} mt_outline;
 
 typedef struct {
     mt_trace *trace;
     mt_sites *sites;
     const mt_reference *reference; /* NULL if there is none */
     const char *reference_origin;
+    mt_machine machine;
     mt_filter filter;
     size_t group;            /* processes whose lives overlap share one, counting up from 0 */
     int64_t origin_ns;       /* the start of the run, on this trace's clock */
     bool shared_memory;      /* the GPU uses the CPU's memory, so no link lies between them */
     mt_paging_study *paging; /* report/analysis/paging.h; NULL unless a visitor makes one */
+    mt_waits *waits;         /* report/analysis/waits.h */
+    mt_graphs *graphs;       /* report/analysis/graphs.h */
+    mt_outline outline;
 
     /* Called now and then with the share of the trace that a pass has read. May be NULL. */
     void (*progress)(void *context, double share);
     void *progress_context;
 
     mt_map places_by_stack;
-    mt_map places_by_site;
+    mt_map places_by_origin;
 } mt_process;
 
 const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t api);
+
+/* The site's label, and the library's line after it. */
+const char *mt_place_label(const mt_process *process, const mt_place *place);
 
 /* Frees the places. */
 void mt_process_release(mt_process *process);

@@ -15,7 +15,7 @@ typedef struct mt_step mt_step;
 typedef struct mt_measured mt_measured;
 
 enum {
-    MT_MEASURED_BYTES = 120
+    MT_MEASURED_BYTES = 152
 };
 
 /* A step that is no call ends with its event's fields: what follows them must not be read. */
@@ -85,6 +85,7 @@ static inline bool mt_call_ran(const mt_call *call)
  * class of call that ran, one for each other type of event, and MT_EVENTS(CALL) for the other
  * calls. */
 enum {
+    MT_SORT_OTHER_CALL = MT_CALL_CLASS_COUNT + MT_EVENT_CALL,
     MT_SORT_COUNT = MT_CALL_CLASS_COUNT + MT_EVENT_TYPE_COUNT
 };
 #define MT_CLASS(NAME) (1U << MT_CALL_##NAME)

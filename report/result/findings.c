@@ -1,4 +1,4 @@
-/* Runs the rules over each process, and then the estimator. */
+/* Runs the rules over each process, and then has their findings priced and selected. */
 #include "report/analysis/paging.h"
 #include "report/result/ledger.h"
 #include "report/result/result.h"
@@ -128,11 +128,12 @@ static void end(void *context, mt_process *process)
     mt_paging_conclude(process->paging);
     for (size_t i = 0; i < count; i++)
         mt_check_conclude(&checks[i]);
-    mt_costs costs;
-    state->failed |= !mt_estimate(process, checks, count, &costs, &state->error);
     double active_ns = (double)(state->last_ns - state->first_ns) - (double)state->aside_ns;
-    mt_ledger_add(state->ledger, process, checks, count, &costs, MT_MAX(active_ns, 0));
-    free(costs.places.items);
+    mt_selection selection = {
+        .checks = checks, .check_count = count, .active_ns = MT_MAX(active_ns, 0)};
+    state->failed |= !mt_select(&selection, process, &state->error);
+    mt_ledger_add(state->ledger, process, &selection);
+    mt_selection_release(&selection);
     for (size_t i = 0; i < count; i++)
         mt_check_end(&checks[i]);
 }

@@ -3,7 +3,7 @@
 #ifndef MEMTRACE_REPORT_RESULT_LEDGER_H
 #define MEMTRACE_REPORT_RESULT_LEDGER_H
 
-#include "report/analysis/estimate.h"
+#include "report/result/selection.h"
 
 #include <jansson.h>
 
@@ -13,9 +13,7 @@ mt_ledger *mt_ledger_new(void);
 
 void mt_ledger_count(mt_ledger *ledger, const mt_site *site, uint64_t copies, uint64_t bytes);
 
-/* `active_ns` is how long the process used CUDA, which decides what is worth a finding. */
-void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_check *checks,
-                   size_t check_count, const mt_costs *costs, double active_ns);
+void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_selection *selection);
 
 /* Writes the result's parts, and frees the ledger. */
 void mt_ledger_close(mt_ledger *ledger, json_t *result);

@@ -1,94 +1,164 @@
-/* alloc-churn: device or managed memory that is allocated and freed in a loop, directly or through
- * a pool that gives its memory back to the driver each time. */
+/* alloc-churn: device or managed memory that is allocated and freed in a loop: directly, through a
+ * pool that gives its memory back to the driver each time, or because the program empties a
+ * framework's cache. */
 #include "report/rules/churn.h"
 
 #include <math.h>
-
-/* A pool serves memory that it holds in about a microsecond; a call this slow went to the driver.
- */
-#define POOL_MISS_NS 15000.0
-/* A synchronise with nothing to release returns within this long of the GPU's finishing. */
-#define PLAIN_SYNC_NS 6000.0
 
 typedef struct {
     const mt_place *freed_to_pool; /* since the last synchronise */
 } process_state;
 
-typedef struct {
+typedef struct site_state site_state;
+struct site_state {
     mt_churn churn;
     uint64_t pool_misses;
-    double hidden_release_ns;
-} site_state;
+    site_state *emptied_by; /* the line whose emptying of the cache freed its memory */
+    uint64_t emptyings;     /* by this line */
+    uint64_t launches_at_emptying;
+};
+
+static void note_emptying(mt_check *check, site_state *owner, const mt_step *release)
+{
+    const mt_call *call = &release->event.call;
+    const mt_process *process = check->process;
+    if (!mt_is_python(release->place) ||
+        !(mt_sites_clues(process->sites, process->trace, call->stack, call->api) &
+          MT_CLUE_EMPTY_CACHE))
+        return;
+    site_state *emptier = owner->emptied_by = mt_check_site(check, release->place);
+    emptier->emptyings += !emptier->emptyings ||
+                          emptier->launches_at_emptying != release->launches ||
+                          !mt_sees_launches(release);
+    emptier->launches_at_emptying = release->launches;
+    emptier->churn.tally.stack.value = call->stack;
+    emptier->churn.tally.api = call->api;
+}
 
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
+    const mt_machine *machine = &check->process->machine;
     process_state *state = check->state;
-    if (call->call_class == MT_CALL_ALLOC || call->call_class == MT_CALL_FREE) {
+    bool went_to_driver = step->measured->timing.own_ns > machine->pool_miss_ns;
+    if (step->sort == MT_CALL_ALLOC || step->sort == MT_CALL_FREE) {
         if (call->dst_kind == MT_KIND_PINNED || call->dst_kind == MT_KIND_UNKNOWN)
             return;
         site_state *site = mt_check_site(check, step->owner);
-        site->pool_misses +=
-            mt_churn_observe(check, step) && step->measured->timing.own_ns > POOL_MISS_NS;
-        if (call->call_class == MT_CALL_FREE && (call->flags & MT_FLAG_ASYNC))
+        site->pool_misses += mt_churn_observe(check, &site->churn, step) && went_to_driver;
+        if (step->sort == MT_CALL_FREE && (call->flags & MT_FLAG_ASYNC))
             state->freed_to_pool = step->owner;
-    } else if (state->freed_to_pool && step->measured->timing.own_ns > POOL_MISS_NS) {
+        if (step->sort == MT_CALL_FREE)
+            note_emptying(check, site, step);
+    } else if (state->freed_to_pool && went_to_driver) {
         /* A pool releases its memory inside the next synchronise, or a trim. */
         site_state *site = mt_check_site(check, state->freed_to_pool);
-        site->churn.tally.busy_ns += step->measured->timing.own_ns - PLAIN_SYNC_NS;
-        if (call->call_class != MT_CALL_POOL_TRIM)
-            site->hidden_release_ns += step->measured->timing.own_ns - PLAIN_SYNC_NS;
+        site->churn.tally.busy_ns += step->measured->timing.own_ns - machine->sync_ns;
         mt_check_claim(check, step->ordinal);
         state->freed_to_pool = NULL;
     }
 }
 
-static void judge(mt_check *check, void *site_state_pointer)
+/* After the cache is emptied, every line allocates again. The cause is the one call. */
+static void conclude(mt_check *check)
 {
-    static const char *const fixes[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Allocate once, at the largest size, outside the loop.",
-        [MT_VIA_THRUST] = "Keep the device_vector outside the loop, and give algorithms a caching "
-                          "allocator: thrust::cuda::par(allocator).",
-        [MT_VIA_TORCH] =
-            "Do not call torch.cuda.empty_cache() in the loop. If the cache is emptied "
-            "for lack of memory, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
-        [MT_VIA_CUPY] =
-            "Leave CuPy's memory pool on, and do not call free_all_blocks() in the loop.",
-        [MT_VIA_NUMBA] =
-            "Make the device array once, outside the loop, and copy_to_device into it."};
-    site_state *site = site_state_pointer;
-    bool pooled = site->churn.flags & MT_FLAG_ASYNC;
-    if (pooled && 4 * site->pool_misses < site->churn.tally.count - site->churn.peak_live)
-        return;
-    mt_finding *finding = mt_churn_report(
-        check, &site->churn, pooled ? "allocations from a trimmed pool" : "allocations");
-    if (!finding)
-        return;
-    finding->fix = pooled ? "Raise the pool's cudaMemPoolAttrReleaseThreshold, and do not trim it "
-                            "in the loop. At its default of 0, every synchronise empties the pool."
-                          : mt_wording(finding->site, fixes);
-    finding->hidden_release_ns = site->hidden_release_ns;
-    if (pooled && !check->everywhere)
-        check->everywhere = finding;
+    for (size_t i = 0; i < check->sites.count; i++) {
+        site_state *site = (site_state *)check->sites.items[i];
+        if (site && site->emptied_by && !site->emptyings &&
+            site->emptied_by->emptyings >= MT_MIN_REPEATS)
+            mt_tally_absorb(&site->emptied_by->churn.tally, &site->churn.tally);
+    }
 }
 
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
+static bool is_allocation_or_free(const mt_step *step)
 {
-    const mt_call *call = &step->event.call;
-    site_state *site = finding->site_state;
-    bool is_sync = call->call_class != MT_CALL_ALLOC && call->call_class != MT_CALL_FREE;
-    if (is_sync) {
-        timing->own_ns = MT_MIN(timing->own_ns, PLAIN_SYNC_NS);
-    } else if (step->owner != site->churn.tally.place) {
-        return true; /* another site's, which came here only because it has no finding */
-    } else if (site->churn.flags & MT_FLAG_ASYNC) {
-        double pair_ns = mt_reference_ns(check->reference, MT_CURVE_MALLOC_POOLED, call->bytes);
-        timing->own_ns = fmin(timing->own_ns, pair_ns / 2);
-    } else {
-        mt_churn_propose(&site->churn, step, timing);
+    return step->sort == MT_CALL_ALLOC || step->sort == MT_CALL_FREE;
+}
+
+/* Where the host may rely on a free's wait, a synchronise takes its place. */
+static bool edit_kept(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    (void)finding;
+    if (is_allocation_or_free(step)) {
+        mt_timing_drop(timing);
+        timing->waits &= step->measured->guards_host;
     }
     return true;
+}
+
+static bool edit_stream_ordered(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    double pair_ns = mt_check_ns(finding->check, MT_CURVE_MALLOC_POOLED, step->event.call.bytes);
+    if (!isnan(pair_ns) && is_allocation_or_free(step)) {
+        edit_kept(finding, step, timing);
+        timing->own_ns += pair_ns / 2;
+    }
+    return !isnan(pair_ns);
+}
+
+static bool edit_hidden_release(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    if (!is_allocation_or_free(step))
+        timing->own_ns = MT_MIN(timing->own_ns, finding->check->process->machine.sync_ns);
+    return true;
+}
+
+static bool edit_full_pool(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_call *call = &step->event.call;
+    if (is_allocation_or_free(step) && (call->flags & MT_FLAG_ASYNC))
+        timing->own_ns = fmin(timing->own_ns,
+                              mt_check_ns(finding->check, MT_CURVE_MALLOC_POOLED, call->bytes) / 2);
+    return edit_hidden_release(finding, step, timing);
+}
+
+static void report_emptying(mt_check *check, site_state *site)
+{
+    mt_tally *tally = &site->churn.tally;
+    mt_finding *finding = mt_check_report(check, tally);
+    finding->evidence = mt_format(
+        "The cache of device memory was emptied %s times, so %s line%s made %s allocations (%s) "
+        "from the driver.",
+        mt_count_text(site->emptyings).text, mt_count_text(tally->joined_lines).text,
+        mt_plural(tally->joined_lines), mt_count_text(tally->count).text,
+        mt_bytes_text(tally->bytes).text);
+    mt_finding_offer(finding, (mt_offer){"keep-cache", .edit = edit_kept});
+}
+
+static void report_pool(mt_check *check, site_state *site)
+{
+    if (4 * site->pool_misses < site->churn.tally.count - site->churn.peak_live)
+        return;
+    mt_finding *finding = mt_churn_report(check, &site->churn, "allocations from a trimmed pool");
+    mt_finding_hide(finding, MT_COST_ALLOCATION, edit_hidden_release);
+    mt_finding_offer(finding, (mt_offer){"keep-pool", .edit = edit_full_pool});
+    check->everywhere = check->everywhere ? check->everywhere : finding;
+}
+
+static void judge(mt_check *check, void *site_state_pointer)
+{
+    site_state *site = site_state_pointer;
+    mt_churn *churn = &site->churn;
+    if (site->emptyings >= MT_MIN_REPEATS && churn->tally.count) {
+        report_emptying(check, site);
+    } else if (mt_churns(churn) && (churn->flags & MT_FLAG_ASYNC)) {
+        report_pool(check, site);
+    } else if (mt_churns(churn)) {
+        mt_finding *finding = mt_churn_report(check, churn, "allocations");
+        const mt_offer ordered = {"stream-ordered", .edit = edit_stream_ordered};
+        mt_framework framework = churn->tally.place->site->framework;
+        /* Threads cannot share one buffer, and Thrust's scratch memory is not its user's to keep.
+         */
+        bool orders_first = 2 * churn->frees_on_others > churn->frees || framework == MT_VIA_THRUST;
+        if (orders_first)
+            mt_finding_offer(finding, ordered);
+        /* PyTorch frees only when the card is full, which a setting may not change. */
+        mt_finding_offer(finding, (mt_offer){"allocate-once", edit_kept,
+                                             .is_bound = framework == MT_VIA_TORCH ||
+                                                         framework == MT_VIA_THRUST});
+        if (!orders_first && !(churn->flags & MT_FLAG_PHYSICAL))
+            mt_finding_offer(finding, ordered);
+    }
 }
 
 const mt_rule mt_rule_alloc_churn = {
@@ -97,6 +167,7 @@ const mt_rule mt_rule_alloc_churn = {
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,
+    .conclude = conclude,
     .judge = judge,
-    .propose = propose,
+    .release = mt_churn_release,
 };

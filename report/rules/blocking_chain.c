@@ -1,21 +1,19 @@
 /* blocking-chain: blocking copies from pinned memory, one after another. The link stands idle while
- * each returns and the next is issued. */
+ * each returns and the next is issued. A framework's async copy with its synchronise is one too. */
 #include "report/rules/rule.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* In so short a pause the thread cannot have used the data, so the copy need not have finished. */
-#define NO_WORK_NS 10000.0
 
 /* Fewer make no chain. */
 enum {
     MIN_COPIES = 2
 };
 
-/* The thread's last call, if it was a blocking copy from pinned memory. */
+/* The thread's last copy from pinned memory. */
 typedef struct {
     bool exists;
+    bool has_blocked;
     mt_step step; /* its relatives are gone */
     mt_measured measured;
     mt_tally *chained_to; /* of the copy before it, if the two are a chain */
@@ -34,14 +32,36 @@ typedef struct {
     uint64_t breaks;
 } site_state;
 
-/* After an upload, the thread may also go on to fill another buffer. */
-static bool could_overlap(const mt_call *first, const mt_step *second)
+/* However short the pause, the host may have refilled or read a buffer that comes again at once.
+ * After an upload it may take any time to fill another buffer. */
+static bool could_overlap(const mt_step *first, const mt_step *second)
 {
+    const mt_call *one = &first->event.call;
     const mt_call *next = &second->event.call;
-    uint64_t next_host = mt_host_address(next);
-    bool apart = next_host >= first->src + first->bytes || first->src >= next_host + next->bytes;
-    return second->measured->timing.before_ns < NO_WORK_NS ||
-           (first->direction == MT_DIR_H2D && next->direction == MT_DIR_H2D && apart);
+    if (mt_ranges_overlap(mt_host_address(one), one->bytes, mt_host_address(next), next->bytes))
+        return false;
+    double no_work_ns = mt_is_python(first->place) ? MT_NO_PYTHON_WORK_NS : MT_NO_WORK_NS;
+    return second->measured->timing.before_ns < no_work_ns ||
+           (one->direction == MT_DIR_H2D && next->direction == MT_DIR_H2D);
+}
+
+static void follow_chain(mt_check *check, last_copy *last, const mt_step *step)
+{
+    const mt_step *first = &last->step;
+    last->step.measured = &last->measured;
+    site_state *site = mt_check_site(check, first->place);
+    bool chained = step->sort == MT_CALL_COPY && could_overlap(first, step);
+    site->breaks += !chained && first->timed;
+    if (chained && mt_sees_launches(step))
+        mt_tally_follow(&site->tally, last->chained_to);
+    last->chained_to = chained ? &site->tally : NULL;
+    if (chained && (mt_sees_launches(step) || site->timed_count > site->breaks)) {
+        const mt_timing *timing = &first->measured->timing;
+        mt_tally_add(&site->tally, first);
+        mt_check_claim(check, first->ordinal);
+        site->trip_ns += timing->latency_ns + timing->return_ns;
+        site->timed_count += first->timed;
+    }
 }
 
 static void observe(mt_check *check, const mt_step *step)
@@ -49,25 +69,18 @@ static void observe(mt_check *check, const mt_step *step)
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
     last_copy *last = MT_AT(&state->threads, step->thread);
-    last->step.measured = &last->measured;
-    const mt_step *first = &last->step;
-    site_state *site = last->exists ? mt_check_site(check, first->place) : NULL;
-    bool chained =
-        site && call->call_class == MT_CALL_COPY && could_overlap(&first->event.call, step);
-    if (site && !chained && first->timed)
-        site->breaks++;
-    if (chained && mt_sees_launches(step))
-        mt_tally_follow(&site->tally, last->chained_to);
-    last->chained_to = chained ? &site->tally : NULL;
-    if (chained && (mt_sees_launches(step) || site->timed_count > site->breaks)) {
-        mt_tally_add(&site->tally, first);
-        mt_check_claim(check, first->ordinal);
-        site->trip_ns += first->measured->timing.latency_ns + first->measured->timing.return_ns;
-        site->timed_count += first->timed;
+    if (last->exists && !last->has_blocked && step->measured->completes_copy) {
+        last->has_blocked = true;
+        last->measured.timing.return_ns = step->measured->timing.own_ns;
+        return;
     }
-    last->exists = mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED &&
-                   !(call->flags & MT_FLAG_ASYNC);
+    if (last->exists && last->has_blocked)
+        follow_chain(check, last, step);
+    else
+        last->chained_to = NULL;
+    last->exists = mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED;
     if (last->exists) {
+        last->has_blocked = !(call->flags & MT_FLAG_ASYNC);
         last->step = *step;
         last->measured = *step->measured;
     }
@@ -85,47 +98,40 @@ static void conclude(mt_check *check)
     }
 }
 
-static void judge(mt_check *check, void *site_state_pointer)
+static bool edit_queued(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    static const char *const fixes[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Queue them with cudaMemcpyAsync, and synchronise once after the last.",
-        [MT_VIA_TORCH] = "Pass non_blocking=True, and synchronise once after the last.",
-        [MT_VIA_CUPY] = "Pass a stream to set() and get(), and synchronise it once after the last.",
-        [MT_VIA_NUMBA] = "Pass stream= to each copy, and synchronise it once after the last."};
-    site_state *site = site_state_pointer;
-    if (site->tally.count < MIN_COPIES)
-        return;
-    mt_finding *finding = mt_check_report(check, &site->tally);
-    char *trip = site->timed_count
-                     ? mt_format(" The link stands idle for %s around each.",
-                                 mt_duration_text(site->trip_ns / (double)site->timed_count).text)
-                     : mt_format("%s", "");
-    finding->evidence = mt_format("%s from pinned memory, each waited for before the next copy is "
-                                  "issued.%s",
-                                  mt_tally_phrase(&site->tally).text, trip);
-    free(trip);
-    finding->fix = mt_wording(finding->site, fixes);
-    finding->caution = "Until that synchronise, do not write a source or read a destination.";
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    (void)finding;
     const mt_call *call = &step->event.call;
     mt_copy_time time =
-        mt_copy_time_of(check->reference, call->direction, MT_KIND_PINNED, call->bytes);
+        mt_copy_time_of(finding->check->reference, call->direction, MT_KIND_PINNED, call->bytes);
     double trip_ns = time.blocking_ns - time.async_ns;
     if (isnan(trip_ns + time.issue_ns))
         return false;
-    if (!timing->blocks && step->timed)
-        return true; /* an earlier fix has merged it away */
+    /* It is queued already, or another fix has merged it away. */
+    if ((call->flags & MT_FLAG_ASYNC) || (!timing->blocks && step->timed))
+        return true;
     /* The link is no faster for being kept busy, so a copy slower than the reference stays so. */
     time.async_ns =
         step->timed ? MT_MAX(time.async_ns, timing->gpu_ns) : MT_MAX(timing->own_ns - trip_ns, 0);
     time.blocking_ns = time.async_ns + trip_ns;
     mt_timing_set_copy(timing, time, false);
     return true;
+}
+
+static void judge(mt_check *check, void *site_state_pointer)
+{
+    site_state *site = site_state_pointer;
+    if (site->tally.count < MIN_COPIES)
+        return;
+    mt_finding *finding = mt_check_report(check, &site->tally);
+    finding->evidence =
+        mt_format("%s from pinned memory, each waited for before the next copy is issued.",
+                  mt_tally_phrase(&site->tally).text);
+    if (site->timed_count)
+        mt_append(&finding->evidence, " The link stands idle for %s around each.",
+                  mt_duration_text(site->trip_ns / (double)site->timed_count).text);
+    /* The host may need a download before it can issue the next copy. */
+    mt_finding_offer(finding, (mt_offer){"queue-copies", edit_queued, mt_edit_drop_with_wait,
+                                         .is_bound = !mt_tally_goes(&site->tally, MT_DIR_H2D)});
 }
 
 static void release(mt_check *check)
@@ -142,6 +148,5 @@ const mt_rule mt_rule_blocking_chain = {
     .observe = observe,
     .conclude = conclude,
     .judge = judge,
-    .propose = propose,
     .release = release,
 };

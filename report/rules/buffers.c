@@ -8,17 +8,14 @@ enum {
     MAX_USES = 1 << 18
 };
 
-/* One copy is too little to go by: its time may hold the driver's own set-up, and pinning varies
- * with the size of the buffer's pages. So a buffer that is used once has to win by this factor, at
- * the reference's speed too. */
-#define SINGLE_USE_MARGIN 3.0
-
 /* The copies of one site from one address. */
 typedef struct {
     mt_buffer_plan *plan;
     uint64_t address;
     uint64_t end;
     uint64_t count;
+    uint64_t last_bytes;
+    uint64_t last_syncs;
     double gain_ns;
     double usual_gain_ns;
     bool pinned;
@@ -39,6 +36,13 @@ void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *co
     uint64_t span_bytes = copy->row_bytes && copy->pitch_bytes > copy->row_bytes
                               ? copy->bytes / copy->row_bytes * copy->pitch_bytes
                               : copy->bytes;
+    if (range->count) {
+        plan->repeats++;
+        plan->resized += range->last_bytes != copy->bytes;
+        plan->unguarded += range->last_syncs == buffers->syncs;
+    }
+    range->last_bytes = copy->bytes;
+    range->last_syncs = buffers->syncs;
     range->plan = plan;
     range->address = mt_host_address(copy);
     range->end = MT_MAX(range->end, range->address + span_bytes);
@@ -54,12 +58,15 @@ static int compare_uses(const void *left, const void *right)
     return (a->address > b->address) - (a->address < b->address);
 }
 
-static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_ns)
+static void plan_buffer(use **uses, size_t count, uint64_t number, uint64_t bytes, double cost_ns)
 {
+    mt_buffer_plan *first = uses[0]->plan;
     double gain_ns = 0;
     double usual_gain_ns = 0;
     bool reused = false;
     for (size_t i = 0; i < count; i++) {
+        if (uses[i]->plan->tally->place->index < first->tally->place->index)
+            first = uses[i]->plan;
         gain_ns += uses[i]->gain_ns;
         usual_gain_ns += uses[i]->usual_gain_ns;
         reused = reused || uses[i]->count > 1 || (i > 0 && uses[i]->address < uses[i - 1]->end);
@@ -72,17 +79,18 @@ static void plan_buffer(use **uses, size_t count, uint64_t number, double cost_n
         plan->last_buffer = number;
         plan->buffers += is_new;
         plan->all_cost_ns += share_ns;
-        range->pinned = reused ? gain_ns > cost_ns : usual_gain_ns > SINGLE_USE_MARGIN * cost_ns;
+        range->pinned = reused ? gain_ns > cost_ns : usual_gain_ns > MT_SINGLE_USE_MARGIN * cost_ns;
         if (range->pinned) {
-            plan->pinned_whole_cost_ns += is_new ? cost_ns : 0;
-            plan->pinned_buffers += is_new;
+            plan->sharer = plan->sharer || plan == first ? plan->sharer : first;
+            plan->pinned_buffers += is_new && plan == first;
+            plan->pinned_bytes += is_new && plan == first ? bytes : 0;
             plan->pinned_uses += range->count;
             plan->pinned_cost_ns += share_ns;
         }
     }
 }
 
-void mt_buffers_plan(mt_buffers *buffers, const mt_reference *reference)
+void mt_buffers_plan(mt_buffers *buffers, const mt_check *check, mt_pin_price *price)
 {
     size_t count = buffers->uses.count;
     use **uses = mt_allocate(count * sizeof(use *));
@@ -94,10 +102,9 @@ void mt_buffers_plan(mt_buffers *buffers, const mt_reference *reference)
         uint64_t end = uses[first]->end;
         for (next = first + 1; next < count && uses[next]->address <= end; next++)
             end = MT_MAX(end, uses[next]->end);
-        double cost_ns =
-            reference ? mt_reference_ns(reference, MT_CURVE_REGISTER, end - uses[first]->address)
-                      : NAN;
-        plan_buffer(uses + first, next - first, first + 1, cost_ns);
+        uint64_t bytes = end - uses[first]->address;
+        plan_buffer(uses + first, next - first, first + 1, bytes,
+                    price(check, uses[first]->plan, bytes));
     }
     free(uses);
 }
@@ -105,7 +112,7 @@ void mt_buffers_plan(mt_buffers *buffers, const mt_reference *reference)
 bool mt_buffers_pinned(const mt_buffers *buffers, const mt_buffer_plan *plan, const mt_call *copy)
 {
     const use *range = mt_map_get(&buffers->uses, key_of(plan, copy));
-    return plan->pins_all || (range && range->pinned);
+    return range && range->pinned;
 }
 
 void mt_buffers_release(mt_buffers *buffers)

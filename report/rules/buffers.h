@@ -1,5 +1,5 @@
-/* Works out which pageable buffers are worth pinning. Host ranges that overlap or touch are one
- * buffer, and sites that share a buffer share the cost of pinning it. */
+/* Works out the life of a line's pageable buffers, and which are worth pinning. Host ranges that
+ * overlap or touch are one buffer, and lines that share a buffer share the cost of pinning it. */
 #ifndef MEMTRACE_REPORT_RULES_BUFFERS_H
 #define MEMTRACE_REPORT_RULES_BUFFERS_H
 
@@ -8,27 +8,39 @@
 /* Zeroed at first. */
 typedef struct {
     mt_map uses;
+    uint64_t syncs; /* the caller counts the program's waits for the GPU here */
 } mt_buffers;
 
-/* One site's part; zeroed at first, and filled by mt_buffers_plan. */
-typedef struct {
+/* One line's part; zeroed at first. */
+typedef struct mt_buffer_plan mt_buffer_plan;
+struct mt_buffer_plan {
+    mt_tally *tally;
+    /* Of its copies from an address that it had used before: */
+    uint64_t repeats;
+    uint64_t resized;   /* those of another size than the last */
+    uint64_t unguarded; /* those with no wait for the GPU since the last */
+
+    /* Filled by mt_buffers_plan. */
     uint64_t buffers;
     double all_gain_ns;
     double all_cost_ns;
     /* Of the buffers that gain more than they cost. */
     uint64_t pinned_buffers;
     uint64_t pinned_uses;
+    uint64_t pinned_bytes;
     double pinned_cost_ns;
-    double pinned_whole_cost_ns; /* with the shares of other sites */
-    bool pins_all;               /* the caller's to set, if it knows a cheaper way */
+    mt_buffer_plan *sharer; /* the first line that copies one of them too; NULL if this is it */
     uint64_t last_buffer;
-} mt_buffer_plan;
+};
+
+/* What it costs to pin one buffer of a line's. */
+typedef double mt_pin_price(const mt_check *check, const mt_buffer_plan *plan, uint64_t bytes);
 
 /* `gain_ns` is what this copy would gain from pinned memory, and `usual_gain_ns` what the
  * reference's copy of its size does; NAN if not known. */
 void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *copy, double gain_ns,
                     double usual_gain_ns);
-void mt_buffers_plan(mt_buffers *buffers, const mt_reference *reference);
+void mt_buffers_plan(mt_buffers *buffers, const mt_check *check, mt_pin_price *price);
 bool mt_buffers_pinned(const mt_buffers *buffers, const mt_buffer_plan *plan, const mt_call *copy);
 void mt_buffers_release(mt_buffers *buffers);
 

@@ -1,4 +1,4 @@
-/* What alloc-churn and pin-churn share: a site that allocates and frees far more often than it
+/* What alloc-churn and pin-churn share: a line that allocates and frees far more often than it
  * holds anything. The fix keeps as many allocations as were ever live at once. */
 #ifndef MEMTRACE_REPORT_RULES_CHURN_H
 #define MEMTRACE_REPORT_RULES_CHURN_H
@@ -10,17 +10,24 @@ typedef struct {
     uint64_t live;
     uint64_t peak_live;
     uint64_t frees;
-    uint64_t waiting_frees; /* that waited for the GPU */
-    uint64_t proposed_frees;
-    uint64_t flags; /* of any of the allocations */
+    uint64_t waiting_frees;   /* that waited for the GPU */
+    uint64_t frees_on_others; /* of those, for another thread's work */
+    uint64_t flags;           /* of any of the allocations */
+    MT_ARRAY(uint64_t) unclaimed_frees;
 } mt_churn;
 
-/* Takes an allocation or a free. True for an allocation that the fix would do away with. */
-bool mt_churn_observe(mt_check *check, const mt_step *step);
+/* Counts an allocation or a free. */
+void mt_churn_count(mt_churn *churn, const mt_step *step);
 
-/* NULL unless the site churns. `noun` is what it makes, in the plural. */
+/* Also claims each allocation that follows a free, and that free. True for such an allocation. */
+bool mt_churn_observe(mt_check *check, mt_churn *churn, const mt_step *step);
+
+bool mt_churns(const mt_churn *churn);
+
+/* `noun` is what the line makes, in the plural. */
 mt_finding *mt_churn_report(mt_check *check, mt_churn *churn, const char *noun);
 
-void mt_churn_propose(mt_churn *churn, const mt_step *step, mt_timing *timing);
+/* For mt_rule.release, where each place's state begins with an mt_churn. */
+void mt_churn_release(mt_check *check);
 
 #endif

@@ -2,6 +2,8 @@
  * Loading eagerly moves that work to start-up rather than ending it, so the saving is a bound. */
 #include "report/rules/rule.h"
 
+#include "report/symbols/patterns.h"
+
 #include <string.h>
 
 typedef struct {
@@ -39,6 +41,28 @@ static void observe(mt_check *check, const mt_step *step)
     state->transfers_began |= step->event.call.call_class == MT_CALL_COPY;
 }
 
+static bool edit_eager(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_check *check = finding->check;
+    timing->load_ns -= MT_MIN(load_ns_of(check, step), timing->load_ns);
+    return true;
+}
+
+/* Frameworks and NVIDIA's libraries ship thousands of kernels, and loading them all takes far
+ * longer than loading those in use. A library that has loaded any is in some stack of the trace. */
+static bool has_large_libraries(const mt_trace *trace)
+{
+    static const char libraries[] =
+        "*/libcublas* */libcudnn* */libcufft* */libcurand* */libcusolver* */libcusparse* "
+        "*/libcutensor* */libcudss* */libnccl* */libnpp* */libnvinfer* */libnvjpeg* */libcudf* "
+        "*/libtorch* */libonnxruntime* */libopencv_cuda*";
+    for (uint64_t id = 1; id <= trace->definitions[MT_DEFINE_MODULE].count; id++) {
+        if (mt_matches_any(libraries, mt_trace_module_path(trace, id)))
+            return true;
+    }
+    return false;
+}
+
 /* One setting fixes every site, so there is one finding, at the worst. */
 static void conclude(mt_check *check)
 {
@@ -56,8 +80,7 @@ static void conclude(mt_check *check)
     }
     if (!worst || (loading && strcmp(loading, "EAGER") == 0))
         return;
-    /* A framework ships thousands of kernels, and loading them all takes far longer. */
-    if (worst->tally.place->site->framework > MT_VIA_THRUST) {
+    if (mt_is_python(worst->tally.place) || has_large_libraries(check->process->trace)) {
         mt_tally all = {.place = worst->tally.place, .busy_ns = load_ns};
         mt_check_dismiss(
             check, &all,
@@ -68,24 +91,16 @@ static void conclude(mt_check *check)
     }
     mt_finding *finding = check->everywhere = mt_check_report(check, &worst->tally);
     finding->count = count;
-    finding->cost_ns = load_ns;
-    finding->is_bound = finding->needs_no_rebuild = true;
+    finding->busy_ns = load_ns;
+    finding->is_one_time = true;
     finding->evidence = mt_format(
         "%s call%s stopped to load code on first use while transfers were under way: %s in all, %s "
         "of it here.",
         mt_count_text(count).text, mt_plural(count), mt_duration_text(load_ns).text,
         mt_duration_text(worst->load_ns).text);
-    finding->fix = "Run with CUDA_MODULE_LOADING=EAGER.";
-    finding->caution = "This moves the loading to start-up, unused kernels included. It shortens "
-                       "this stretch, but not always the whole run.";
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    (void)finding;
-    timing->load_ns -= MT_MIN(load_ns_of(check, step), timing->load_ns);
-    return true;
+    mt_finding_hide(finding, MT_COST_COUNT, edit_eager);
+    finding->subject.hidden.is_about_loading = true;
+    mt_finding_offer(finding, (mt_offer){"load-eagerly", edit_eager, .is_bound = true});
 }
 
 const mt_rule mt_rule_lazy_load = {
@@ -95,5 +110,4 @@ const mt_rule mt_rule_lazy_load = {
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .conclude = conclude,
-    .propose = propose,
 };

@@ -8,13 +8,11 @@ enum {
     NAME_COLUMNS = 60,
 };
 
-mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds,
-                              mt_stall_gain *gain_ns)
+mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds)
 {
     mt_managed_case *state = mt_check_site(check, site->place);
     state->managed = site;
     state->kinds = kinds;
-    state->gain_ns = gain_ns;
     for (int kind = 0; kind < MT_STALL_KIND_COUNT; kind++) {
         if (kinds >> kind & 1) {
             state->tally.count += mt_managed_scaled(site, site->stalls[kind].faults);
@@ -22,7 +20,7 @@ mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned 
         }
     }
     mt_finding *finding = mt_check_report(check, &state->tally);
-    finding->scale = site->replay_scale;
+    mt_finding_hide(finding, MT_COST_COUNT, mt_edit_without_stalls);
     return finding;
 }
 
@@ -43,32 +41,53 @@ void mt_managed_claim(mt_check *check)
     }
 }
 
-bool mt_managed_concerns(const mt_check *check, const mt_finding *finding, const mt_step *call)
+bool mt_managed_concerns(const mt_finding *finding, const mt_step *call)
 {
     size_t count = 0;
-    const mt_stall *stalls = mt_paging_stalls(check->process->paging, call, &count);
+    const mt_stall *stalls = mt_paging_stalls(finding->check->process->paging, call, &count);
     for (size_t i = 0; i < count; i++) {
-        if (is_its_stall(finding->site_state, &stalls[i]))
+        if (is_its_stall((const mt_managed_case *)finding->tally, &stalls[i]))
             return true;
     }
     return false;
 }
 
-bool mt_managed_propose(mt_check *check, const mt_finding *finding, const mt_step *call,
-                        mt_timing *timing)
+bool mt_managed_edit(const mt_finding *finding, const mt_step *call, mt_timing *timing,
+                     mt_stall_gain *gain_ns)
 {
     size_t count = 0;
-    const mt_stall *stalls = mt_paging_stalls(check->process->paging, call, &count);
-    const mt_managed_case *state = finding->site_state;
+    const mt_stall *stalls = mt_paging_stalls(finding->check->process->paging, call, &count);
+    const mt_managed_case *state = (const mt_managed_case *)finding->tally;
     mt_timing proposed = *timing;
     for (size_t i = 0; i < count; i++) {
-        double ns = is_its_stall(state, &stalls[i]) ? state->gain_ns(&stalls[i]) : 0;
+        double ns = is_its_stall(state, &stalls[i]) ? gain_ns(&stalls[i]) : 0;
         if (isnan(ns))
             return false;
         mt_stall_shorten(&stalls[i], &proposed, ns);
     }
     *timing = proposed;
     return true;
+}
+
+static double whole_stall_ns(const mt_stall *stall)
+{
+    return stall->untraced_ns;
+}
+
+bool mt_edit_without_stalls(const mt_finding *finding, const mt_step *call, mt_timing *timing)
+{
+    return mt_managed_edit(finding, call, timing, whole_stall_ns);
+}
+
+/* Where a prefetch would be slower, as for sparse use, the fix leaves that call alone. */
+static double prefetch_gain_ns(const mt_stall *stall)
+{
+    return stall->untraced_ns - stall->prefetch_ns;
+}
+
+bool mt_edit_prefetched(const mt_finding *finding, const mt_step *call, mt_timing *timing)
+{
+    return mt_managed_edit(finding, call, timing, prefetch_gain_ns);
 }
 
 char *mt_toucher_phrase(mt_toucher *const *touchers, size_t count, bool repeats,

@@ -16,20 +16,24 @@ typedef struct {
     mt_tally tally;
     const mt_managed *managed;
     unsigned kinds; /* MT_STALLS bits: the stalls that the fix changes */
-    mt_stall_gain *gain_ns;
 } mt_managed_case;
 
 /* A finding with the count and cost of these stalls. */
-mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds,
-                              mt_stall_gain *gain_ns);
+mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds);
 
 /* Claims the calls that the check's findings held up. */
 void mt_managed_claim(mt_check *check);
 
-/* For mt_rule.concerns and mt_rule.propose. */
-bool mt_managed_concerns(const mt_check *check, const mt_finding *finding, const mt_step *call);
-bool mt_managed_propose(mt_check *check, const mt_finding *finding, const mt_step *call,
-                        mt_timing *timing);
+/* For mt_rule.concerns. */
+bool mt_managed_concerns(const mt_finding *finding, const mt_step *call);
+
+/* For an mt_fix_edit: shortens the finding's stalls in this call. */
+bool mt_managed_edit(const mt_finding *finding, const mt_step *call, mt_timing *timing,
+                     mt_stall_gain *gain_ns);
+
+/* The stalls go altogether, or prefetches take their place. */
+mt_fix_edit mt_edit_without_stalls;
+mt_fix_edit mt_edit_prefetched;
 
 /* "solve", "a.cu:3 main and 2 more", from the site's lines or kernels; `fallback` if there is none.
  * With `repeats`, only those that took pages back. The caller frees it. */

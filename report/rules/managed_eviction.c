@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-static double gain_ns(const mt_stall *stall)
-{
-    return stall->untraced_ns;
-}
-
 static void judge_site(mt_check *check, const mt_managed *site)
 {
     uint64_t evicted_bytes = site->moved_bytes[MT_TO_HOST][MT_MOVED_EVICTION];
@@ -22,17 +17,15 @@ static void judge_site(mt_check *check, const mt_managed *site)
                                    evicted.text));
         return;
     }
-    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(EVICTED), gain_ns);
+    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(EVICTED));
     char *kernels = mt_toucher_phrase(site->kernels.items, site->kernels.count, true, "prefetches");
-    finding->is_bound = true;
     /* A slightly larger problem can make every pass evict everything. */
     finding->is_a_hazard = true;
     finding->evidence = mt_format(
         "The card ran out of room: %s of this memory was evicted, and %s fetched back (by %s).",
         evicted.text, mt_bytes_text(mt_managed_scaled(site, site->refetched_bytes)).text, kernels);
-    finding->fix = "Work in pieces that fit on the card, and finish each before the next. Free "
-                   "what is no longer needed, or leave rarely used data on the host with "
-                   "cudaMemAdviseSetPreferredLocation and cudaMemAdviseSetAccessedBy.";
+    mt_finding_offer(finding,
+                     (mt_offer){"work-in-pieces", mt_edit_without_stalls, .is_bound = true});
     free(kernels);
 }
 
@@ -50,5 +43,4 @@ const mt_rule mt_rule_managed_eviction = {
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,
     .concerns = mt_managed_concerns,
-    .propose = mt_managed_propose,
 };

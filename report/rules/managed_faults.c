@@ -4,9 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Some faults are how managed memory is meant to work. Below this share of the run, they are. */
-#define HARMLESS_SHARE 0.02
-
 static void tell_side(char **text, const mt_managed *site, unsigned kinds, bool on_gpu)
 {
     double ns = 0;
@@ -27,12 +24,6 @@ static void tell_side(char **text, const mt_managed *site, unsigned kinds, bool 
     free(who);
 }
 
-/* Where a prefetch would be slower, as for sparse use, the fix leaves that call alone. */
-static double gain_ns(const mt_stall *stall)
-{
-    return stall->untraced_ns - stall->prefetch_ns;
-}
-
 static char *describe(const mt_managed *site)
 {
     if (site->is_stray)
@@ -48,12 +39,7 @@ static char *describe(const mt_managed *site)
 
 static void report(mt_check *check, const mt_managed *site, unsigned kinds)
 {
-    static const char *const fixes[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Call cudaMemPrefetchAsync on the range before the kernel, in its stream, "
-                        "and to the host before the CPU reads it.",
-        [MT_VIA_CUPY] = "Call cupy.cuda.runtime.memPrefetchAsync on the array before the kernel.",
-        [MT_VIA_NUMBA] = "Use cuda.to_device and copy_to_host instead of cuda.managed_array."};
-    mt_finding *finding = mt_managed_report(check, site, kinds, gain_ns);
+    mt_finding *finding = mt_managed_report(check, site, kinds);
     double prefetch_ns =
         site->stalls[MT_STALL_ARRIVAL].prefetch_ns +
         (kinds & MT_STALLS(RETURN) ? site->stalls[MT_STALL_RETURN].prefetch_ns : 0);
@@ -63,8 +49,10 @@ static void report(mt_check *check, const mt_managed *site, unsigned kinds)
     if (!isnan(prefetch_ns))
         mt_append(&finding->evidence, " Prefetching would take %s on this machine.",
                   mt_duration_text(site->scale * prefetch_ns).text);
-    finding->fix = mt_wording(finding->site, fixes);
-    finding->caution = "Prefetch after the CPU's last write, or the pages come back.";
+    mt_finding_offer(finding, (mt_offer){"prefetch", .edit = mt_edit_prefetched});
+    if (finding->fix_count == 0)
+        mt_finding_offer(finding,
+                         (mt_offer){"unmanaged-memory", mt_edit_prefetched, .is_bound = true});
 }
 
 static void conclude(mt_check *check)
@@ -85,9 +73,8 @@ static void conclude(mt_check *check)
 const mt_rule mt_rule_managed_faults = {
     .name = "managed-faults",
     .counts = "fault",
-    .min_share = HARMLESS_SHARE,
+    .min_share = MT_HARMLESS_FAULTS_SHARE,
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,
     .concerns = mt_managed_concerns,
-    .propose = mt_managed_propose,
 };

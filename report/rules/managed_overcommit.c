@@ -34,8 +34,7 @@ static void judge(mt_check *check, void *site_state_pointer)
         mt_append(&finding->evidence, "; the card: %s", mt_bytes_text(worst->device_bytes).text);
     mt_append(&finding->evidence,
               "). The call succeeds anyway; touching the pages can get the process killed.");
-    finding->fix = "Allocate no more than the host can hold, and work through the data in pieces. "
-                   "Or give the job more memory.";
+    mt_finding_offer(finding, (mt_offer){.advice = "allocate-less"});
 }
 
 const mt_rule mt_rule_managed_overcommit = {

@@ -18,9 +18,25 @@ static double gain_ns(const mt_stall *stall)
     return stall->untraced_ns * (1 - 1 / (double)stall->owner->most_turns);
 }
 
+static bool edit_on_gpu(const mt_finding *finding, const mt_step *call, mt_timing *timing)
+{
+    return mt_managed_edit(finding, call, timing, gain_ns);
+}
+
+/* For a page or two the driver's own remedy for thrashing is faster than two prefetches a step. */
+static bool prefetching_pays(const mt_check *check, const mt_managed *site)
+{
+    uint64_t turn_bytes =
+        2 * mt_managed_moved_bytes(site, MT_TO_HOST) / MT_MAX(site->most_moves, 1);
+    const mt_machine *machine = &check->process->machine;
+    return site->counts[MT_PAGING_REMOTE_MAP] == 0 &&
+           mt_machine_ns(machine, MT_CURVE_MANAGED_ROUND_PREFETCH, turn_bytes) <
+               mt_machine_ns(machine, MT_CURVE_MANAGED_ROUND_DEMAND, turn_bytes);
+}
+
 static void report(mt_check *check, const mt_managed *site)
 {
-    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(RETURN), gain_ns);
+    mt_finding *finding = mt_managed_report(check, site, MT_STALLS(RETURN));
     bool among_gpus =
         mt_managed_moved_bytes(site, MT_BETWEEN_GPUS) > mt_managed_moved_bytes(site, MT_TO_HOST);
     char *lines = mt_toucher_phrase(site->lines.items, site->lines.count, true, "unknown line");
@@ -36,17 +52,17 @@ static void report(mt_check *check, const mt_managed *site)
     mt_append(&finding->evidence, " A page moved up to %s times%s.",
               mt_count_text(site->most_moves).text, site->is_sampled ? " in the samples" : "");
     double prefetch_ns = site->scale * site->stalls[MT_STALL_RETURN].prefetch_ns;
-    if (prefetch_ns < finding->cost_ns)
+    bool prefetches = !among_gpus && prefetching_pays(check, site);
+    if (prefetches && prefetch_ns < finding->busy_ns)
         mt_append(&finding->evidence, " The stalls took about %s; prefetches would take %s.",
-                  mt_duration_text(finding->cost_ns).text, mt_duration_text(prefetch_ns).text);
+                  mt_duration_text(finding->busy_ns).text, mt_duration_text(prefetch_ns).text);
     if (mt_managed_stall_ns(site, MT_STALL_RETURN) < THROTTLED_MOVE_NS * (double)site->most_moves)
         mt_append(&finding->evidence, " The driver throttles pages that move this often, and more "
                                       "so untraced, so the fix may save more.");
-    finding->fix = among_gpus
-                       ? "Give each GPU its own allocation, and exchange only what the other needs."
-                       : "Keep the data on the GPU: do the CPU's step in a kernel, or put what the "
-                         "CPU touches in a buffer of its own. If both sides need all of it, "
-                         "prefetch each way, which saves less.";
+    if (prefetches)
+        mt_finding_offer(finding, (mt_offer){"prefetch-each-way", .edit = mt_edit_prefetched});
+    mt_finding_offer(finding, (mt_offer){among_gpus ? "allocate-per-gpu" : "keep-pages-on-gpu",
+                                         edit_on_gpu, .is_bound = true});
     free(lines);
     free(kernels);
 }
@@ -67,5 +83,4 @@ const mt_rule mt_rule_managed_ping_pong = {
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,
     .concerns = mt_managed_concerns,
-    .propose = mt_managed_propose,
 };

@@ -6,20 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    /* Without a reference or a time, only rows this short are sure to be slow. */
-    MAX_ROW_BYTES_UNMEASURED = 32,
-    /* Fewer rows cannot outweigh the call itself. */
-    MIN_ROWS = 256,
-    /* From this width on, a slow copy is slow for another reason. */
-    MAX_ROW_BYTES = 512,
-};
-
-/* A new layout has to win clearly to be worth its code. */
-#define MIN_SLOWDOWN 1.5
-/* Less will do where the reference shows that the rows alone take that much longer. */
-#define MIN_EXPLAINED_SLOWDOWN 1.2
-
 typedef struct {
     mt_tally tally;
     uint64_t rows;
@@ -41,19 +27,19 @@ static mt_copy_time contiguous_time(const mt_check *check, const mt_call *call, 
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    if (call->row_bytes > MAX_ROW_BYTES || !mt_is_plain_copy(call))
+    if (call->row_bytes > MT_MAX_ROW_BYTES || !mt_is_plain_copy(call))
         return;
     uint64_t rows = call->bytes / call->row_bytes;
     double contiguous_ns = contiguous_time(check, call, call->bytes).blocking_ns;
     bool unmeasured = isnan(contiguous_ns) || (!step->timed && (call->flags & MT_FLAG_ASYNC));
     double rows_ns = mt_rows_ns(check->reference, call, mt_host_kind(call));
     /* A copy can be slow for many reasons, and the reference may show that its rows are not one. */
-    if (rows < MIN_ROWS || rows_ns < (MIN_SLOWDOWN - 1) * contiguous_ns ||
-        (unmeasured && call->row_bytes > MAX_ROW_BYTES_UNMEASURED))
+    if (rows < MT_MIN_ROWS || rows_ns < (MT_MIN_ROWS_SLOWDOWN - 1) * contiguous_ns ||
+        (unmeasured && call->row_bytes > MT_MAX_UNMEASURED_ROW_BYTES))
         return;
     site_state *site = mt_check_site(check, step->place);
     if (!unmeasured) {
-        site->measured.busy_ns += mt_timing_busy_ns(&step->measured->timing);
+        site->measured.busy_ns += mt_busy_ns(step);
         site->measured.contiguous_ns += contiguous_ns;
         site->measured.rows_ns += rows_ns;
     }
@@ -80,9 +66,23 @@ static void add_alternative(char **evidence, const char *what, double instead_ns
 /* For the line as a whole. Judged one by one, copies near the limit would count only by chance. */
 static bool is_slow(const site_state *site)
 {
-    bool is_explained = site->measured.rows_ns >= MIN_SLOWDOWN * site->measured.contiguous_ns;
+    bool is_explained =
+        site->measured.rows_ns >= MT_MIN_ROWS_SLOWDOWN * site->measured.contiguous_ns;
     return site->measured.busy_ns >=
-           (is_explained ? MIN_EXPLAINED_SLOWDOWN : MIN_SLOWDOWN) * site->measured.contiguous_ns;
+           (is_explained ? MT_MIN_EXPLAINED_ROWS_SLOWDOWN : MT_MIN_ROWS_SLOWDOWN) *
+               site->measured.contiguous_ns;
+}
+
+static bool edit_contiguous(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_check *check = finding->check;
+    const mt_call *call = &step->event.call;
+    mt_copy_time time = contiguous_time(check, call, call->bytes);
+    if (isnan(time.blocking_ns + time.async_ns + time.issue_ns))
+        return false;
+    if (mt_timing_busy_ns(timing) > time.blocking_ns)
+        mt_timing_set_copy(timing, time, timing->blocks || !step->timed);
+    return true;
 }
 
 static void judge(mt_check *check, void *site_state_pointer)
@@ -95,31 +95,17 @@ static void judge(mt_check *check, void *site_state_pointer)
     double packed_ns = site->pack_ns + site->contiguous_ns;
     finding->evidence = mt_format("%s in rows of %s, at %s.", mt_tally_phrase(tally).text,
                                   mt_bytes_text(tally->bytes / site->rows).text,
-                                  mt_rate_text((double)tally->bytes, finding->cost_ns).text);
+                                  mt_rate_text((double)tally->bytes, finding->busy_ns).text);
     if (!isnan(site->contiguous_ns))
         mt_append(&finding->evidence, " In one piece they reach %s on this machine.",
                   mt_rate_text((double)tally->bytes, site->contiguous_ns).text);
     add_alternative(&finding->evidence, "Packing the rows before each copy", packed_ns,
-                    finding->cost_ns);
+                    finding->busy_ns);
     add_alternative(&finding->evidence, "Copying the padding along with them", site->padded_ns,
-                    finding->cost_ns);
-    finding->fix = "Keep these rows next to each other, in an array of their own, and copy that in "
-                   "one piece.";
-    if (packed_ns >= finding->cost_ns)
-        finding->caution = "Do not pack them before each copy instead: here that is slower still.";
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    (void)finding;
-    const mt_call *call = &step->event.call;
-    mt_copy_time time = contiguous_time(check, call, call->bytes);
-    if (isnan(time.blocking_ns + time.async_ns + time.issue_ns))
-        return false;
-    if (mt_timing_busy_ns(timing) > time.blocking_ns)
-        mt_timing_set_copy(timing, time, timing->blocks || !step->timed);
-    return true;
+                    finding->busy_ns);
+    if (packed_ns >= finding->busy_ns)
+        mt_append(&finding->evidence, " Packing the rows before each copy is slower still.");
+    mt_finding_offer(finding, (mt_offer){"contiguous-rows", .edit = edit_contiguous});
 }
 
 const mt_rule mt_rule_narrow_rows = {
@@ -130,5 +116,4 @@ const mt_rule mt_rule_narrow_rows = {
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .judge = judge,
-    .propose = propose,
 };

@@ -1,18 +1,10 @@
 /* no-overlap: large copies and kernels take turns although the GPU could run them at once. Whether
- * the data allows that is not in the trace, so the saving is a bound. */
+ * the data allows that is not in the trace, so the saving is a bound. Only pinned memory can be
+ * copied beside a kernel, so pageable copies are left to their own rule. */
+#include "report/analysis/graphs.h"
 #include "report/rules/rule.h"
 
 #include <stdlib.h>
-
-/* A pipeline needs a few rounds to fill. */
-enum {
-    MIN_ROUNDS = 4
-};
-
-/* Below this share of the other, copies or kernels have too little to hide behind. */
-#define MIN_SHARE 0.05
-/* With this share of the shorter side overlapped, the program already has a pipeline. */
-#define OVERLAPPED_SHARE 0.25
 
 typedef enum {
     UP,
@@ -26,6 +18,8 @@ typedef struct {
     uint64_t until_ns[ENGINE_COUNT];
     double overlap_ns;
     uint64_t rounds;
+    uint64_t rounds_on_streams; /* whose copy and kernel, or whose kernels, differ in stream */
+    uint64_t copy_stream, kernel_stream;
     bool copied;
 } device_state;
 
@@ -33,6 +27,10 @@ typedef struct {
     MT_ARRAY(device_state) devices;
     uint64_t device; /* the one that the finding is about */
     double kept_share;
+    struct {
+        uint64_t address, bytes, launches;
+    } download;           /* the last one */
+    uint64_t recurrences; /* uploads of what was just downloaded */
 } process_state;
 
 typedef struct {
@@ -45,7 +43,7 @@ static void observe_op(device_state *device, const mt_op *op)
 {
     bool is_kernel = op->kind == MT_OP_KERNEL;
     if (!is_kernel && (op->kind != MT_OP_COPY || !mt_crosses_link(op->direction) ||
-                       op->bytes <= MT_SMALL_COPY_BYTES))
+                       op->bytes <= MT_SMALL_COPY_BYTES || mt_op_is_staged(op)))
         return;
     engine own = is_kernel ? KERNELS : op->direction == MT_DIR_H2D ? UP : DOWN;
     uint64_t from_ns = MT_MAX(op->start_ns, device->until_ns[own]);
@@ -55,8 +53,27 @@ static void observe_op(device_state *device, const mt_op *op)
     device->busy_ns[own] += (double)(to_ns - from_ns);
     device->overlap_ns += (double)(MT_MIN(MT_MAX(other_ns, from_ns), to_ns) - from_ns);
     device->until_ns[own] = to_ns;
-    device->rounds += is_kernel && device->copied;
+    if (is_kernel && device->copied) {
+        device->rounds++;
+        device->rounds_on_streams +=
+            op->stream != device->copy_stream || op->stream != device->kernel_stream;
+    }
+    *(is_kernel ? &device->kernel_stream : &device->copy_stream) = op->stream;
     device->copied = !is_kernel;
+}
+
+/* When a step's input is the last step's output, nothing can move ahead of its turn. */
+static void follow_recurrence(process_state *state, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    if (call->direction == MT_DIR_D2H) {
+        state->download.address = call->dst;
+        state->download.bytes = call->bytes;
+        state->download.launches = step->launches;
+    } else if (state->download.bytes && state->download.launches == step->launches) {
+        state->recurrences += mt_ranges_overlap(state->download.address, state->download.bytes,
+                                                call->src, call->bytes);
+    }
 }
 
 static void observe(mt_check *check, const mt_step *step)
@@ -66,8 +83,8 @@ static void observe(mt_check *check, const mt_step *step)
     if (mt_step_is_timed_op(step)) {
         observe_op(MT_AT(&state->devices, step->event.op.device), &step->event.op);
     } else if (step->event.type == MT_EVENT_CALL && mt_is_plain_copy(call) &&
-               /* What pinning would leave to overlap takes a reference to tell. */
-               (check->reference || mt_host_kind(call) == MT_KIND_PINNED)) {
+               mt_host_kind(call) == MT_KIND_PINNED) {
+        follow_recurrence(state, step);
         site_state *site = mt_check_site(check, step->place);
         mt_tally_add(&site->tally, step);
         mt_check_claim(check, step->ordinal);
@@ -76,19 +93,22 @@ static void observe(mt_check *check, const mt_step *step)
     }
 }
 
+static bool edit_overlapped(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_check *check = finding->check;
+    const process_state *state = check->state;
+    if (step->event.call.device == state->device)
+        mt_timing_scale(timing, state->kept_share);
+    return true;
+}
+
 static void conclude(mt_check *check)
 {
-    static const char *const fixes[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Use two or more streams, each with its own pinned and device buffers, and "
-                        "cudaMemcpyAsync, so that one piece moves while another is computed.",
-        [MT_VIA_TORCH] = "Move the next batch on a side torch.cuda.Stream, with non_blocking=True, "
-                         "while this one is computed.",
-        [MT_VIA_JAX] = "Call device_put on the next batch before you wait for this one."};
     process_state *state = check->state;
     site_state *worst = NULL;
     for (size_t i = 0; i < check->sites.count; i++) {
         site_state *site = (site_state *)check->sites.items[i];
-        if (site && site->tally.count >= MIN_ROUNDS &&
+        if (site && site->tally.count >= MT_MIN_REPEATS &&
             (!worst || site->tally.bytes > worst->tally.bytes))
             worst = site;
     }
@@ -98,8 +118,10 @@ static void conclude(mt_check *check)
     double copy_ns = device->busy_ns[UP] + device->busy_ns[DOWN];
     double kernel_ns = device->busy_ns[KERNELS];
     double shorter_ns = MT_MIN(copy_ns, kernel_ns);
-    if (device->rounds < MIN_ROUNDS || shorter_ns <= MIN_SHARE * MT_MAX(copy_ns, kernel_ns) ||
-        device->overlap_ns > OVERLAPPED_SHARE * shorter_ns)
+    if (device->rounds < MT_MIN_REPEATS ||
+        shorter_ns <= MT_MIN_OVERLAP_SHARE * MT_MAX(copy_ns, kernel_ns) ||
+        device->overlap_ns > MT_OVERLAPPED_SHARE * shorter_ns ||
+        2 * device->rounds_on_streams > device->rounds || 2 * state->recurrences > device->rounds)
         return;
 
     /* A full pipeline takes as long as its busiest engine, and one round to fill. */
@@ -112,8 +134,7 @@ static void conclude(mt_check *check)
     state->kept_share = 1 - hidden_ns / copy_ns;
 
     mt_finding *finding = check->everywhere = mt_check_report(check, &worst->tally);
-    finding->is_bound = true;
-    finding->cost_ns = copy_ns;
+    finding->busy_ns = copy_ns;
     finding->evidence = mt_format(
         "Copies (%s) and kernels (%s) took turns %s times, and ran at once for %.0f%% of the "
         "shorter.%s",
@@ -122,19 +143,7 @@ static void conclude(mt_check *check)
         2 * worst->on_default_stream > worst->tally.count
             ? " This copy is on the default stream, which waits for all other work."
             : "");
-    finding->fix = mt_wording(finding->site, fixes);
-    finding->caution = "The pieces must be independent. Wait for a buffer's last use before you "
-                       "fill it again.";
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    (void)finding;
-    const process_state *state = check->state;
-    if (step->event.call.device == state->device)
-        mt_timing_scale(timing, state->kept_share);
-    return true;
+    mt_finding_offer(finding, (mt_offer){"pipeline", edit_overlapped, .is_bound = true});
 }
 
 static void release(mt_check *check)
@@ -152,6 +161,5 @@ const mt_rule mt_rule_no_overlap = {
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .conclude = conclude,
-    .propose = propose,
     .release = release,
 };

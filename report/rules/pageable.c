@@ -1,47 +1,39 @@
-/* pageable: copies that the driver has to stage through a pinned buffer of its own. */
+/* pageable: copies that the driver has to stage through a pinned buffer of its own. How to pin
+ * depends on the life of the host buffer. */
 #include "report/rules/buffers.h"
+#include "report/rules/pinning.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    /* Without a reference, only what is certain to matter is reported. */
-    MIN_BYTES_UNCALIBRATED = 1 << 20,
-    /* A framework keeps pinned blocks in a pool, so a stream of batches needs only this many. */
-    POOL_BLOCKS = 4,
-};
-
-/* The driver's one-time work in the first copy of a kind has been seen to take up to this long. */
-#define MAX_SETUP_NS 1e6
-/* A line that bears less of the price of its buffers says that it shares them. */
-#define MIN_OWN_SHARE 0.75
+typedef enum {
+    KEPT,         /* one buffer or a few, used again and again */
+    SEVERAL_KEPT, /* more than an allocator would recycle */
+    WEIGHTS,
+    RENEWED,     /* made anew for each copy */
+    FROM_WORKERS /* a DataLoader's batches, in memory shared with its workers */
+} life;
 
 typedef struct {
     mt_tally tally;
-    uint64_t first_ordinal;
     mt_buffer_plan plan;
-    double pinned_ns;
-    uint64_t blocked_async;
-    uint64_t launches_at_last;
-    uint64_t between_kernels;
+    life life;
+    uint64_t first_ordinal;
     uint64_t largest_bytes;
+    double pinned_ns;
+    double fresh_ns; /* what the host spent on getting fresh pages and giving them back */
+    uint64_t cold, fresh, file_backed, blocked_async, sent_back;
 } site_state;
 
 typedef struct {
     mt_buffers buffers;
     site_state *just_blocked; /* in an async copy that was the last copy or synchronise */
+    /* The downloads since the last launch, for a hint at round trips. */
+    struct {
+        uint64_t address, bytes, launches;
+    } downloads[MT_MAX_RECYCLED_BUFFERS];
+    size_t download_count;
 } process_state;
-
-static mt_copy_time pinned_time(const mt_reference *reference, const mt_call *call)
-{
-    mt_copy_time time = mt_copy_time_of(reference, call->direction, MT_KIND_PINNED, call->bytes);
-    if (call->row_bytes) {
-        double rows_ns = mt_rows_ns(reference, call, MT_KIND_PINNED);
-        time.blocking_ns = fmax(time.blocking_ns, rows_ns);
-        time.async_ns = fmax(time.async_ns, rows_ns);
-    }
-    return time;
-}
 
 /* What pinning would not save of a copy: fresh pages have to be faulted in to be pinned too, and a
  * line's first copy may hold the driver's set-up. */
@@ -55,36 +47,56 @@ static double one_time_ns(const mt_check *check, const mt_step *step, const mt_t
     mt_copy_time warm =
         mt_copy_time_of(check->reference, call->direction, MT_KIND_PAGEABLE, call->bytes);
     double excess_ns = fmax(mt_timing_busy_ns(timing) - warm.blocking_ns, 0);
-    return is_cold ? excess_ns : MT_MIN(excess_ns, MAX_SETUP_NS);
+    return is_cold ? excess_ns : MT_MIN(excess_ns, MT_MAX_SETUP_NS);
 }
 
-static void observe(mt_check *check, const mt_step *step)
+/* The thread has just faulted the buffer in. It will unmap it too, and a kept one needs neither. */
+static double fresh_ns_of(const mt_check *check, const mt_call *call)
+{
+    if (call->direction != MT_DIR_H2D || call->faults_before <= 1 ||
+        !mt_faults_cover(call->faults_before - 1, call->bytes))
+        return 0;
+    const mt_machine *machine = &check->process->machine;
+    return mt_machine_ns(machine, MT_CURVE_HOST_TOUCH, call->bytes) +
+           mt_machine_ns(machine, MT_CURVE_HOST_RELEASE, call->bytes);
+}
+
+static bool is_sent_back(process_state *state, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
+    if (call->direction == MT_DIR_D2H) {
+        size_t slot = state->download_count++ % MT_COUNT_OF(state->downloads);
+        state->downloads[slot].address = call->dst;
+        state->downloads[slot].bytes = call->bytes;
+        state->downloads[slot].launches = step->launches;
+        return false;
+    }
+    for (size_t i = 0; i < MT_COUNT_OF(state->downloads); i++) {
+        if (state->downloads[i].address == call->src && state->downloads[i].bytes == call->bytes &&
+            state->downloads[i].launches == step->launches)
+            return !step->hash;
+    }
+    return false;
+}
+
+static void observe_copy(mt_check *check, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    const mt_timing *timing = &step->measured->timing;
     process_state *state = check->state;
-    /* A framework makes its blocking copies from an async one and a synchronise. */
-    if (call->call_class == MT_CALL_SYNC_STREAM && state->just_blocked &&
-        state->just_blocked->tally.place == step->place &&
-        state->just_blocked->launches_at_last == step->launches)
-        state->just_blocked->blocked_async--;
-    state->just_blocked = NULL;
-    if (!mt_is_plain_copy(call) || mt_host_kind(call) != MT_KIND_PAGEABLE ||
-        call->bytes < (check->reference ? MT_MIN_STAGED_BYTES : MIN_BYTES_UNCALIBRATED))
-        return;
     bool async = call->flags & MT_FLAG_ASYNC;
-    mt_copy_time pinned = pinned_time(check->reference, call);
+    mt_copy_time pinned = mt_pinned_time(check, call);
     double pinned_ns = async ? pinned.async_ns : pinned.blocking_ns;
     bool is_first = !*MT_AT(&check->sites, step->place->index);
-    double gain_ns = mt_timing_busy_ns(&step->measured->timing) -
-                     one_time_ns(check, step, &step->measured->timing, is_first) - pinned_ns;
+    double gain_ns = mt_busy_ns(step) - one_time_ns(check, step, timing, is_first) - pinned_ns;
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
-    if (async && step->measured->timing.blocks)
-        gain_ns += MT_MIN(pinned_ns + step->measured->wait_ns,
-                          MT_MAX(step->measured->timing.before_ns, 0));
+    if (async && timing->blocks)
+        gain_ns += MT_MIN(pinned_ns + step->measured->wait_ns, MT_MAX(timing->before_ns, 0));
     if (gain_ns <= 0)
         return;
 
     site_state *site = mt_check_site(check, step->place);
+    site->plan.tally = &site->tally;
     site->first_ordinal = is_first ? step->ordinal : site->first_ordinal;
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
@@ -92,139 +104,215 @@ static void observe(mt_check *check, const mt_step *step)
         mt_copy_time_of(check->reference, call->direction, MT_KIND_PAGEABLE, call->bytes);
     mt_buffers_add(&state->buffers, &site->plan, call, gain_ns, usual.blocking_ns - pinned_ns);
     site->pinned_ns += pinned_ns;
-    if (async && (step->measured->timing.blocks || !step->timed)) {
+    if (async && (timing->blocks || !step->timed)) {
         site->blocked_async++;
         state->just_blocked = site;
     }
-    site->between_kernels += step->launches != site->launches_at_last || !mt_sees_launches(step);
-    site->launches_at_last = step->launches;
+    double fresh_ns = is_first ? 0 : fresh_ns_of(check, call);
+    site->fresh += fresh_ns > 0;
+    site->fresh_ns += MT_MIN(fresh_ns, MT_MAX(timing->before_ns, 0));
+    site->cold += mt_is_cold_copy(step);
+    site->file_backed += !!(call->flags & MT_FLAG_FILE_BACKED);
+    site->sent_back += is_sent_back(state, step);
     site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);
 }
 
+static void observe(mt_check *check, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    process_state *state = check->state;
+    if (step->measured->completes_copy && state->just_blocked)
+        state->just_blocked->blocked_async--;
+    state->just_blocked = NULL;
+    state->buffers.syncs += step->sort != MT_CALL_COPY;
+    if (call->bytes >= (check->reference ? MT_MIN_STAGED_BYTES : MT_MIN_UNCALIBRATED_BYTES) &&
+        mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PAGEABLE)
+        observe_copy(check, step);
+}
+
+/* PyTorch and CuPy pin by copying into a new block; the others can register memory in place. */
+static double pin_price_ns(const mt_check *check, const mt_buffer_plan *plan, uint64_t bytes)
+{
+    const mt_place *place = plan->tally->place;
+    if (place->site->framework != MT_VIA_TORCH && place->site->framework != MT_VIA_CUPY)
+        return mt_check_ns(check, MT_CURVE_REGISTER, bytes);
+    bool has_content = plan->tally->directions & 1U << MT_DIR_H2D;
+    return mt_pinned_allocation_ns(check, place, bytes) +
+           (has_content ? mt_check_ns(check, MT_CURVE_HOST_COPY, bytes) : 0);
+}
+
+static life life_of(const mt_check *check, const site_state *site)
+{
+    const mt_tally *tally = &site->tally;
+    if (mt_tally_clues(tally, check->process) & MT_CLUE_WEIGHTS)
+        return WEIGHTS;
+    if (tally->count >= MT_MIN_REPEATS) {
+        if (tally->place->site->framework == MT_VIA_TORCH &&
+            mt_tally_mostly(tally, site->file_backed))
+            return FROM_WORKERS;
+        /* An allocator hands the same address out for blocks of many sizes. */
+        if (mt_tally_mostly(tally, site->fresh) || mt_tally_mostly(tally, site->plan.resized))
+            return RENEWED;
+    }
+    return site->plan.pinned_buffers > MT_MAX_RECYCLED_BUFFERS ? SEVERAL_KEPT : KEPT;
+}
+
+static bool is_kept(const site_state *site)
+{
+    return site->life != RENEWED && site->life != FROM_WORKERS;
+}
+
+/* Those are the concern of cold-pages and host-staging. */
+static bool has_another_cause(const mt_check *check, const site_state *site)
+{
+    const mt_tally *tally = &site->tally;
+    return (tally->count >= MT_MIN_COLD_COPIES && mt_tally_mostly(tally, site->cold)) ||
+           (mt_tally_goes(tally, MT_DIR_H2D) &&
+            (mt_tally_clues(tally, check->process) & MT_CLUE_TEMPORARY));
+}
+
+static void absorb(site_state *leader, site_state *site)
+{
+    mt_tally_absorb(&leader->tally, &site->tally);
+    leader->pinned_ns += site->pinned_ns;
+    leader->sent_back += site->sent_back;
+    leader->blocked_async += site->blocked_async;
+    leader->plan.pinned_buffers += site->plan.pinned_buffers;
+    leader->plan.pinned_uses += site->plan.pinned_uses;
+    leader->plan.pinned_bytes += site->plan.pinned_bytes;
+    leader->plan.pinned_cost_ns += site->plan.pinned_cost_ns;
+}
+
+/* Pinning a kept buffer speeds up every line that copies it, so those lines are one finding. */
 static void conclude(mt_check *check)
 {
     process_state *state = check->state;
-    mt_buffers_plan(&state->buffers, check->reference);
+    mt_buffers_plan(&state->buffers, check, pin_price_ns);
+    for (size_t i = 0; i < check->sites.count; i++) {
+        site_state *site = (site_state *)check->sites.items[i];
+        if (!site)
+            continue;
+        site->life = life_of(check, site);
+        mt_tally *first = site->plan.sharer ? site->plan.sharer->tally : NULL;
+        site_state *leader = (site_state *)(first && first->leader ? first->leader : first);
+        if (leader && is_kept(leader) && is_kept(site) && !has_another_cause(check, leader) &&
+            !has_another_cause(check, site))
+            absorb(leader, site);
+    }
 }
 
-/* A training loop's batches come in ever new buffers, which the framework would recycle. */
-static bool would_use_a_pool(const site_state *site)
+static bool edit_fresh_pages(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    mt_framework framework = site->tally.place->site->framework;
-    return (framework == MT_VIA_TORCH || framework == MT_VIA_CUPY) &&
-           site->tally.count > POOL_BLOCKS && site->plan.buffers > POOL_BLOCKS &&
-           2 * site->between_kernels >= site->tally.count;
+    mt_timing_add_host(timing, -fresh_ns_of(finding->check, &step->event.call));
+    return true;
 }
 
-static void word_fix(mt_finding *finding, const site_state *site)
+static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    static const char *const uploads[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Pin the buffer once with cudaHostRegister, or allocate it once with "
-                        "cudaMallocHost, and reuse it.",
-        [MT_VIA_THRUST] = "Give the host vector a pinned allocator, or pin its data() once with "
-                          "cudaHostRegister.",
-        [MT_VIA_TORCH] = "Give the DataLoader pin_memory=True, or call .pin_memory() once on a "
-                         "tensor that you reuse; then move it with non_blocking=True.",
-        [MT_VIA_CUPY] = "Fill an array from cupyx.empty_pinned, and upload it with ndarray.set.",
-        [MT_VIA_JAX] =
-            "Keep the data on the device, or place it once in memory_kind=\"pinned_host\" "
-            "and device_put it from there.",
-        [MT_VIA_NUMBA] = "Make the array once with cuda.pinned_array, or wrap the loop in "
-                         "`with cuda.pinned(array)`."};
-    static const char *const downloads[MT_VIA_COUNT] = {
-        [MT_VIA_TORCH] = "Make one torch.empty(..., pin_memory=True) and copy_ into it, instead of "
-                         "calling .cpu().",
-        [MT_VIA_CUPY] = "Make one array with cupyx.empty_pinned, and pass it to get(out=...)."};
-    const char *download_fix = downloads[finding->site->framework];
-    finding->fix = site->tally.directions == 1U << MT_DIR_D2H && download_fix
-                       ? download_fix
-                       : mt_wording(finding->site, uploads);
-    if (site->blocked_async)
-        finding->caution = "A copy that is really asynchronous needs a synchronise before the host "
-                           "touches its buffer again.";
+    const mt_check *check = finding->check;
+    const process_state *state = check->state;
+    const site_state *site = (const site_state *)check->sites.items[step->owner->index];
+    if (is_kept(site) && !mt_buffers_pinned(&state->buffers, &site->plan, &step->event.call))
+        return true;
+    if (finding->hidden_edit)
+        edit_fresh_pages(finding, step, timing);
+    mt_timing_add_host(timing,
+                       one_time_ns(check, step, timing, step->ordinal == site->first_ordinal));
+    return mt_pin_copy(check, step, timing, site->plan.unguarded == 0);
 }
 
-static char *reuse_text(const site_state *site, bool pooled, double pin_ns)
+static const char *advice_for(const site_state *site)
 {
-    if (pooled)
-        return mt_format("A pool of %d pinned blocks would cost %s once.", POOL_BLOCKS,
-                         mt_duration_text(pin_ns).text);
+    bool downloads = mt_tally_goes(&site->tally, MT_DIR_D2H) && mt_is_python(site->tally.place);
+    switch (site->life) {
+    case WEIGHTS:
+        return downloads ? "download-to-pinned" : "pin-weights";
+    case FROM_WORKERS:
+        return "pin-in-loader";
+    case RENEWED:
+        return downloads ? "download-to-pinned" : "one-pinned-buffer";
+    case SEVERAL_KEPT:
+        return downloads ? "download-to-pinned" : "pin-each-buffer";
+    default:
+        return downloads ? "download-to-pinned" : "pin-kept-buffer";
+    }
+}
+
+static void describe_life(char **text, const site_state *site, double once_ns)
+{
     const mt_buffer_plan *plan = &site->plan;
-    if (pin_ns < MIN_OWN_SHARE * plan->pinned_whole_cost_ns)
-        return mt_format(
-            "Other lines copy the same memory; this one's share of pinning it is %s, once.",
-            mt_duration_text(pin_ns).text);
-    if (plan->pinned_buffers == 1)
-        return mt_format("One buffer, used %s time%s: pinning it costs %s once.",
-                         mt_count_text(plan->pinned_uses).text, mt_plural(plan->pinned_uses),
-                         mt_duration_text(pin_ns).text);
-    return mt_format("%s buffers, used %s times in all: pinning them costs %s once.",
-                     mt_count_text(plan->pinned_buffers).text,
-                     mt_count_text(plan->pinned_uses).text, mt_duration_text(pin_ns).text);
+    mt_figure once = mt_duration_text(once_ns);
+    if (site->life == FROM_WORKERS)
+        mt_append(text, " The batches come in shared memory, as from a DataLoader's workers.");
+    else if (site->life == RENEWED && site->fresh)
+        mt_append(text,
+                  " The buffer is new each time, and its fresh pages cost the host about %s more. "
+                  "One pinned buffer costs %s once.",
+                  mt_duration_text(site->fresh_ns).text, once.text);
+    else if (site->life == RENEWED)
+        mt_append(text,
+                  " Its size changes, as when it is allocated anew each time. One pinned buffer of "
+                  "%s costs %s once.",
+                  mt_bytes_text(site->largest_bytes).text, once.text);
+    else if (plan->pinned_buffers <= 1)
+        mt_append(text, " One buffer, used %s time%s: pinning it costs %s once.",
+                  mt_count_text(plan->pinned_uses).text, mt_plural(plan->pinned_uses), once.text);
+    else
+        mt_append(text, " %s buffers (%s), used %s times in all: pinning them costs %s once.",
+                  mt_count_text(plan->pinned_buffers).text, mt_bytes_text(plan->pinned_bytes).text,
+                  mt_count_text(plan->pinned_uses).text, once.text);
+}
+
+static void report(mt_check *check, site_state *site)
+{
+    mt_tally *tally = &site->tally;
+    mt_finding *finding = mt_check_report(check, tally);
+    double once_ns = is_kept(site)
+                         ? site->plan.pinned_cost_ns
+                         : mt_pinned_allocation_ns(check, tally->place, site->largest_bytes);
+    finding->evidence = mt_format("%s at %s", mt_tally_phrase(tally).text,
+                                  mt_rate_text((double)tally->bytes, finding->busy_ns).text);
+    if (check->reference) {
+        mt_append(&finding->evidence, "; pinned memory reaches %s on this machine.",
+                  mt_rate_text((double)tally->bytes, site->pinned_ns).text);
+        describe_life(&finding->evidence, site, once_ns);
+    } else {
+        mt_append(&finding->evidence, ", from pageable memory.");
+    }
+    if (site->blocked_async)
+        mt_append(&finding->evidence,
+                  " The call is an \"async\" one, but pageable memory made it block.");
+    if (site->sent_back >= MT_MIN_REPEATS)
+        mt_append(&finding->evidence, " Buffers go back up just after their download; run with "
+                                      "--hash to see whether they are unchanged.");
+    if (site->life == RENEWED && site->fresh)
+        mt_finding_hide(finding, MT_COST_HOST, edit_fresh_pages);
+    /* The loader's own thread pins, which is free only while that thread keeps up. */
+    mt_finding_offer(finding, (mt_offer){advice_for(site), edit_pinned, .once_ns = once_ns,
+                                         .is_bound = site->life == FROM_WORKERS});
+    if (finding->fix_count == 0)
+        mt_finding_offer(finding, (mt_offer){"keep-on-device", mt_edit_drop, .is_bound = true});
 }
 
 static void judge(mt_check *check, void *site_state_pointer)
 {
     site_state *site = site_state_pointer;
     mt_tally *tally = &site->tally;
-    mt_figure rate = mt_rate_text((double)tally->bytes, mt_tally_ns(tally));
-    bool pooled = would_use_a_pool(site);
-    if (!check->reference) {
-        if (pooled || tally->count > site->plan.buffers) {
-            mt_finding *finding = mt_check_report(check, tally);
-            finding->evidence = mt_format("%s at %s, from pageable memory.",
-                                          mt_tally_phrase(tally).text, rate.text);
-            word_fix(finding, site);
-        }
+    const mt_buffer_plan *plan = &site->plan;
+    if (has_another_cause(check, site))
         return;
-    }
-    if (!pooled && site->plan.pinned_buffers == 0) {
+    if (!is_kept(site) || (check->reference ? plan->pinned_uses > 0 : tally->count > plan->buffers))
+        report(check, site);
+    else if (check->reference)
         mt_check_dismiss(
             check, tally,
-            mt_format("%s from pageable memory at %s: pinning would gain %s but cost %s%s.",
-                      mt_tally_phrase(tally).text, rate.text,
-                      mt_duration_text(site->plan.all_gain_ns).text,
-                      mt_duration_text(site->plan.all_cost_ns).text,
-                      site->plan.all_gain_ns > site->plan.all_cost_ns
-                          ? ", and one copy is too little to go by"
-                          : ""));
-        return;
-    }
-
-    mt_finding *finding = mt_check_report(check, tally);
-    site->plan.pins_all = pooled;
-    finding->fix_cost_ns =
-        pooled ? POOL_BLOCKS *
-                     mt_reference_ns(check->reference, MT_CURVE_MALLOC_HOST, site->largest_bytes)
-               : site->plan.pinned_cost_ns;
-    char *reuse = reuse_text(site, pooled, finding->fix_cost_ns);
-    finding->evidence = mt_format(
-        "%s at %s; pinned memory reaches %s on this machine. %s%s", mt_tally_phrase(tally).text,
-        rate.text, mt_rate_text((double)tally->bytes, site->pinned_ns).text, reuse,
-        site->blocked_async ? " The call is an \"async\" one, but pageable memory made it block."
-                            : "");
-    free(reuse);
-    word_fix(finding, site);
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    const mt_call *call = &step->event.call;
-    const process_state *state = check->state;
-    const site_state *site = finding->site_state;
-    mt_copy_time pinned = pinned_time(check->reference, call);
-    bool async = call->flags & MT_FLAG_ASYNC;
-    if (isnan(pinned.blocking_ns + pinned.async_ns + pinned.issue_ns))
-        return false;
-    /* An earlier fix may have left less than a pinned copy would take. */
-    if (mt_buffers_pinned(&state->buffers, &site->plan, call) &&
-        mt_timing_busy_ns(timing) > pinned.async_ns) {
-        mt_timing_add_host(timing,
-                           one_time_ns(check, step, timing, step->ordinal == site->first_ordinal));
-        mt_timing_set_copy(timing, pinned, !async);
-    }
-    return true;
+            mt_format(
+                "%s from pageable memory at %s: pinning would gain %s but cost %s%s.",
+                mt_tally_phrase(tally).text,
+                mt_rate_text((double)tally->bytes, mt_tally_ns(tally)).text,
+                mt_duration_text(plan->all_gain_ns).text, mt_duration_text(plan->all_cost_ns).text,
+                plan->all_gain_ns > plan->all_cost_ns ? ", and one copy is too little to go by"
+                                                      : ""));
 }
 
 static void release(mt_check *check)
@@ -235,13 +323,12 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_pageable = {
     .name = "pageable",
-    .observes = MT_CLASS(COPY) | MT_CLASS(SYNC_STREAM),
+    .observes = MT_CLASS(COPY) | MT_SYNC_CLASSES,
     .is_about_the_link = true,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .conclude = conclude,
     .judge = judge,
-    .propose = propose,
     .release = release,
 };

@@ -2,11 +2,17 @@
 #include "report/rules/churn.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Past this many distinct registered buffers, the rest count as new. */
 enum {
     MAX_BUFFERS = 1 << 18
 };
+
+typedef struct {
+    uint64_t bytes;
+    uint64_t release_ordinal; /* of its last unregistering; 0 if there was none */
+} buffer;
 
 typedef struct {
     mt_map registered;
@@ -15,71 +21,93 @@ typedef struct {
 typedef struct {
     mt_churn churn;
     uint64_t new_buffers;
+    uint64_t largest_bytes;
 } site_state;
+
+/* Marks the calls that go if each buffer stays registered. */
+static void follow_registration(mt_check *check, site_state *site, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    process_state *state = check->state;
+    buffer *known = mt_map_get(&state->registered, call->dst);
+    if (step->sort == MT_CALL_FREE) {
+        if (known)
+            known->release_ordinal = step->ordinal;
+    } else if (known && known->bytes == call->bytes && known->release_ordinal) {
+        mt_check_mark(check, known->release_ordinal);
+        mt_check_mark(check, step->ordinal);
+    } else {
+        site->new_buffers++;
+        if (known || state->registered.count < MAX_BUFFERS)
+            *(buffer *)mt_map_obtain(&state->registered, call->dst, sizeof *known) =
+                (buffer){call->bytes, 0};
+    }
+}
 
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    process_state *state = check->state;
     if (call->dst_kind != MT_KIND_PINNED)
         return;
-    mt_churn_observe(check, step);
-    if (call->call_class == MT_CALL_ALLOC && (call->flags & MT_FLAG_REGISTER) &&
-        !mt_map_get(&state->registered, call->dst)) {
-        site_state *site = mt_check_site(check, step->owner);
-        site->new_buffers++;
-        if (state->registered.count < MAX_BUFFERS)
-            mt_map_put(&state->registered, call->dst, state);
+    site_state *site = mt_check_site(check, step->owner);
+    site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);
+    if (call->flags & MT_FLAG_REGISTER) {
+        mt_churn_count(&site->churn, step);
+        mt_check_claim(check, step->ordinal);
+        follow_registration(check, site, step);
+    } else {
+        mt_churn_observe(check, &site->churn, step);
     }
 }
 
-/* Buffers that are each registered once cannot stay registered; their data has to be staged. */
-static bool needs_staging(const site_state *site)
+/* In all of these fixes a release's wait stays: the host has to wait for the copy before it can
+ * fill the buffer again. */
+static bool edit_registered(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    return 2 * site->new_buffers > site->churn.tally.count;
+    return !mt_is_marked(finding, step) || mt_edit_drop(finding, step, timing);
+}
+
+static bool edit_staged(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    double staging_ns =
+        step->sort == MT_CALL_ALLOC
+            ? mt_check_ns(finding->check, MT_CURVE_HOST_COPY, step->event.call.bytes)
+            : 0;
+    if (isnan(staging_ns))
+        return false;
+    mt_timing_drop(timing);
+    timing->own_ns += staging_ns;
+    return true;
 }
 
 static void judge(mt_check *check, void *site_state_pointer)
 {
-    static const char *const fixes[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Pin one buffer, at the largest size, outside the loop, and reuse it.",
-        [MT_VIA_TORCH] = "Make one tensor with pin_memory=True outside the loop, and reuse it.",
-        [MT_VIA_CUPY] = "Make one array with cupyx.empty_pinned outside the loop, and reuse it.",
-        [MT_VIA_NUMBA] = "Make one cuda.pinned_array outside the loop, and reuse it."};
     site_state *site = site_state_pointer;
-    mt_finding *finding = mt_churn_report(
-        check, &site->churn,
-        site->churn.flags & MT_FLAG_REGISTER ? "registrations" : "pinned allocations");
-    if (!finding)
+    bool registers = site->churn.flags & MT_FLAG_REGISTER;
+    if (!mt_churns(&site->churn))
         return;
-    finding->fix = needs_staging(site)
-                       ? "Each buffer is registered only once. Copy the data through "
-                         "one pinned buffer that you keep instead."
-                       : mt_wording(finding->site, fixes);
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    const mt_call *call = &step->event.call;
-    site_state *site = finding->site_state;
-    double staging_ns = needs_staging(site) && call->call_class == MT_CALL_ALLOC
-                            ? mt_reference_ns(check->reference, MT_CURVE_HOST_COPY, call->bytes)
-                            : 0;
-    if (isnan(staging_ns))
-        return false;
-    bool waits = timing->waits;
-    mt_churn_propose(&site->churn, step, timing);
-    /* The host has to wait for the copy before it can fill the buffer again. */
-    timing->waits = waits;
-    timing->own_ns += staging_ns;
-    return true;
+    mt_finding *finding =
+        mt_churn_report(check, &site->churn, registers ? "registrations" : "pinned allocations");
+    if (!registers) {
+        mt_finding_offer(finding, (mt_offer){"keep-pinned", .edit = mt_edit_drop});
+    } else if (mt_tally_mostly(&site->churn.tally, site->new_buffers)) {
+        mt_append(&finding->evidence, " Each buffer is registered only once.");
+        mt_finding_offer(finding, (mt_offer){"stage-through-pinned", edit_staged,
+                                             .once_ns = mt_check_ns(check, MT_CURVE_MALLOC_HOST,
+                                                                    site->largest_bytes)});
+    } else {
+        mt_append(&finding->evidence, " The same %s buffer%s come%s again and again.",
+                  mt_count_text(site->new_buffers).text, mt_plural(site->new_buffers),
+                  site->new_buffers == 1 ? "s" : "");
+        mt_finding_offer(finding, (mt_offer){"keep-registered", .edit = edit_registered});
+    }
 }
 
 static void release(mt_check *check)
 {
     process_state *state = check->state;
-    mt_map_clear(&state->registered, NULL);
+    mt_map_clear(&state->registered, free);
+    mt_churn_release(check);
 }
 
 const mt_rule mt_rule_pin_churn = {
@@ -89,6 +117,5 @@ const mt_rule mt_rule_pin_churn = {
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .judge = judge,
-    .propose = propose,
     .release = release,
 };

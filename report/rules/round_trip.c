@@ -42,8 +42,7 @@ static void observe(mt_check *check, const mt_step *step)
         if (state->downloads.count == MAX_DOWNLOADS)
             mt_map_clear(&state->downloads, free);
         *(download *)mt_map_obtain(&state->downloads, content, sizeof(download)) =
-            (download){step->ordinal, step->place, call->src, step->launches,
-                       mt_timing_busy_ns(&step->measured->timing)};
+            (download){step->ordinal, step->place, call->src, step->launches, mt_busy_ns(step)};
         return;
     }
     download *first = mt_map_remove(&state->downloads, content);
@@ -72,27 +71,15 @@ static void judge(mt_check *check, void *site_state_pointer)
     finding->evidence = mt_format(
         "%s sent back, unchanged, what %s had downloaded. The uploads took %s, and the downloads, "
         "which can go too if the host does not read them, %s.",
-        mt_tally_phrase(&site->tally).text, site->downloaded_at->site->label,
-        mt_duration_text(finding->cost_ns).text, mt_duration_text(site->download_ns).text);
-    finding->cost_ns += site->download_ns;
-    finding->is_bound = true;
-    finding->fix = site->elsewhere ? "Keep the data on the device: copy it device to device."
-                                   : "Leave the data on the device.";
+        mt_tally_phrase(&site->tally).text, mt_place_label(check->process, site->downloaded_at),
+        mt_duration_text(finding->busy_ns).text, mt_duration_text(site->download_ns).text);
+    finding->busy_ns += site->download_ns;
     if (site->after_kernels)
-        finding->caution =
-            "Kernels ran in between, and the trace cannot show whether they wrote to "
-            "the device's copy. If they do, keep a second copy on the device.";
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    (void)check;
-    (void)finding;
-    (void)step;
-    mt_timing_drop(timing);
-    timing->waits = false;
-    return true;
+        mt_append(&finding->evidence,
+                  " Kernels ran in between, and may have written to the device's copy.");
+    mt_finding_offer(finding,
+                     (mt_offer){site->elsewhere ? "copy-on-device" : "keep-on-device",
+                                mt_edit_drop_with_wait, mt_edit_drop_with_wait, .is_bound = true});
 }
 
 static void release(mt_check *check)
@@ -109,6 +96,5 @@ const mt_rule mt_rule_round_trip = {
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .judge = judge,
-    .propose = propose,
     .release = release,
 };

@@ -8,6 +8,7 @@
     X(zero_copy)                                                                                   \
     X(round_trip)                                                                                  \
     X(duplicate)                                                                                   \
+    X(host_staging)                                                                                \
     X(cold_pages)                                                                                  \
     X(narrow_rows)                                                                                 \
     X(pin_churn)                                                                                   \
@@ -15,8 +16,11 @@
     X(small_copies)                                                                                \
     X(staged_peer)                                                                                 \
     X(pageable)                                                                                    \
+    X(pageable_graph)                                                                              \
     X(slow_link)                                                                                   \
     X(blocking_chain)                                                                              \
+    X(hidden_sync)                                                                                 \
+    X(copy_queue)                                                                                  \
     X(lazy_load)                                                                                   \
     X(no_overlap)
 

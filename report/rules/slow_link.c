@@ -5,9 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A remote buffer is harmless unless its copies are this much slower than the reference. */
-#define MIN_SLOWDOWN 1.1
-
 /* Only this many remote buffers are followed at once; each copy is looked up among them. */
 enum {
     MAX_REMOTE_BUFFERS = 256
@@ -64,7 +61,7 @@ static void observe_copy(mt_check *check, const mt_step *step)
     if (buffer) {
         local_ns = mt_copy_time_of(check->reference, call->direction, MT_KIND_PINNED, call->bytes)
                        .async_ns;
-        if (step->timed && step->measured->timing.gpu_ns < MIN_SLOWDOWN * local_ns)
+        if (step->timed && step->measured->timing.gpu_ns < MT_MIN_REMOTE_SLOWDOWN * local_ns)
             buffer = NULL;
     }
     if (!buffer && link_share(check->reference) == 1)
@@ -98,16 +95,32 @@ static void observe(mt_check *check, const mt_step *step)
     }
 }
 
+static bool edit_local(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_check *check = finding->check;
+    const mt_call *call = &step->event.call;
+    double local_ns =
+        mt_copy_time_of(check->reference, call->direction, MT_KIND_PINNED, call->bytes).async_ns;
+    timing->gpu_ns = fmin(timing->gpu_ns, local_ns);
+    return !isnan(local_ns);
+}
+
+static bool edit_full_link(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    (void)step;
+    timing->gpu_ns *= link_share(finding->check->reference);
+    return true;
+}
+
 static void report_remote(mt_check *check, site_state *site)
 {
     mt_finding *finding = mt_check_report(check, &site->tally);
-    finding->needs_no_rebuild = true;
     finding->evidence =
         mt_format("%s at %s, from a buffer on NUMA node %lld; the GPU is on node %lld.",
                   mt_tally_phrase(&site->tally).text,
-                  mt_rate_text((double)site->tally.bytes, finding->cost_ns).text,
+                  mt_rate_text((double)site->tally.bytes, finding->busy_ns).text,
                   (long long)site->node, (long long)site->gpu_node);
-    finding->fix = "Run on the GPU's node: numactl --cpunodebind=NODE --membind=NODE.";
+    mt_finding_offer(finding, (mt_offer){"bind-to-node", .edit = edit_local});
 }
 
 static void conclude(mt_check *check)
@@ -130,29 +143,13 @@ static void conclude(mt_check *check)
     const mt_reference_machine *machine = mt_reference_describe(check->reference);
     mt_finding *finding = check->everywhere = mt_check_report(check, &worst->tally);
     finding->count = count;
-    finding->cost_ns = cost_ns;
-    finding->is_bound = finding->needs_no_rebuild = true;
+    finding->busy_ns = cost_ns;
     finding->evidence = mt_format(
         "Under load the link ran at PCIe %d x%d, though card and slot offer PCIe %d x%d. That "
         "limits all %s large pinned copies; most of the bytes move here.",
         machine->link_generation, machine->link_width, machine->max_link_generation,
         machine->max_link_width, mt_count_text(count).text);
-    finding->fix = "Reseat the card, and check its riser and the slot's lane and speed settings in "
-                   "the firmware. Then run `memtrace calibrate` again.";
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    const mt_call *call = &step->event.call;
-    if (finding == check->everywhere) {
-        timing->gpu_ns *= link_share(check->reference);
-        return true;
-    }
-    double local_ns =
-        mt_copy_time_of(check->reference, call->direction, MT_KIND_PINNED, call->bytes).async_ns;
-    timing->gpu_ns = fmin(timing->gpu_ns, local_ns);
-    return !isnan(local_ns);
+    mt_finding_offer(finding, (mt_offer){"check-slot", edit_full_link, .is_bound = true});
 }
 
 static void release(mt_check *check)
@@ -170,6 +167,5 @@ const mt_rule mt_rule_slow_link = {
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .conclude = conclude,
-    .propose = propose,
     .release = release,
 };

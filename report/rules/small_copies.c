@@ -6,15 +6,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* What every GPU takes as a kernel's arguments. */
 enum {
-    /* Fewer cannot add up to a millisecond. */
-    MIN_COPIES = 32,
-    /* Shorter runs are a few parameters for each kernel rather than a loop of copies. */
-    MIN_RUN_COPIES = 4,
+    MAX_ARGUMENT_BYTES = 4096
 };
-
-/* A longer wait is the kernel's cost, which the program may need to see finished anyway. */
-#define SHORT_WAIT_NS 20000.0
 
 /* The one copy that takes the place of several. */
 typedef struct {
@@ -31,6 +26,7 @@ typedef struct {
     uint64_t runs;    /* of those */
     uint64_t repeats; /* of those: at the device address of the one before, in the same run */
     uint64_t contiguous;
+    uint64_t adjacent; /* to the copy just before, of any line, on both sides */
     bool has_own_runs;
     merged_copy merged; /* for the call last proposed for; the next is nearly always alike */
 } site_state;
@@ -76,6 +72,10 @@ static void observe(mt_check *check, const mt_step *step)
         bool follows = before && before->launches == step->thread_launches &&
                        before->direction == call->direction;
         mt_tally_follow(&site->tally, follows ? &before->site->tally : NULL);
+        if (!follows)
+            mt_check_mark(check, step->ordinal);
+        site->adjacent += follows && mt_host_address(call) == before->host + before->bytes &&
+                          mt_device_address(call) == before->device + before->bytes;
         site->seen++;
         site->runs += !in_run;
         site->repeats += in_run && mt_device_address(call) == last->device;
@@ -100,7 +100,7 @@ static uint64_t copies_per_run(const site_state *site)
 
 static bool comes_in_runs(const site_state *site)
 {
-    return copies_per_run(site) >= MIN_RUN_COPIES;
+    return copies_per_run(site) >= MT_MIN_RUN_COPIES;
 }
 
 /* As when a flag is polled. There are no pieces to pack. */
@@ -121,8 +121,10 @@ static void conclude(mt_check *check)
         if (!previous || site->has_own_runs || previous->has_own_runs)
             continue;
         site_state *leader = (site_state *)mt_tally_join(&site->tally);
-        if (leader)
+        if (leader) {
             leader->seen += site->seen;
+            leader->adjacent += site->adjacent;
+        }
     }
 }
 
@@ -144,61 +146,6 @@ static uint64_t merged_copies(const site_state *site)
                                : run_copies;
 }
 
-static const char *fix_for(const site_state *site)
-{
-    static const char *const runs[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Pack the pieces into one buffer, and copy that once.",
-        [MT_VIA_THRUST] = "Do not touch a device_vector element by element; copy the whole vector.",
-        [MT_VIA_TORCH] = "Join the tensors with torch.stack or torch.cat and move them once; call "
-                         ".tolist() once instead of .item() for each element.",
-        [MT_VIA_CUPY] = "Join the arrays with stack or concatenate, and move them once.",
-        [MT_VIA_JAX] = "Join the arrays with stack or concatenate, and move them once.",
-        [MT_VIA_NUMBA] = "Copy the whole array once, instead of indexing a device array."};
-    static const char *const reads[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Collect the results on the device, and read them once after the loop.",
-        [MT_VIA_TORCH] = ("Do not call .item() in the loop: add up on the device "
-                          "(total += loss.detach()), and read the result once after it."),
-        [MT_VIA_CUPY] = "Keep the values as CuPy arrays in the loop; float() and get() copy.",
-        [MT_VIA_JAX] = "Keep the values as JAX arrays in the loop; float() and print() copy."};
-    static const char *const writes[MT_VIA_COUNT] = {
-        [MT_VIA_CUDA] = "Pass the values as kernel arguments, or upload them all before the loop.",
-        [MT_VIA_TORCH] = "Create the tensors on the device, or move them all before the loop."};
-    const mt_site *where = site->tally.place->site;
-    if (site->tally.directions == 1U << MT_DIR_D2D && !is_contiguous(site))
-        return "Move all the pieces with one kernel.";
-    if (stays_in_place(site) && where->framework == MT_VIA_CUDA)
-        return "Collect the values in one buffer, and copy that once. To wait for the GPU, use an "
-               "event instead of reading a flag again and again.";
-    if (is_contiguous(site) && where->framework == MT_VIA_CUDA)
-        return "Copy the whole range in one call.";
-    return mt_wording(where, comes_in_runs(site)                         ? runs
-                             : site->tally.directions & 1U << MT_DIR_D2H ? reads
-                                                                         : writes);
-}
-
-static void judge(mt_check *check, void *site_state_pointer)
-{
-    site_state *site = site_state_pointer;
-    mt_tally *tally = &site->tally;
-    /* A lone copy on the device costs no more than the kernel that would replace it. */
-    if (tally->count < MIN_COPIES ||
-        (tally->directions == 1U << MT_DIR_D2D && !comes_in_runs(site)))
-        return;
-    mt_finding *finding = mt_check_report(check, tally);
-    finding->is_bound = !comes_in_runs(site) || stays_in_place(site);
-    finding->evidence =
-        mt_format("%s at %s each, nearly all of it fixed cost. %s", mt_tally_phrase(tally).text,
-                  mt_duration_text(finding->cost_ns / (double)tally->count).text,
-                  is_contiguous(site)    ? "They are contiguous on both sides."
-                  : stays_in_place(site) ? "They repeat one device address, with no kernel between."
-                  : comes_in_runs(site)  ? "No kernel runs between them."
-                  : site->seen           ? "Kernels run between them."
-                                         : "No sample shows what runs between them.");
-    finding->fix = fix_for(site);
-    if (finding->is_bound)
-        finding->caution = "This works only where the loop does not decide by these values.";
-}
-
 static merged_copy merge(const mt_reference *reference, const site_state *site, const mt_call *call)
 {
     uint64_t bytes = site->tally.bytes / site->tally.count * merged_copies(site);
@@ -212,27 +159,111 @@ static merged_copy merge(const mt_reference *reference, const site_state *site, 
     return whole;
 }
 
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
+static const merged_copy *merged_for(const mt_finding *finding, const mt_call *call)
 {
-    const mt_call *call = &step->event.call;
-    site_state *site = finding->site_state;
+    site_state *site = (site_state *)finding->tally;
     merged_copy *whole = &site->merged;
     if (whole->direction != call->direction || whole->host_kind != mt_host_kind(call))
-        *whole = merge(check->reference, site, call);
-    if (isnan(whole->time.blocking_ns + whole->time.async_ns + whole->pack_ns))
-        return false;
+        *whole = merge(finding->check->reference, site, call);
+    return isnan(whole->time.blocking_ns + whole->time.async_ns + whole->pack_ns) ? NULL : whole;
+}
 
-    /* Each piece carries its share of the one copy. */
+static bool edit_sync(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    timing->waits &= step->measured->drain_ns > MT_SHORT_WAIT_NS;
+    return mt_edit_drop(finding, step, timing);
+}
+
+/* Each piece carries its share of the one copy. */
+static bool edit_merged(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_call *call = &step->event.call;
+    const merged_copy *whole = merged_for(finding, call);
+    if (!whole)
+        return false;
     double share = (double)call->bytes / whole->bytes;
     bool stays_async = call->direction == MT_DIR_D2D ||
                        ((call->flags & MT_FLAG_ASYNC) && mt_host_kind(call) == MT_KIND_PINNED);
-    mt_timing_drop(timing);
-    timing->waits = timing->waits && step->measured->wait_ns > SHORT_WAIT_NS;
+    edit_sync(finding, step, timing);
     timing->has_op = stays_async && step->timed;
     timing->gpu_ns = share * whole->time.async_ns;
-    timing->own_ns = share * (whole->pack_ns + (timing->has_op ? 0 : whole->time.blocking_ns));
+    timing->own_ns += share * (whole->pack_ns + (timing->has_op ? 0 : whole->time.blocking_ns));
     return true;
+}
+
+/* In a short run the first copy stays as it is, and takes the others' few bytes along. */
+static bool edit_first_only(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const site_state *site = (const site_state *)finding->tally;
+    bool is_first =
+        mt_sees_launches(step) ? mt_is_marked(finding, step) : step->owner == site->tally.place;
+    return is_first || mt_edit_drop_with_wait(finding, step, timing);
+}
+
+static bool is_side_by_side(const site_state *site)
+{
+    return 4 * site->adjacent >= 3 * (site->seen - site->runs);
+}
+
+static void offer_for_runs(mt_finding *finding, const site_state *site)
+{
+    bool is_plain = site->tally.place->site->framework == MT_VIA_CUDA;
+    const char *advice = is_plain && is_contiguous(site)           ? "copy-whole-range"
+                         : mt_tally_goes(&site->tally, MT_DIR_D2D) ? "move-by-kernel"
+                         : is_plain && stays_in_place(site)        ? "collect-values"
+                                                                   : "pack-pieces";
+    mt_append(&finding->evidence, is_contiguous(site) ? "They are contiguous on both sides."
+                                  : stays_in_place(site)
+                                      ? "They repeat one device address, with no kernel between."
+                                      : "No kernel runs between them.");
+    mt_finding_offer(finding,
+                     (mt_offer){advice, edit_merged, edit_sync, .is_bound = stays_in_place(site)});
+}
+
+static void offer_for_lone(mt_finding *finding, const site_state *site)
+{
+    const mt_tally *tally = &site->tally;
+    mt_offer offer = {NULL, edit_merged, edit_sync, .is_bound = true};
+    mt_append(&finding->evidence,
+              site->seen ? "Kernels run between them." : "No sample shows what runs between them.");
+    if (mt_tally_goes(tally, MT_DIR_H2D) && tally->bytes / tally->count <= MAX_ARGUMENT_BYTES) {
+        offer.advice = "pass-as-arguments";
+        mt_finding_offer(finding, offer);
+    }
+    offer.advice = mt_tally_goes(tally, MT_DIR_H2D) ? "upload-before" : "collect-on-device";
+    mt_finding_offer(finding, offer);
+}
+
+static void judge(mt_check *check, void *site_state_pointer)
+{
+    site_state *site = site_state_pointer;
+    mt_tally *tally = &site->tally;
+    /* A lone copy on the device costs no more than the kernel that would replace it, and from the
+     * size at which staging shows, a copy is no longer all fixed cost. */
+    bool is_tiny = !mt_tally_goes(tally, MT_DIR_D2D) &&
+                   tally->bytes / MT_MAX(tally->count, 1) < MT_MIN_STAGED_BYTES;
+    if (tally->count < MT_MIN_SMALL_COPIES || (!is_tiny && !comes_in_runs(site)))
+        return;
+    mt_finding *finding = mt_check_report(check, tally);
+    finding->evidence =
+        mt_format("%s at %s each, nearly all of it fixed cost. ", mt_tally_phrase(tally).text,
+                  mt_duration_text(finding->busy_ns / (double)tally->count).text);
+    if (comes_in_runs(site)) {
+        offer_for_runs(finding, site);
+    } else if (copies_per_run(site) > 1 && !stays_in_place(site) &&
+               (is_side_by_side(site) || mt_tally_goes(tally, MT_DIR_D2H))) {
+        /* Unless they are adjacent, one read may tell the host what to read next. */
+        mt_append(&finding->evidence, "They come %s at a time%s.",
+                  mt_count_text(copies_per_run(site)).text,
+                  is_side_by_side(site) ? ", and are adjacent on both sides" : "");
+        mt_finding_offer(finding, (mt_offer){is_side_by_side(site) && !mt_is_python(tally->place)
+                                                 ? "copy-whole-range"
+                                                 : "pack-pieces",
+                                             edit_first_only, edit_first_only,
+                                             .is_bound = !is_side_by_side(site)});
+    } else {
+        offer_for_lone(finding, site);
+    }
 }
 
 static void release(mt_check *check)
@@ -250,6 +281,5 @@ const mt_rule mt_rule_small_copies = {
     .observe = observe,
     .conclude = conclude,
     .judge = judge,
-    .propose = propose,
     .release = release,
 };

@@ -3,11 +3,6 @@
 
 #include <math.h>
 
-static double peer_ns(const mt_check *check, mt_curve curve, uint64_t bytes)
-{
-    return check->reference ? mt_reference_ns(check->reference, curve, bytes) : NAN;
-}
-
 /* The driver reports a staged copy as a download and an upload. Where it reports one operation, the
  * copy was staged if its time is nearer to the staged curve than to a clearly faster direct one. */
 static bool was_staged(const mt_check *check, const mt_step *step)
@@ -16,8 +11,8 @@ static bool was_staged(const mt_check *check, const mt_step *step)
         if (mt_crosses_link(op->event.op.direction))
             return true;
     }
-    double direct_ns = peer_ns(check, MT_CURVE_PEER_DIRECT, step->event.call.bytes);
-    double staged_ns = peer_ns(check, MT_CURVE_PEER_STAGED, step->event.call.bytes);
+    double direct_ns = mt_check_ns(check, MT_CURVE_PEER_DIRECT, step->event.call.bytes);
+    double staged_ns = mt_check_ns(check, MT_CURVE_PEER_STAGED, step->event.call.bytes);
     return step->timed && staged_ns > 2 * direct_ns &&
            2 * step->measured->timing.gpu_ns > direct_ns + staged_ns;
 }
@@ -30,13 +25,21 @@ static void observe(mt_check *check, const mt_step *step)
     }
 }
 
+static bool edit_direct(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_check *check = finding->check;
+    double direct_ns = mt_check_ns(check, MT_CURVE_PEER_DIRECT, step->event.call.bytes);
+    timing->gpu_ns = fmin(timing->gpu_ns, direct_ns);
+    return !isnan(direct_ns);
+}
+
 static void judge(mt_check *check, void *site_state)
 {
     mt_tally *tally = site_state;
     uint64_t mean_bytes = tally->bytes / tally->count;
-    double direct_ns = peer_ns(check, MT_CURVE_PEER_DIRECT, mean_bytes);
+    double direct_ns = mt_check_ns(check, MT_CURVE_PEER_DIRECT, mean_bytes);
     mt_figure rate = mt_rate_text((double)tally->bytes, mt_tally_ns(tally));
-    if (isnan(direct_ns) && !isnan(peer_ns(check, MT_CURVE_PEER_STAGED, mean_bytes))) {
+    if (isnan(direct_ns) && !isnan(mt_check_ns(check, MT_CURVE_PEER_STAGED, mean_bytes))) {
         mt_check_dismiss(check, tally,
                          mt_format("%s through the host at %s: these GPUs have no direct path.",
                                    mt_tally_phrase(tally).text, rate.text));
@@ -49,18 +52,7 @@ static void judge(mt_check *check, void *site_state)
             : mt_format("%s through the host at %s; a direct copy reaches %s on this machine.",
                         mt_tally_phrase(tally).text, rate.text,
                         mt_rate_text((double)mean_bytes, direct_ns).text);
-    finding->fix = "Call cudaDeviceEnablePeerAccess once on each of the two devices, where "
-                   "cudaDeviceCanAccessPeer allows it.";
-    finding->caution = "Peer access makes later calls of cudaMalloc slower.";
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    (void)finding;
-    double direct_ns = peer_ns(check, MT_CURVE_PEER_DIRECT, step->event.call.bytes);
-    timing->gpu_ns = fmin(timing->gpu_ns, direct_ns);
-    return !isnan(direct_ns);
+    mt_finding_offer(finding, (mt_offer){"peer-access", .edit = edit_direct});
 }
 
 const mt_rule mt_rule_staged_peer = {
@@ -70,5 +62,4 @@ const mt_rule mt_rule_staged_peer = {
     .site_bytes = sizeof(mt_tally),
     .observe = observe,
     .judge = judge,
-    .propose = propose,
 };

@@ -10,14 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A kernel that takes longer than this many passes over the bus is not held up by a single one. */
-#define BUS_BOUND_PASSES 3.0
-/* Stands in for the reference, only to judge what cannot matter: PCIe 3 x16. */
-#define SLOW_BUS_BYTES_PER_NS 12.0
-
 enum {
-    /* Less than this stays in the GPU's caches for the length of a kernel. */
-    MIN_REREAD_BYTES = 64 << 10,
     /* Past this many distinct pointers, the earlier ones are forgotten. */
     MAX_POINTERS = 1 << 18,
     NAME_COLUMNS = 60,
@@ -54,16 +47,15 @@ typedef struct {
 
 static double bus_ns_of(const mt_check *check, uint64_t bytes)
 {
-    double ns =
-        check->reference ? mt_reference_ns(check->reference, MT_CURVE_ZERO_COPY_READ, bytes) : NAN;
-    return isnan(ns) ? (double)bytes / SLOW_BUS_BYTES_PER_NS : ns;
+    return mt_machine_ns(&check->process->machine, MT_CURVE_ZERO_COPY_READ, bytes);
 }
 
 /* What the reference's pass takes beyond a pass over nothing, which is the launch and the wait. */
-static double device_ns_of(const mt_reference *reference, uint64_t bytes)
+static double device_ns_of(const mt_check *check, uint64_t bytes)
 {
-    return mt_reference_ns(reference, MT_CURVE_DEVICE_READ, bytes) -
-           mt_reference_ns(reference, MT_CURVE_DEVICE_READ, 0);
+    const mt_machine *machine = &check->process->machine;
+    return mt_machine_ns(machine, MT_CURVE_DEVICE_READ, bytes) -
+           mt_machine_ns(machine, MT_CURVE_DEVICE_READ, 0);
 }
 
 static void learn_kernel(const mt_check *check, site_state *site, const mt_step *launch)
@@ -93,7 +85,7 @@ static mapped mapped_of(const site_state *site, const mt_step *launch)
     for (const mt_step *part = launch->parts; part; part = part->next) {
         const mt_part *argument = &part->event.part;
         memory.bytes += argument->bytes;
-        memory.has_input |= is_input(site, argument) && argument->bytes >= MIN_REREAD_BYTES;
+        memory.has_input |= is_input(site, argument) && argument->bytes >= MT_MIN_REREAD_BYTES;
     }
     return memory;
 }
@@ -123,7 +115,7 @@ static void observe_launch(mt_check *check, const mt_step *step)
         reuses |= is_reuse(state, site, &part->event.part);
     double kernel_ns = step->measured->timing.gpu_ns;
     double bus_ns = bus_ns_of(check, memory.bytes);
-    bool is_bus_bound = kernel_ns <= BUS_BOUND_PASSES * bus_ns;
+    bool is_bus_bound = kernel_ns <= MT_BUS_BOUND_PASSES * bus_ns;
     site->launches++;
     site->bytes = MT_MAX(site->bytes, memory.bytes);
     site->kernel_ns += kernel_ns;
@@ -136,7 +128,7 @@ static void observe_launch(mt_check *check, const mt_step *step)
     mt_check_claim(check, step->ordinal);
     site->sampled.amounts[state->sampling.span] += kernel_ns;
     site->claimed_ns += kernel_ns;
-    site->crossing_ns += is_bus_bound && BUS_BOUND_PASSES * kernel_ns >= bus_ns ? kernel_ns : 0;
+    site->crossing_ns += is_bus_bound ? kernel_ns : 0;
     site->reuses += reuses;
     site->copy_ns += reuses ? 0 : bus_ns;
 }
@@ -164,7 +156,7 @@ static void dismiss(mt_check *check, site_state *site, const char *kernel)
     mt_figure bytes = mt_bytes_text(site->bytes);
     mt_check_dismiss(
         check, &site->tally,
-        site->kernel_ns > BUS_BOUND_PASSES * site->bus_ns
+        site->kernel_ns > MT_BUS_BOUND_PASSES * site->bus_ns
             ? mt_format("one pass over %s of mapped memory is %.1f%% of %s's time, and overlaps "
                         "its work. It matters only if the kernel reads it many times.",
                         bytes.text, 100 * site->bus_ns / site->kernel_ns, kernel)
@@ -173,59 +165,63 @@ static void dismiss(mt_check *check, site_state *site, const char *kernel)
                         kernel, bytes.text));
 }
 
+/* A kernel that lasts about as long as one pass over the bus is held up by it. */
+static bool edit_on_device(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    site_state *site = (site_state *)finding->tally;
+    learn_kernel(finding->check, site, step);
+    mapped memory = mapped_of(site, step);
+    double bus_ns = bus_ns_of(finding->check, memory.bytes);
+    double kept =
+        MT_MIN(MT_MAX(device_ns_of(finding->check, memory.bytes), 0) / MT_MAX(bus_ns, 1), 1);
+    double kernel_ns = step->measured->timing.gpu_ns;
+    bool all_crosses = memory.has_input && kernel_ns <= MT_BUS_BOUND_PASSES * bus_ns;
+    double crossing_ns = all_crosses ? kernel_ns : MT_MIN(kernel_ns, bus_ns);
+    timing->gpu_ns -= MT_MIN(crossing_ns * (1 - kept), timing->gpu_ns);
+    return true;
+}
+
 static void judge(mt_check *check, void *site_state_pointer)
 {
     const process_state *state = check->state;
     site_state *site = site_state_pointer;
     char *kernel = mt_safe_text(*site->kernel ? site->kernel : "the kernel", NAME_COLUMNS);
     if (site->tally.count == 0) {
-        if (site->bytes >= MIN_REREAD_BYTES)
+        if (site->bytes >= MT_MIN_REREAD_BYTES)
             dismiss(check, site, kernel);
         free(kernel);
         return;
     }
     mt_sampled_release(&site->sampled, &state->sampling, check->process->trace->last_ns);
     mt_finding *finding = mt_check_report(check, &site->tally);
-    finding->is_bound = true;
-    finding->unseen_cost_share = site->crossing_ns / MT_MAX(site->claimed_ns, 1);
-    finding->scale = mt_sampled_scale(&site->sampled, site->reuses > 0);
-    finding->count = (uint64_t)MT_MIN(finding->scale * (double)finding->count + 0.5, 0x1p62);
-    finding->cost_ns *= finding->scale;
-    finding->fix_cost_ns = finding->scale * site->copy_ns;
+    double scale = finding->subject.scale = mt_sampled_scale(&site->sampled, site->reuses > 0);
+    finding->count = (uint64_t)MT_MIN(scale * (double)finding->count + 0.5, 0x1p62);
+    finding->busy_ns *= scale;
     finding->evidence = mt_format(
         "%s launch%s of %s got up to %s of mapped host memory.", mt_count_text(site->launches).text,
         site->launches == 1 ? "" : "es", kernel, mt_bytes_text(site->bytes).text);
     if (site->reuses)
         mt_append(&finding->evidence, " %s used it again, across the bus each time.",
                   mt_count_text(site->reuses).text);
-    if (site->kernel_ns > BUS_BOUND_PASSES * site->bus_ns)
+    if (site->kernel_ns > MT_BUS_BOUND_PASSES * site->bus_ns)
         mt_append(&finding->evidence,
                   " A launch lasts as long as %.0f passes over it; if the kernel reads it only "
                   "once and computes the rest of the time, there is nothing to gain.",
                   site->kernel_ns / MT_MAX(site->bus_ns, 1));
-    if (finding->scale > 1)
+    if (scale > 1)
         mt_append(&finding->evidence, " That is in the samples; the run had %.1f times as much.",
-                  finding->scale);
+                  scale);
     mt_append(&finding->evidence, " Pointers that a kernel loads from memory are not seen.");
-    finding->fix = "Copy the data to device memory once, and give the kernel that copy.";
-    finding->caution = "Copy again whenever the CPU changes it, and copy results back.";
+    /* How much of a longer kernel is the bus is not in the trace, so that gets no figure. */
+    bool is_priced = 2 * site->crossing_ns >= site->claimed_ns;
+    if (is_priced)
+        mt_finding_hide(finding, MT_COST_MAPPED, edit_on_device);
+    else
+        mt_append(&finding->evidence, " The launches took %s.",
+                  mt_duration_text(finding->busy_ns).text);
+    mt_finding_offer(finding, (mt_offer){"copy-to-device", is_priced ? edit_on_device : NULL,
+                                         .once_ns = scale * site->copy_ns, .is_bound = true});
     free(kernel);
-}
-
-static bool propose(mt_check *check, const mt_finding *finding, const mt_step *step,
-                    mt_timing *timing)
-{
-    site_state *site = finding->site_state;
-    learn_kernel(check, site, step);
-    mapped memory = mapped_of(site, step);
-    double bus_ns = mt_reference_ns(check->reference, MT_CURVE_ZERO_COPY_READ, memory.bytes);
-    double device_ns = device_ns_of(check->reference, memory.bytes);
-    if (isnan(bus_ns + device_ns))
-        return false;
-    /* The passes that fit into the kernel's time, at the speed of device memory instead. */
-    double crossing_ns = memory.has_input ? timing->gpu_ns : MT_MIN(timing->gpu_ns, bus_ns);
-    timing->gpu_ns -= crossing_ns * (1 - MT_MIN(MT_MAX(device_ns, 0) / MT_MAX(bus_ns, 1), 1));
-    return true;
 }
 
 static void release(mt_check *check)
@@ -244,6 +240,5 @@ const mt_rule mt_rule_zero_copy = {
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .judge = judge,
-    .propose = propose,
     .release = release,
 };

@@ -24,7 +24,8 @@ static mt_figure duration_at(const json_t *object, const char *key)
 
 static const char *label_of(const json_t *row)
 {
-    return mt_json_text_at(json_object_get(row, "site"), "label");
+    return mt_json_text_at(json_object_get(row, "label") ? row : json_object_get(row, "site"),
+                           "label");
 }
 
 static char *frame_text(const json_t *frame)
@@ -81,19 +82,34 @@ static void print_stack(const mt_terminal *terminal, const json_t *finding)
     mt_set_style(terminal, MT_STYLE_PLAIN);
 }
 
+static const char *verb_of(const json_t *fix)
+{
+    return json_is_true(json_object_get(fix, "bound")) ? "saves up to " : "saves ~";
+}
+
+/* The first fix's saving stands in the heading. */
+static void print_fix(const mt_terminal *terminal, const json_t *fix, bool is_first)
+{
+    char *terms = mt_format(
+        "%s", json_is_true(json_object_get(fix, "needs_source")) ? "in the source" : "no rebuild");
+    if (!is_first && !isnan(mt_json_number_at(fix, "saving_ns")))
+        mt_append(&terms, ", %s%s", verb_of(fix), duration_at(fix, "saving_ns").text);
+    mt_print_prose(terminal, INDENT, "%s (%s): %s %s", is_first ? "Fix" : "Or", terms,
+                   mt_json_text_at(fix, "text"), mt_json_text_at(fix, "caution"));
+    free(terms);
+}
+
 static void print_finding(const mt_terminal *terminal, const json_t *finding, size_t number)
 {
     FILE *out = terminal->out;
     bool has_saving = !isnan(mt_json_number_at(finding, "saving_ns"));
-    const char *verb = !has_saving                                       ? "costs "
-                       : json_is_true(json_object_get(finding, "bound")) ? "saves up to "
-                                                                         : "saves ~";
     fputc('\n', out);
     mt_set_style(terminal, MT_STYLE_BOLD);
     int used = fprintf(out, "%zu. %s  ", number, mt_json_text_at(finding, "rule"));
     mt_set_style(terminal, MT_STYLE_GOOD);
-    used += fprintf(out, "%s%s   ", verb,
-                    duration_at(finding, has_saving ? "saving_ns" : "cost_ns").text);
+    if (has_saving || mt_json_number_at(finding, "cost_ns") > 0)
+        used += fprintf(out, "%s%s   ", has_saving ? verb_of(finding) : "costs ",
+                        duration_at(finding, has_saving ? "saving_ns" : "cost_ns").text);
     mt_set_style(terminal, MT_STYLE_PLAIN);
     mt_print_site(terminal, label_of(finding), (size_t)(MT_COLUMNS - used), false);
     fputc('\n', out);
@@ -107,10 +123,9 @@ static void print_finding(const mt_terminal *terminal, const json_t *finding, si
                        mt_count_text(processes).text, mt_json_text_at(finding, "evidence"));
     else
         mt_print_prose(terminal, INDENT, "%s", mt_json_text_at(finding, "evidence"));
-    mt_print_prose(terminal, INDENT, "Fix (%s): %s %s",
-                   json_is_true(json_object_get(finding, "needs_source")) ? "in the source"
-                                                                          : "no rebuild",
-                   mt_json_text_at(finding, "fix"), mt_json_text_at(finding, "caution"));
+    const json_t *fixes = json_object_get(finding, "fixes");
+    for (size_t i = 0; i < json_array_size(fixes); i++)
+        print_fix(terminal, json_array_get(fixes, i), i == 0);
     if (terminal->stacks)
         print_stack(terminal, finding);
 }

@@ -1,0 +1,28 @@
+/* Finds the calls that waited for another thread's. The driver holds a lock while it allocates,
+ * frees or stages memory, even if it waits for the GPU meanwhile. The trace does not show the lock,
+ * but a call that began during such a call and returned just after it was waiting for it. */
+#ifndef MEMTRACE_REPORT_ANALYSIS_LOCKS_H
+#define MEMTRACE_REPORT_ANALYSIS_LOCKS_H
+
+#include "report/analysis/timing.h"
+
+enum {
+    MT_MAX_LOCK_HOLDERS = 16
+};
+
+/* The last slow calls that may hold the lock. Zeroed at first. */
+typedef struct {
+    struct {
+        const mt_place *place;
+        size_t thread;
+        uint64_t end_ns;
+    } holders[MT_MAX_LOCK_HOLDERS];
+    size_t count;
+} mt_locks;
+
+/* Takes each slow call in order, once its own_ns holds all but its set-up. A wait for the lock
+ * moves from there to blocked_ns. `awaited_ns` is when the GPU work that the call depends on ended,
+ * on the trace's clock. */
+void mt_locks_measure(mt_locks *locks, const mt_step *call, double awaited_ns);
+
+#endif

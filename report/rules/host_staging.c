@@ -1,0 +1,139 @@
+/* host-staging: a framework repacks, converts or copies the data on the CPU before CUDA sees it.
+ * The trace shows that only as a pause beside the copy. Samples of the Python line say how much of
+ * the pause was this line's, and the reference says how much such work can take at most. */
+#include "report/rules/rule.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    mt_tally tally;
+    double pauses_ns; /* around its copies */
+    double most_ns;   /* that staging so many bytes can take */
+    double share;     /* of the pauses that is staging */
+} site_state;
+
+typedef struct {
+    MT_ARRAY(double) sampled_ns;     /* by origin */
+    MT_ARRAY(site_state *) releases; /* by thread: whose temporary its next pause frees */
+    mt_map site_by_call;
+} process_state;
+
+/* JAX stages on a thread of its own, which sleeps between copies. */
+static double pause_ns_of(const mt_step *step)
+{
+    double pause_ns = step->measured->timing.before_ns - step->measured->timing.fixed_ns;
+    return MT_MAX(pause_ns - mt_ns(step->event.call.idle_ns), 0);
+}
+
+static bool is_staged_by_framework(const mt_process *process, const mt_step *step)
+{
+    const mt_call *call = &step->event.call;
+    if (call->bytes <= MT_SMALL_COPY_BYTES || call->direction != MT_DIR_H2D ||
+        !mt_is_python(step->place) || !mt_is_plain_copy(call))
+        return false;
+    bool is_pinned = call->src_kind == MT_KIND_PINNED;
+    unsigned clues = mt_sites_clues(process->sites, process->trace, call->stack, call->api);
+    return (clues & MT_CLUE_TEMPORARY) ||
+           (is_pinned && ((clues & MT_CLUE_ASARRAY) || step->place->site->framework == MT_VIA_JAX));
+}
+
+static void take_pause(mt_check *check, site_state *site, const mt_step *step)
+{
+    process_state *state = check->state;
+    site->pauses_ns += pause_ns_of(step);
+    mt_map_put(&state->site_by_call, step->ordinal, site);
+    mt_check_claim(check, step->ordinal);
+}
+
+static void observe(mt_check *check, const mt_step *step)
+{
+    process_state *state = check->state;
+    if (step->event.type == MT_EVENT_SAMPLE) {
+        *MT_AT(&state->sampled_ns, step->sampled_origin) += mt_ns(step->event.sample.period_ns);
+        return;
+    }
+    site_state **release = MT_AT(&state->releases, step->thread);
+    if (step->sort == MT_CALL_COPY && is_staged_by_framework(check->process, step)) {
+        const mt_machine *machine = &check->process->machine;
+        uint64_t bytes = step->event.call.bytes;
+        site_state *site = mt_check_site(check, step->place);
+        bool is_temporary = step->event.call.src_kind == MT_KIND_PAGEABLE;
+        mt_tally_add(&site->tally, step);
+        mt_check_mark(check, step->ordinal);
+        take_pause(check, site, step);
+        site->most_ns += MT_MAX_STAGING_FACTOR * mt_machine_ns(machine, MT_CURVE_HOST_COPY, bytes);
+        if (is_temporary)
+            site->most_ns += mt_machine_ns(machine, MT_CURVE_HOST_TOUCH, bytes) +
+                             mt_machine_ns(machine, MT_CURVE_HOST_RELEASE, bytes);
+        *release = is_temporary ? site : NULL;
+    } else if (*release && !step->measured->completes_copy) {
+        take_pause(check, *release, step);
+        *release = NULL;
+    }
+}
+
+static bool concerns(const mt_finding *finding, const mt_step *call)
+{
+    const process_state *state = finding->check->state;
+    return mt_map_get(&state->site_by_call, call->ordinal) == finding->tally;
+}
+
+static bool edit_unstaged(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const site_state *site = (const site_state *)finding->tally;
+    mt_timing_add_host(timing, -site->share * pause_ns_of(step));
+    return true;
+}
+
+static bool edit_resident(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    return edit_unstaged(finding, step, timing) &&
+           (!mt_is_marked(finding, step) || mt_edit_drop(finding, step, timing));
+}
+
+static void judge(mt_check *check, void *site_state_pointer)
+{
+    process_state *state = check->state;
+    site_state *site = site_state_pointer;
+    const mt_place *place = site->tally.place;
+    mt_framework framework = place->site->framework;
+    bool has_samples = state->sampled_ns.count > 0 && framework != MT_VIA_JAX;
+    double staging_ns = MT_MIN(site->pauses_ns, site->most_ns);
+    if (has_samples)
+        staging_ns = MT_MIN(staging_ns, *MT_AT(&state->sampled_ns, place->origin));
+    if (staging_ns <= 0)
+        return;
+    site->share = staging_ns / site->pauses_ns;
+    mt_finding *finding = mt_check_report(check, &site->tally);
+    finding->evidence = mt_format(
+        "%s took %s, but before CUDA saw them the CPU spent %s%s %s.",
+        mt_tally_phrase(&site->tally).text, mt_duration_text(finding->busy_ns).text,
+        has_samples || framework == MT_VIA_JAX ? "" : "up to ", mt_duration_text(staging_ns).text,
+        framework == MT_VIA_TORCH
+            ? "making a contiguous temporary: the tensor is a strided view, or changes its dtype. "
+              "Pinning it would gain nothing"
+            : "copying the array into the framework's own pinned buffer");
+    finding->busy_ns += staging_ns;
+    mt_finding_hide(finding, MT_COST_HOST, edit_unstaged);
+    mt_finding_offer(finding, (mt_offer){"skip-staging", edit_unstaged, .is_bound = true});
+    mt_finding_offer(finding, (mt_offer){"upload-once", edit_resident, .is_bound = true});
+}
+
+static void release(mt_check *check)
+{
+    process_state *state = check->state;
+    free(state->sampled_ns.items);
+    free(state->releases.items);
+    mt_map_clear(&state->site_by_call, NULL);
+}
+
+const mt_rule mt_rule_host_staging = {
+    .name = "host-staging",
+    .observes = MT_EVERY_CALL | MT_EVENTS(SAMPLE),
+    .state_bytes = sizeof(process_state),
+    .site_bytes = sizeof(site_state),
+    .observe = observe,
+    .judge = judge,
+    .concerns = concerns,
+    .release = release,
+};
