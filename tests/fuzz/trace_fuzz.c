@@ -2,7 +2,7 @@
  *
  * An input is the file header, then each chunk's header and records with no padding. The checksums
  * are made here, as no mutation would get past them. */
-#include "tools/manual.h"
+#include "tools/memtrace/manual.h"
 #include "trace/codec.h"
 
 #include <stdlib.h>
