@@ -48,6 +48,8 @@
 #define MT_MAX_ISSUE_NS 50000.0
 /* A call that returns this soon after another thread's was waiting for that one's lock. */
 #define MT_LOCK_HANDOVER_NS 100000.0
+/* A slow launch this soon after another thread held the lock was held up by it once more. */
+#define MT_LOCK_RECENCY_NS 1e6
 /* A synchronise this soon after an async copy, on its stream, only serves to complete it. */
 #define MT_MAX_PAIR_PAUSE_NS 30000.0
 /* A free that nothing else explains takes no more than this many times the reference. */

@@ -15,7 +15,9 @@ typedef struct {
     struct {
         const mt_place *place;
         size_t thread;
+        uint64_t start_ns;
         uint64_t end_ns;
+        bool is_free;
     } holders[MT_MAX_LOCK_HOLDERS];
     size_t count;
 } mt_locks;
@@ -24,5 +26,10 @@ typedef struct {
  * moves from there to blocked_ns. `awaited_ns` is when the GPU work that the call depends on ended,
  * on the trace's clock. */
 void mt_locks_measure(mt_locks *locks, const mt_step *call, double awaited_ns);
+
+/* Takes a call before which its thread slept, once its before_ns is set. Calls that the trace
+ * leaves out, such as cudaGetDevice, need the lock too. A sleep that began during another thread's
+ * free and ended with it was such a call, and moves from before_ns to blocked_ns. */
+void mt_locks_measure_pause(const mt_locks *locks, const mt_step *call);
 
 #endif

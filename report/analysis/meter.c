@@ -394,6 +394,8 @@ static void measure_call(mt_meter *meter, mt_step *step)
     bool stays_traced = measure_pause(meter, thread, step);
     timing->load_ns = mt_ns(setup_ns_of(meter, step));
     timing->own_ns = mt_ns(call->duration_ns - step->phase_ns[MT_PHASE_PROFILER]) - timing->load_ns;
+    if (mt_ns(call->idle_ns) > MT_MAX_ISSUE_NS)
+        mt_locks_measure_pause(&meter->locks, step);
     if (timing->own_ns > MT_MAX_ISSUE_NS)
         mt_locks_measure(&meter->locks, step,
                          depends ? meter->origin_ns + awaited->observed_ns : 0);

@@ -14,20 +14,21 @@
 enum {
     BATCH_COUNT = 4,
     PREFETCH_STEPS = 8,
+    MAX_USES_OF_ADDRESS = 4,
 };
 
 typedef struct {
-    const mt_place *place; /* NULL if there is none */
+    const mt_place *place;
     uint64_t bytes;
     uint64_t kind;
+    uint64_t returned_ns;
 } allocation;
 
-/* Steps come in order of start. So an allocation that waited for another thread's free, and then
- * got the same address, comes before that free. */
+/* Steps come in order of start. So allocations that waited for other threads' frees, and then got
+ * the same address in turn, come before those frees. */
 typedef struct {
-    allocation newest;
-    allocation previous;
-    uint64_t returned_ns; /* of the newest */
+    allocation unfreed[MAX_USES_OF_ADDRESS];
+    size_t count;
 } address_use;
 
 struct mt_join {
@@ -69,6 +70,23 @@ static void *read_batches(void *context)
     }
 }
 
+/* Of those that had returned by then, the last; NULL if none had. */
+static allocation *owner_at(address_use *use, uint64_t at_ns)
+{
+    allocation *owner = NULL;
+    for (allocation *each = use->unfreed; each < use->unfreed + use->count; each++) {
+        if (each->returned_ns <= at_ns && (!owner || each->returned_ns >= owner->returned_ns))
+            owner = each;
+    }
+    return owner;
+}
+
+static void forget_returned(address_use *use, uint64_t by_ns)
+{
+    for (allocation *old = NULL; (old = owner_at(use, by_ns));)
+        *old = use->unfreed[--use->count];
+}
+
 static void follow_allocation(mt_join *join, mt_step *step)
 {
     mt_call *call = &step->event.call;
@@ -76,18 +94,21 @@ static void follow_allocation(mt_join *join, mt_step *step)
         return;
     if (call->call_class == MT_CALL_ALLOC) {
         address_use *use = mt_map_obtain(&join->allocations, call->dst, sizeof *use);
-        *use =
-            (address_use){{step->place, call->bytes, call->dst_kind}, use->newest, MT_END_NS(call)};
+        /* There are that many only where frees are missing. */
+        use->count -= use->count == MAX_USES_OF_ADDRESS;
+        use->unfreed[use->count++] =
+            (allocation){step->place, call->bytes, call->dst_kind, MT_END_NS(call)};
     } else if (call->call_class == MT_CALL_FREE) {
-        const address_use *use = mt_map_get(&join->allocations, call->dst);
+        address_use *use = mt_map_get(&join->allocations, call->dst);
         if (!use)
             return;
-        bool is_for_previous = use->previous.place && call->start_ns < use->returned_ns;
-        const allocation *freed = is_for_previous ? &use->previous : &use->newest;
+        const allocation *freed = owner_at(use, call->start_ns);
+        freed = freed ? freed : use->unfreed;
         step->owner = freed->place;
         call->bytes = freed->bytes;
         call->dst_kind = freed->kind;
-        if (!is_for_previous)
+        forget_returned(use, freed->returned_ns);
+        if (use->count == 0)
             free(mt_map_remove(&join->allocations, call->dst));
     }
 }

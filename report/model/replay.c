@@ -4,7 +4,7 @@
 
 typedef struct {
     bool seen;
-    uint64_t locks; /* the variants in which its last call holds the driver's lock */
+    uint64_t locks; /* the variants in which its last call that took the driver's lock still does */
     mt_moment end;  /* of its last call */
 } thread_state;
 
@@ -24,16 +24,18 @@ void mt_replay_measure(mt_replay *replay, mt_step *step)
     mt_meter_measure(replay->meter, step);
 }
 
-static bool slept(const thread_state *thread, const mt_call *call, double start_ns)
+/* A sleep on the driver's lock is replayed as such. */
+static bool slept(const thread_state *thread, const mt_step *call, double start_ns)
 {
-    return 2 * (double)call->idle_ns > start_ns - thread->end.observed_ns;
+    return 2 * mt_ns(call->event.call.idle_ns) > start_ns - thread->end.observed_ns &&
+           !call->measured->lock_is_unsure;
 }
 
 /* The trace does not show locks or joins between threads. A thread that is new, or that slept while
  * another made calls, is taken to have waited for that one, and so inherits its lead. Threads that
  * stay busy keep their own, so parallel gains are not added up. NULL if it waited for none. */
 static const mt_moment *woken_by(const mt_replay *replay, const thread_state *thread,
-                                 const mt_call *call, double start_ns)
+                                 const mt_step *call, double start_ns)
 {
     bool others_done = replay->last_end.observed_ns <= start_ns;
     if (!thread->seen)
@@ -51,11 +53,11 @@ static void begin_call(mt_replay *replay, const thread_state *thread, const mt_s
                        const mt_timing *timings, const uint32_t *choices)
 {
     double start_ns = mt_ns(call->event.start_ns) - replay->origin_ns;
-    const mt_moment *waker = woken_by(replay, thread, &call->event.call, start_ns);
+    const mt_moment *waker = woken_by(replay, thread, call, start_ns);
     double since_waker_ns = waker ? start_ns - waker->observed_ns : 0;
     /* A thread that wakes in the middle of another's call, as a watchdog does, would sleep less in
      * a shorter run. It keeps pace with that one, lest it hold the end of the run in place. */
-    bool keeps_pace = !waker && slept(thread, &call->event.call, start_ns) &&
+    bool keeps_pace = !waker && slept(thread, call, start_ns) &&
                       replay->last_start.observed_ns > thread->end.observed_ns;
     double since_other_ns = start_ns - replay->last_start.observed_ns;
     double *starts_ns = replay->last_start.variants_ns;
@@ -82,6 +84,8 @@ static double after_lock_ns(const mt_replay *replay, const mt_measured *measured
     const thread_state *holder = &replay->threads.items[measured->blocker];
     if (!(holder->locks >> variant & 1))
         return now_ns;
+    if (measured->lock_is_unsure)
+        return now_ns + measured->blocked_ns;
     return MT_MAX(now_ns, MT_MIN(holder->end.variants_ns[variant], now_ns + measured->blocked_ns));
 }
 
@@ -119,7 +123,8 @@ static bool run_call(mt_replay *replay, thread_state *thread, const mt_step *cal
         thread->end.variants_ns[i] = MT_MAX(now_ns, end_ns) + timing->unseen_ns;
         locks |= (uint64_t)timing->locks << i;
     }
-    thread->locks = locks;
+    if (call->measured->timing.locks)
+        thread->locks = locks;
     return has_op;
 }
 

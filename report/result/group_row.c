@@ -148,7 +148,7 @@ char *mt_group_excuse(const mt_group *group, double active_ns)
     char *text = mt_format("%s %s%s", mt_count_text(count).text, noun, mt_plural(count));
     if (group->members.count > 1)
         mt_append(&text, " on %s lines", mt_count_text(group->members.count).text);
-    mt_append(&text, " took %s", mt_duration_text(busy_ns).text);
+    mt_append(&text, " took %s", mt_duration_text(fmax(busy_ns, group->cost->saving_ns)).text);
     mt_figure active = mt_duration_text(active_ns);
     if (group->fix_count == 0)
         mt_append(&text, ", and no fix is known for this. %s", leader->evidence);

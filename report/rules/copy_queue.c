@@ -3,6 +3,7 @@
 #include "report/rules/rule.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* The advice "send-in-pieces" names this size. */
 enum {
@@ -19,6 +20,10 @@ typedef struct {
     uint64_t pageable;
 } site_state;
 
+typedef struct {
+    MT_ARRAY(const mt_tally *) culprits; /* by the place of the victim */
+} process_state;
+
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
@@ -28,7 +33,7 @@ static void observe(mt_check *check, const mt_step *step)
         return;
     site_state *site = mt_check_site(check, measured->blocked_by);
     mt_tally_add(&site->tally, step);
-    mt_check_claim(check, step->ordinal);
+    *MT_AT(&((process_state *)check->state)->culprits, step->place->index) = &site->tally;
     site->tally.stack = (mt_vote){0}; /* that was the victim's */
     site->blocked_ns += measured->blocked_ns;
     site->largest_bytes = MT_MAX(site->largest_bytes, measured->blocker);
@@ -39,9 +44,15 @@ static void observe(mt_check *check, const mt_step *step)
     }
 }
 
+/* A fix changes all of the victim's small copies, whether they were held up or not. */
 static bool concerns(const mt_finding *finding, const mt_step *call)
 {
-    return call->measured->blocked_by == finding->tally->place;
+    const process_state *state = finding->check->state;
+    const site_state *site = (const site_state *)finding->tally;
+    return call->sort == MT_CALL_COPY && call->place->index < state->culprits.count &&
+           state->culprits.items[call->place->index] == finding->tally &&
+           mt_is_plain_copy(&call->event.call) &&
+           call->event.call.bytes <= site->largest_bytes / MT_MIN_QUEUE_RATIO;
 }
 
 static bool edit_by_kernel(const mt_finding *finding, const mt_step *step, mt_timing *timing)
@@ -68,7 +79,7 @@ static bool edit_pieces(const mt_finding *finding, const mt_step *step, mt_timin
     if (isnan(piece_ns))
         return false;
     timing->needs_engine = false;
-    timing->gpu_ns += piece_ns / 2;
+    timing->gpu_ns += step->measured->blocked_by ? piece_ns / 2 : 0;
     return true;
 }
 
@@ -78,6 +89,7 @@ static void judge(mt_check *check, void *site_state_pointer)
     if (site->tally.count < MT_MIN_REPEATS || !site->victim)
         return;
     mt_finding *finding = mt_check_report(check, &site->tally);
+    check->claims_all = true;
     finding->victim = site->victim;
     finding->waited_ns = site->blocked_ns;
     finding->evidence = mt_format(
@@ -91,12 +103,20 @@ static void judge(mt_check *check, void *site_state_pointer)
     mt_finding_offer(finding, (mt_offer){"send-in-pieces", edit_pieces, .is_bound = true});
 }
 
+static void release(mt_check *check)
+{
+    process_state *state = check->state;
+    free(state->culprits.items);
+}
+
 const mt_rule mt_rule_copy_queue = {
     .name = "copy-queue",
     .observes = MT_CLASS(COPY),
     .copy_traits = MT_COPY_HELD_UP,
+    .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .judge = judge,
     .concerns = concerns,
+    .release = release,
 };

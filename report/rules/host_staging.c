@@ -1,20 +1,27 @@
 /* host-staging: a framework repacks, converts or copies the data on the CPU before CUDA sees it.
- * The trace shows that only as a pause beside the copy. Samples of the Python line say how much of
- * the pause was this line's, and the reference says how much such work can take at most. */
+ * The trace shows that only as a pause beside the copy. Samples of the Python line say what share
+ * of the pause was this line's, and the reference says how much such work can take at most. */
+#include "report/load/line_times.h"
 #include "report/rules/rule.h"
 
 #include <stdlib.h>
 
 typedef struct {
     mt_tally tally;
-    double pauses_ns; /* around its copies */
-    double most_ns;   /* that staging so many bytes can take */
-    double share;     /* of the pauses that is staging */
+    double pauses_ns;   /* around its copies */
+    double most_ns;     /* that staging so many bytes can take */
+    double sampled_ns;  /* of the pauses */
+    double own_line_ns; /* of that */
+    double share;       /* of the pauses that is staging */
 } site_state;
 
 typedef struct {
-    MT_ARRAY(double) sampled_ns;     /* by origin */
-    MT_ARRAY(site_state *) releases; /* by thread: whose temporary its next pause frees */
+    site_state *release;   /* whose temporary the thread's next pause frees */
+    mt_line_times samples; /* since its last call */
+} thread_state;
+
+typedef struct {
+    MT_ARRAY(thread_state) threads;
     mt_map site_by_call;
 } process_state;
 
@@ -40,6 +47,10 @@ static bool is_staged_by_framework(const mt_process *process, const mt_step *ste
 static void take_pause(mt_check *check, site_state *site, const mt_step *step)
 {
     process_state *state = check->state;
+    const mt_line_times *samples = &state->threads.items[step->thread].samples;
+    for (size_t i = 0; i < samples->lines.count; i++)
+        site->sampled_ns += mt_ns(samples->lines.items[i].ns);
+    site->own_line_ns += mt_ns(mt_line_times_get(samples, site->tally.place->origin));
     site->pauses_ns += pause_ns_of(step);
     mt_map_put(&state->site_by_call, step->ordinal, site);
     mt_check_claim(check, step->ordinal);
@@ -48,11 +59,12 @@ static void take_pause(mt_check *check, site_state *site, const mt_step *step)
 static void observe(mt_check *check, const mt_step *step)
 {
     process_state *state = check->state;
+    thread_state *thread = MT_AT(&state->threads, step->thread);
+    site_state **release = &thread->release;
     if (step->event.type == MT_EVENT_SAMPLE) {
-        *MT_AT(&state->sampled_ns, step->sampled_origin) += mt_ns(step->event.sample.period_ns);
+        mt_line_times_add(&thread->samples, step->sampled_origin, step->event.sample.period_ns);
         return;
     }
-    site_state **release = MT_AT(&state->releases, step->thread);
     if (step->sort == MT_CALL_COPY && is_staged_by_framework(check->process, step)) {
         const mt_machine *machine = &check->process->machine;
         uint64_t bytes = step->event.call.bytes;
@@ -70,6 +82,7 @@ static void observe(mt_check *check, const mt_step *step)
         take_pause(check, *release, step);
         *release = NULL;
     }
+    thread->samples.lines.count = 0;
 }
 
 static bool concerns(const mt_finding *finding, const mt_step *call)
@@ -93,14 +106,12 @@ static bool edit_resident(const mt_finding *finding, const mt_step *step, mt_tim
 
 static void judge(mt_check *check, void *site_state_pointer)
 {
-    process_state *state = check->state;
     site_state *site = site_state_pointer;
     const mt_place *place = site->tally.place;
     mt_framework framework = place->site->framework;
-    bool has_samples = state->sampled_ns.count > 0 && framework != MT_VIA_JAX;
-    double staging_ns = MT_MIN(site->pauses_ns, site->most_ns);
-    if (has_samples)
-        staging_ns = MT_MIN(staging_ns, *MT_AT(&state->sampled_ns, place->origin));
+    bool has_samples = site->sampled_ns > 0 && framework != MT_VIA_JAX;
+    double own_share = has_samples ? site->own_line_ns / site->sampled_ns : 1;
+    double staging_ns = MT_MIN(own_share * site->pauses_ns, site->most_ns);
     if (staging_ns <= 0)
         return;
     site->share = staging_ns / site->pauses_ns;
@@ -122,8 +133,9 @@ static void judge(mt_check *check, void *site_state_pointer)
 static void release(mt_check *check)
 {
     process_state *state = check->state;
-    free(state->sampled_ns.items);
-    free(state->releases.items);
+    for (size_t i = 0; i < state->threads.count; i++)
+        mt_line_times_release(&state->threads.items[i].samples);
+    free(state->threads.items);
     mt_map_clear(&state->site_by_call, NULL);
 }
 

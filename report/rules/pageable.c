@@ -27,6 +27,8 @@ typedef struct {
 
 typedef struct {
     mt_buffers buffers;
+    site_state *last; /* that made the last pageable copy */
+    uint64_t last_launches;
     site_state *just_blocked; /* in an async copy that was the last copy or synchronise */
     /* The downloads since the last launch, for a hint at round trips. */
     struct {
@@ -92,14 +94,18 @@ static void observe_copy(mt_check *check, const mt_step *step)
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
     if (async && timing->blocks)
         gain_ns += MT_MIN(pinned_ns + step->measured->wait_ns, MT_MAX(timing->before_ns, 0));
-    if (gain_ns <= 0)
-        return;
 
     site_state *site = mt_check_site(check, step->place);
     site->plan.tally = &site->tally;
     site->first_ordinal = is_first ? step->ordinal : site->first_ordinal;
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
+    if (mt_sees_launches(step))
+        mt_tally_follow(&site->tally, state->last && state->last_launches == step->launches
+                                          ? &state->last->tally
+                                          : NULL);
+    state->last = site;
+    state->last_launches = step->launches;
     mt_copy_time usual =
         mt_copy_time_of(check->reference, call->direction, MT_KIND_PAGEABLE, call->bytes);
     mt_buffers_add(&state->buffers, &site->plan, call, gain_ns, usual.blocking_ns - pinned_ns);
@@ -183,7 +189,14 @@ static void absorb(site_state *leader, site_state *site)
     leader->plan.pinned_cost_ns += site->plan.pinned_cost_ns;
 }
 
-/* Pinning a kept buffer speeds up every line that copies it, so those lines are one finding. */
+static bool can_merge(const mt_check *check, const site_state *site)
+{
+    return is_kept(site) && !has_another_cause(check, site) &&
+           (site->plan.pinned_uses || !check->reference);
+}
+
+/* Pinning a kept buffer speeds up every line that copies it, so those lines are one finding. So are
+ * lines that follow each other in a loop, if they take the same advice. */
 static void conclude(mt_check *check)
 {
     process_state *state = check->state;
@@ -194,9 +207,13 @@ static void conclude(mt_check *check)
             continue;
         site->life = life_of(check, site);
         mt_tally *first = site->plan.sharer ? site->plan.sharer->tally : NULL;
+        mt_tally *previous = mt_tally_followed(&site->tally);
+        if (!first && previous && site->tally.count >= MT_MIN_REPEATS &&
+            ((site_state *)previous)->life == site->life &&
+            (!mt_is_python(site->tally.place) || previous->directions == site->tally.directions))
+            first = previous;
         site_state *leader = (site_state *)(first && first->leader ? first->leader : first);
-        if (leader && is_kept(leader) && is_kept(site) && !has_another_cause(check, leader) &&
-            !has_another_cause(check, site))
+        if (leader && can_merge(check, leader) && can_merge(check, site))
             absorb(leader, site);
     }
 }
@@ -231,11 +248,13 @@ static const char *advice_for(const site_state *site)
         return "pin-in-loader";
     case RENEWED:
         return downloads ? "download-to-pinned" : "one-pinned-buffer";
-    case SEVERAL_KEPT:
-        return downloads ? "download-to-pinned" : "pin-each-buffer";
     default:
-        return downloads ? "download-to-pinned" : "pin-kept-buffer";
+        break;
     }
+    /* One line's few buffers may be one tensor that the allocator moves about. */
+    bool has_several = site->life == SEVERAL_KEPT ||
+                       (site->plan.pinned_buffers > 1 && !mt_is_python(site->tally.place));
+    return downloads ? "download-to-pinned" : has_several ? "pin-each-buffer" : "pin-kept-buffer";
 }
 
 static void describe_life(char **text, const site_state *site, double once_ns)
@@ -303,7 +322,7 @@ static void judge(mt_check *check, void *site_state_pointer)
         return;
     if (!is_kept(site) || (check->reference ? plan->pinned_uses > 0 : tally->count > plan->buffers))
         report(check, site);
-    else if (check->reference)
+    else if (plan->all_gain_ns > 0)
         mt_check_dismiss(
             check, tally,
             mt_format(

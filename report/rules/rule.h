@@ -34,6 +34,7 @@ struct mt_check {
 
     MT_ARRAY(mt_tally *) sites; /* by place */
     mt_call_set claims;
+    bool claims_all; /* the rule's `concerns` alone decides */
     mt_call_set marks;
     MT_ARRAY(mt_finding *) findings;
     MT_ARRAY(mt_dismissal) dismissals;
@@ -93,7 +94,7 @@ static inline bool mt_call_set_has(const mt_call_set *set, uint64_t ordinal)
 
 static inline bool mt_check_claimed(const mt_check *check, uint64_t ordinal)
 {
-    return mt_call_set_has(&check->claims, ordinal);
+    return check->claims_all || mt_call_set_has(&check->claims, ordinal);
 }
 
 /* A synchronise that completes a copy shares that copy's mark. */

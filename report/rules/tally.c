@@ -51,10 +51,17 @@ void mt_tally_follow(mt_tally *tally, mt_tally *previous)
     tally->followed += tally->previous == previous;
 }
 
-mt_tally *mt_tally_join(mt_tally *tally)
+mt_tally *mt_tally_followed(const mt_tally *tally)
 {
     mt_tally *previous = tally->previous;
-    if (!previous || 2 * tally->followed <= MT_MAX(tally->chances, previous->chances))
+    return previous && 2 * tally->followed > MT_MAX(tally->chances, previous->chances) ? previous
+                                                                                       : NULL;
+}
+
+mt_tally *mt_tally_join(mt_tally *tally)
+{
+    mt_tally *previous = mt_tally_followed(tally);
+    if (!previous)
         return NULL;
     mt_tally_absorb(previous->leader ? previous->leader : previous, tally);
     return tally->leader;

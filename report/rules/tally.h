@@ -48,6 +48,9 @@ void mt_tally_absorb(mt_tally *leader, mt_tally *tally);
 void mt_tally_follow(mt_tally *tally, mt_tally *previous);
 mt_tally *mt_tally_join(mt_tally *tally);
 
+/* The line that it mostly followed, or NULL. */
+mt_tally *mt_tally_followed(const mt_tally *tally);
+
 /* The time of all the calls, scaled up from those that were measured. */
 double mt_tally_ns(const mt_tally *tally);
 

@@ -1,9 +1,9 @@
 # Text generation with a small Llama. Transformers reads from the GPU twice for each token, to see
-# whether it may stop. The report must name the library's lines. There is no fixed form, since
-# those reads cannot be removed from outside without also removing much other work.
+# whether it may stop. The loop is bound by its launches, so those reads cost about a hundredth of
+# it, and nothing may be promised for them. There is no fixed form, since they cannot be removed from
+# outside without also removing much other work.
 #
-# expect rule: hidden-sync
-# expect says: (utils|stopping_criteria)\.py
+# expect never-firm: hidden-sync small-copies
 import torch
 from transformers.models.llama.configuration_llama import LlamaConfig
 from transformers.models.llama.modeling_llama import LlamaForCausalLM

@@ -2,8 +2,8 @@
 # `copy_2d` sends the rows with one 2D copy. `whole` uploads the whole tensor and crops on the GPU.
 #
 # expect rule: host-staging
-# expect gain: copy_2d
-# expect forms: whole
+# expect gain: whole
+# expect forms: copy_2d
 import ctypes
 
 import torch

@@ -3,8 +3,9 @@
 // `copy` downloads the residual, so that the page stays on the GPU.
 //
 // expect rule: managed-ping-pong
-// expect gain: prefetch
-// expect forms: copy
+// expect gain: copy
+// expect forms: prefetch
+// expect never-advises: prefetch
 #include "tests/field/words.cuh"
 
 constexpr size_t STATE_BYTES = 512, USED_BYTES = 4 * KIB;
