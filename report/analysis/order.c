@@ -120,7 +120,7 @@ static void await_engine(mt_order *order, const mt_step *step, double start_ns, 
     awaited->overlap_ns = overlap_ns;
     awaited->after_other_stream = engine->stream != order->route.stream;
     awaited->awaits_engine =
-        !(awaited->after_other_stream && leaves_room(order, step, overlap_ns)) &&
+        !leaves_room(order, step, awaited->after_other_stream ? overlap_ns : 0) &&
         overlap_ns <= mt_ns(step->gpu_end_ns - step->gpu_start_ns);
 }
 
