@@ -1,9 +1,11 @@
 #include "kernels/reference/sweep.h"
 
+#include "kernels/reference/point.h"
+
 enum {
     MAX_REPEATS = 4096,
     MIN_SAMPLES = 3,
-    MAX_SAMPLES = 11,
+    MAX_SIZES = 32,
     /* An operation that takes this long needs no second warm-up. */
     LONG_NS = 4000000,
 };
@@ -18,7 +20,7 @@ typedef struct {
 /* In a sample of this length, the one synchronisation adds about 1%. */
 static const effort usual = {700000, 5, 12000000};
 /* The tracer's cost is a small difference of two points. */
-static const effort compared = {700000, MAX_SAMPLES, 30000000};
+static const effort compared = {700000, MT_MAX_SAMPLES, 30000000};
 /* Large pinned copies give the link's speed, which every other transfer is held against. */
 static const effort link_speed = {2500000, 7, 60000000};
 #define LINK_SPEED_BYTES (32 * MIB)
@@ -61,26 +63,11 @@ static unsigned choose_repeats(const mt_trial *trial, uint64_t sample_ns)
     return (unsigned)repeats;
 }
 
-static int compare_times(const void *first, const void *second)
-{
-    const double a = *(const double *)first;
-    const double b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
-static double quantile(const double *sorted, size_t count, double share)
-{
-    const double place = share * (double)(count - 1);
-    const size_t below = (size_t)place;
-    const size_t above = below + 1 < count ? below + 1 : below;
-    return sorted[below] + (place - (double)below) * (sorted[above] - sorted[below]);
-}
-
-static size_t take_samples(const mt_trial *trial, double samples_ns[MAX_SAMPLES])
+static size_t take_samples(const mt_trial *trial, double samples_ns[MT_MAX_SAMPLES])
 {
     if (gives_link_speed(trial, mt_copy_async)) {
-        mt_time_each_copy(trial, samples_ns, MAX_SAMPLES);
-        return MAX_SAMPLES;
+        mt_time_each_copy(trial, samples_ns, MT_MAX_SAMPLES);
+        return MT_MAX_SAMPLES;
     }
     const effort spend = effort_for(trial);
     const unsigned repeats =
@@ -93,19 +80,21 @@ static size_t take_samples(const mt_trial *trial, double samples_ns[MAX_SAMPLES]
     return count;
 }
 
-static void measure_point(const mt_trial *trial)
+/* Adds one attempt to the point, and returns how long that took. */
+static uint64_t measure_point(const mt_case *row, const mt_buffers *buffers, mt_point *point)
 {
-    const mt_case *row = trial->row;
+    const uint64_t start_ns = mt_clock_ns();
+    const mt_trial *trial =
+        &(mt_trial){row, buffers, buffers->at[row->from], buffers->at[row->to], point->bytes};
     if (row->to != MT_NOWHERE)
         mt_spoil(trial->buffers, row->to, mt_span_bytes(trial), mt_stride_bytes(trial));
-    double samples_ns[MAX_SAMPLES];
+    double samples_ns[MT_MAX_SAMPLES];
     const size_t count = take_samples(trial, samples_ns);
     if (row->to != MT_NOWHERE)
         mt_verify(trial->buffers, row->to, mt_span_bytes(trial), mt_stride_bytes(trial));
     mt_verify_reads(trial->buffers);
-    qsort(samples_ns, count, sizeof *samples_ns, compare_times);
-    printf("point %zu %.3f %.3f\n", trial->bytes, quantile(samples_ns, count, 0.5),
-           quantile(samples_ns, count, 0.75) - quantile(samples_ns, count, 0.25));
+    mt_point_add_attempt(point, samples_ns, count);
+    return mt_clock_ns() - start_ns;
 }
 
 static bool is_half(mt_place place)
@@ -122,17 +111,39 @@ static size_t largest_bytes(const mt_case *row, const mt_buffers *buffers, bool 
     return traced && row->traced_bytes < bytes ? row->traced_bytes : bytes;
 }
 
+static bool is_link_bound(const mt_case *row)
+{
+    const bool copies = row->measure == mt_copy_blocking || row->measure == mt_copy_async;
+    return row->measure == mt_copy_both_ways ||
+           (copies && (row->from == MT_PINNED || row->to == MT_PINNED));
+}
+
 void mt_sweep(const mt_case *row, const mt_buffers *buffers, bool traced, uint64_t deadline_ns)
 {
     const size_t max_bytes = largest_bytes(row, buffers, traced);
     const size_t linear_bytes = row->huge_pages ? HUGE_LINEAR_FROM_BYTES : LINEAR_FROM_BYTES;
+    mt_point points[MAX_SIZES];
+    uint64_t took_ns[MAX_SIZES];
+    size_t count = 0;
     for (const size_t *size = row->sizes; *size <= max_bytes; size++) {
-        const uint64_t start_ns = mt_clock_ns();
-        measure_point(
-            &(mt_trial){row, buffers, buffers->at[row->from], buffers->at[row->to], *size});
+        REQUIRE(count < MAX_SIZES);
+        points[count] = (mt_point){.bytes = *size};
+        took_ns[count] = measure_point(row, buffers, &points[count]);
         /* Sizes grow fourfold at most where the time depends on them. */
-        const uint64_t now_ns = mt_clock_ns();
-        if (*size >= linear_bytes && now_ns + 4 * (now_ns - start_ns) > deadline_ns)
+        const uint64_t next_end_ns = mt_clock_ns() + 4 * took_ns[count++];
+        if (*size >= linear_bytes && next_end_ns > deadline_ns)
             break;
     }
+    /* Further attempts follow the whole sweep, so that they take no time from a size and what
+     * disturbed the first has had time to pass. Large sizes weigh most in a saving, and go first.
+     */
+    for (int round = 1; round < MT_MAX_ATTEMPTS; round++) {
+        for (size_t i = count; i-- > 0;) {
+            if (mt_point_is_in_doubt(points, i, is_link_bound(row)) &&
+                mt_clock_ns() + took_ns[i] <= deadline_ns)
+                measure_point(row, buffers, &points[i]);
+        }
+    }
+    for (const mt_point *point = points; point < points + count; point++)
+        printf("point %zu %.3f %.3f\n", point->bytes, point->median_ns, point->spread_ns);
 }

@@ -4,8 +4,8 @@
 
 #include "kernels/reference/cases.h"
 
-/* Leaves out large sizes that would end after `deadline_ns`. With
- * `traced`, takes only the sizes at which the tracer's cost shows. */
+/* Measures doubtful points again. Leaves out large sizes and further attempts that would end after
+ * `deadline_ns`. With `traced`, takes only the sizes at which the tracer's cost shows. */
 void mt_sweep(const mt_case *row, const mt_buffers *buffers, bool traced, uint64_t deadline_ns);
 
 #endif

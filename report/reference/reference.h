@@ -108,6 +108,10 @@ typedef struct {
     double spread_ns; /* the interquartile range */
 } mt_reference_point;
 
+/* A point whose spread is over this share of its median is unsteady. The reference kernels measure
+ * it again from the same share; see kernels/reference/point.c. */
+#define MT_UNSTEADY_SHARE 0.1
+
 /* The measured points in order of size; borrowed. */
 const mt_reference_point *mt_reference_points(const mt_reference *reference, mt_curve curve,
                                               size_t *count);

@@ -16,6 +16,11 @@
 #define KIND_BYTES (32 * MIB)
 #define KIND_PASSES 10
 
+enum {
+    NAMED_UNSTEADY_POINTS = 4,
+    LINE_COLUMNS = 100,
+};
+
 typedef enum {
     AS_TIME,
     AS_RATE,
@@ -142,6 +147,36 @@ static void print_spread(FILE *out, const mt_reference *reference)
             shares.count, 100 * shares.items[shares.count / 2],
             100 * shares.items[shares.count * 9 / 10]);
     free(shares.items);
+}
+
+static bool is_unsteady(const mt_reference_point *point)
+{
+    return point->spread_ns > MT_UNSTEADY_SHARE * point->ns;
+}
+
+static void print_unsteady(FILE *out, const mt_reference *reference)
+{
+    char *list = mt_format("%s", "");
+    size_t total = 0;
+    for (mt_curve curve = 0; curve < MT_CURVE_COUNT; curve++) {
+        size_t count;
+        const mt_reference_point *points = mt_reference_points(reference, curve, &count);
+        for (size_t i = 0; i < count; i++) {
+            if (is_unsteady(&points[i]) && total++ < NAMED_UNSTEADY_POINTS)
+                mt_append(&list, "%s%s at %s (%.0f%%)", *list ? ", " : "", mt_curve_name(curve),
+                          mt_bytes_text(points[i].bytes).text,
+                          100 * points[i].spread_ns / points[i].ns);
+        }
+    }
+    if (total > NAMED_UNSTEADY_POINTS)
+        mt_append(&list, " and %zu more, which --all marks", total - NAMED_UNSTEADY_POINTS);
+    char *text = mt_format("Unsteady, with a spread over %.0f%%: %s. Savings that rest on %s are "
+                           "less sure.",
+                           100 * MT_UNSTEADY_SHARE, list, total == 1 ? "it" : "them");
+    if (total)
+        mt_put_wrapped(out, text, 0, 0, LINE_COLUMNS);
+    free(text);
+    free(list);
 }
 
 static bool is_measured(const mt_reference *reference, mt_curve curve)
@@ -304,10 +339,11 @@ static void print_points(FILE *out, const mt_reference *reference)
         const mt_reference_point *points = mt_reference_points(reference, curve, &count);
         for (size_t i = 0; i < count; i++)
             fprintf(
-                out, "%-30s %10s %10s %6.1f%% %10s\n", mt_curve_name(curve),
+                out, "%-30s %10s %10s %6.1f%% %10s%s\n", mt_curve_name(curve),
                 mt_bytes_text(points[i].bytes).text, mt_duration_text(points[i].ns).text,
                 100 * points[i].spread_ns / points[i].ns,
-                mt_duration_text(mt_reference_traced_ns(reference, curve, points[i].bytes)).text);
+                mt_duration_text(mt_reference_traced_ns(reference, curve, points[i].bytes)).text,
+                is_unsteady(&points[i]) ? "  unsteady" : "");
     }
 }
 
@@ -315,6 +351,7 @@ void mt_reference_print_tables(FILE *out, const mt_reference *reference, bool ev
 {
     print_machine(out, mt_reference_describe(reference));
     print_spread(out, reference);
+    print_unsteady(out, reference);
     if (every_point)
         print_points(out, reference);
     for (size_t i = 0; i < MT_COUNT_OF(tables); i++)

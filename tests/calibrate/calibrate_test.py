@@ -55,6 +55,16 @@ class CalibrateTest(unittest.TestCase):
         self.assertEqual(self.cached(), [json.loads((self.root / "copy.json").read_text())])
         self.assertEqual(self.calibrate("--reference", "copy.json"), (out, ""))
 
+    def test_unsteady_points_are_named(self):
+        self.kernels_print(MACHINE + CURVES)
+        self.assertNotIn("nsteady", self.calibrate("--all")[0])
+        self.kernels_print(MACHINE + CURVES + "case 0 d2h.pinned.async\npoint 4 100 9\n" +
+                           "".join(f"point {1 << power} 1000 250\n" for power in range(20, 26)))
+        out, _ = self.calibrate("--all")
+        self.assertRegex(" ".join(out.split()),
+                         r"Unsteady, .*: d2h.pinned.async at 1 MiB \(25%\), .* and 2 more")
+        self.assertEqual(out.count("  unsteady\n"), 6)
+
     def test_a_busy_gpu_is_shown_but_not_cached(self):
         self.kernels_print(MACHINE + CURVES + "busy\n")
         out, errors = self.calibrate()
