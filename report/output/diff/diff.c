@@ -38,7 +38,11 @@ static json_t *pick(const json_t *object, const char *const *keys)
 static void link_other_sites(json_t *by_site, const json_t *sites, json_t *finding)
 {
     for (size_t i = 0; i < json_array_size(sites); i++) {
-        char *key = json_dumps(json_array_get(sites, i), JSON_SORT_KEYS);
+        /* A row stands for a site with all the library lines that it calls. */
+        json_t *site = json_copy(json_array_get(sites, i));
+        json_object_del(site, "library");
+        char *key = json_dumps(site, JSON_SORT_KEYS);
+        json_decref(site);
         json_t *row = key ? json_object_get(by_site, key) : NULL;
         if (row && !json_object_get(row, "part_of"))
             json_object_set(row, "part_of", finding);
