@@ -192,15 +192,18 @@ static double exposure_of(const place_accounts *place, mt_cost_kind kind)
     return removed_ns > 0 ? cost_ns / removed_ns : kind != MT_COST_WAIT;
 }
 
+static double removed_share_of(const place_accounts *place)
+{
+    return place->kept_weight > 0 ? place->removed_weight / place->kept_weight : 0;
+}
+
 static void extend_account(const mt_accounts *accounts, place_accounts *place, mt_cost_kind kind,
                            double *gains_ns)
 {
     account *entry = &place->kinds[kind];
     const double *replayed_ns = entry->by_variant_ns;
     const double *other_ns = replayed_ns + accounts->variant_count;
-    double unrecorded = entry->scale > 0         ? MT_MAX(entry->scale - 1, 0)
-                        : place->kept_weight > 0 ? place->removed_weight / place->kept_weight
-                                                 : 0;
+    double unrecorded = entry->scale > 0 ? MT_MAX(entry->scale - 1, 0) : removed_share_of(place);
     double exposure = exposure_of(place, kind);
     for (size_t i = 1; i < accounts->variant_count; i++) {
         double gain_ns = exposure * (other_ns[i] + unrecorded * (replayed_ns[i] + other_ns[i]));
@@ -248,6 +251,7 @@ void mt_accounts_list_places(const mt_accounts *accounts, mt_costs *costs)
                 continue;
             mt_place_cost *listed = MT_AT(&costs->places, i);
             listed->place = accounts->places.items[i].place;
+            listed->removed_share = removed_share_of(&accounts->places.items[i]);
             listed->cost_ns[kind] = sum_ns > 0 ? costs->cost_ns[kind] * own_ns / sum_ns : 0;
         }
     }

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const mt_place *place; /* NULL if the place cost nothing */
     double cost_ns[MT_COST_COUNT];
+    double removed_share; /* its calls that the size limit removed, over those that the trace has */
 } mt_place_cost;
 
 typedef struct {

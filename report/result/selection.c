@@ -288,6 +288,25 @@ static void request_likely_sets(mt_selection *selection)
     free(likely.items);
 }
 
+/* A finding's count stands for the whole run, as its saving does. Rules that count something other
+ * than calls, or that have a scale of their own, have seen to that. */
+static void count_removed_calls(const mt_selection *selection)
+{
+    const mt_costs *costs = &selection->requests.costs;
+    EACH_GROUP(group, selection)
+    {
+        for (size_t i = 0; group->fate != MT_GROUP_ABSORBED && i < group->members.count; i++) {
+            mt_finding *finding = group->members.items[i];
+            size_t index = finding->tally->place->index;
+            if (index >= costs->places.count || finding->check->rule->counts ||
+                finding->subject.scale > 0 || finding->is_one_time)
+                continue;
+            double count = (double)finding->count * (1 + costs->places.items[index].removed_share);
+            finding->count = (uint64_t)MT_MIN(count + 0.5, 0x1p62);
+        }
+    }
+}
+
 bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
 {
     selection->requests =
@@ -308,6 +327,7 @@ bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
 
     drop_superseded(selection);
     add_up(selection);
+    count_removed_calls(selection);
     return !selection->requests.has_failed;
 }
 
