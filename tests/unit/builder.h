@@ -24,6 +24,8 @@ enum {
     TURNAROUND_NS = 1000,
     RETURN_NS = 4000,
     STAGING_NS = 100000, /* before a large pageable copy starts */
+    ALLOCATE_NS = 100000,
+    FREE_NS = 50000,
     MAX_LINES = 256,
     MAX_STREAMS = 8,
     /* Streams other than the legacy one are non-blocking. */
@@ -200,6 +202,25 @@ static inline void make_copy(builder *b, int line, copy_args copy)
     make_call(b, line, call);
 }
 
+static inline uint64_t device_copy_ns(uint64_t bytes)
+{
+    return 1000 + bytes / 1000;
+}
+
+/* On the legacy stream, to this offset of the device's buffer. */
+static inline void copy_on_device(builder *b, int line, uint64_t offset, uint64_t bytes)
+{
+    queue_op(b,
+             (mt_op){0, device_copy_ns(bytes), .bytes = bytes, .stream = MT_STREAM_LEGACY,
+                     .direction = MT_DIR_D2D},
+             LATENCY_NS);
+    make_call(b, line,
+              (mt_call){0, ISSUE_NS, .call_class = MT_CALL_COPY, .bytes = bytes,
+                        .stream = MT_STREAM_LEGACY, .src = DEVICE_BUFFER - bytes,
+                        .dst = DEVICE_BUFFER + offset, .direction = MT_DIR_D2D,
+                        .src_kind = MT_KIND_DEVICE, .dst_kind = MT_KIND_DEVICE});
+}
+
 static inline void launch(builder *b, int line, uint64_t duration_ns, uint64_t stream)
 {
     stream = stream ? stream : MT_STREAM_LEGACY;
@@ -209,12 +230,17 @@ static inline void launch(builder *b, int line, uint64_t duration_ns, uint64_t s
 }
 
 /* Stream 0 stands for the whole device. */
-static inline void synchronise(builder *b, uint64_t stream)
+static inline void synchronise_at(builder *b, int line, uint64_t stream)
 {
     uint64_t until_ns = stream ? MT_MAX(b->stream_ns[stream], b->now_ns) : gpu_idle_ns(b);
-    make_call(b, MAX_LINES - 1,
+    make_call(b, line,
               (mt_call){0, until_ns - b->now_ns + RETURN_NS, .stream = stream,
                         .call_class = stream ? MT_CALL_SYNC_STREAM : MT_CALL_SYNC_DEVICE});
+}
+
+static inline void synchronise(builder *b, uint64_t stream)
+{
+    synchronise_at(b, MAX_LINES - 1, stream);
 }
 
 static inline uint64_t register_ns(uint64_t bytes)
@@ -225,7 +251,7 @@ static inline uint64_t register_ns(uint64_t bytes)
 static inline void allocate(builder *b, int line, uint64_t kind, uint64_t address, uint64_t bytes)
 {
     make_call(b, line,
-              (mt_call){0, kind == MT_KIND_PINNED ? register_ns(bytes) : 100 * US,
+              (mt_call){0, kind == MT_KIND_PINNED ? register_ns(bytes) : ALLOCATE_NS,
                         .call_class = MT_CALL_ALLOC, .dst = address, .bytes = bytes,
                         .dst_kind = kind});
 }
@@ -233,7 +259,7 @@ static inline void allocate(builder *b, int line, uint64_t kind, uint64_t addres
 static inline void release(builder *b, int line, uint64_t address)
 {
     make_call(b, line,
-              (mt_call){0, gpu_idle_ns(b) - b->now_ns + 50 * US, .call_class = MT_CALL_FREE,
+              (mt_call){0, gpu_idle_ns(b) - b->now_ns + FREE_NS, .call_class = MT_CALL_FREE,
                         .dst = address});
 }
 
@@ -263,6 +289,8 @@ static inline json_t *model_reference(void)
         add_point(curves, "alloc.register", bytes, (double)register_ns(bytes));
         add_point(curves, "alloc.pinned", bytes, (double)register_ns(bytes));
         add_point(curves, "alloc.pooled", bytes, 2000);
+        add_point(curves, "alloc.device", bytes, ALLOCATE_NS + FREE_NS);
+        add_point(curves, "d2d.async", bytes, (double)device_copy_ns(bytes) + TURNAROUND_NS);
         add_point(curves, "host.memcpy", bytes, 10 + (double)bytes / 10);
         add_point(curves, "rows.host", bytes, 2 + (double)bytes / 10);
     }

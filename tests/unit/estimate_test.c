@@ -1,33 +1,5 @@
-/* What the estimator must not claim, and how it treats ranks, threads and partial traces. */
-#include "tests/unit/builder.h"
-
-#include <time.h>
-
-#define TRACE "t.mtrace"
-
-enum {
-    ROUNDS = 100,
-    BYTES = 8 * MIB
-};
-
-static void upload_loop(builder *b, int line, int rounds)
-{
-    for (int i = 0; i < rounds; i++)
-        COPY(b, line, BYTES, .host_offset = (uint64_t)line * 16 * MIB);
-}
-
-static double upload_saving_ns(int rounds)
-{
-    uint64_t gain_ns =
-        STAGING_NS - LATENCY_NS + link_ns(MT_KIND_PAGEABLE, BYTES) - link_ns(MT_KIND_PINNED, BYTES);
-    return (double)(rounds * gain_ns - register_ns(BYTES));
-}
-
-static json_t *finish(builder *b)
-{
-    end_program(b);
-    return analyse(TRACE);
-}
+/* What the estimator must not claim, and how it treats ranks, threads and the tracer. */
+#include "tests/unit/uploads.h"
 
 static void test_a_copy_that_waits_for_a_kernel_is_not_charged_for_it(void **state)
 {
@@ -95,24 +67,6 @@ static void test_a_stream_waits_for_an_event(void **state)
     }
     json_t *result = finish(&b);
     assert_near(number_at(result, "totals/cost_ns"), MS * ROUNDS, 0.01);
-    json_decref(result);
-}
-
-static void test_more_findings_than_lanes_claim_no_time_twice(void **state)
-{
-    (void)state;
-    enum {
-        SITES = 40
-    };
-    builder b = begin_program(TRACE);
-    for (int line = 1; line <= SITES; line++)
-        upload_loop(&b, line, 20 + line);
-    json_t *result = finish(&b);
-    const json_t *findings = value_at(result, "findings");
-    assert_int_equal(json_array_size(findings), SITES);
-    for (int i = 0; i < SITES; i++)
-        assert_near(number_at(json_array_get(findings, i), "saving_ns"),
-                    upload_saving_ns(20 + SITES - i), 0.001);
     json_decref(result);
 }
 
@@ -209,96 +163,6 @@ static void test_a_launch_that_a_hash_left_cold_is_the_tracers_cost(void **state
     assert_near(tracer_ns_in_slow_launches(300 * US), 700 * US, 0.01);
 }
 
-static void test_light_mode_scales_from_its_samples(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    mt_writer_fact(b.writer, -1, MT_FACT_MODE, "light");
-    b.now_ns += 1000 * MS;
-    for (int window = 0; window < 5; window++) {
-        upload_loop(&b, 1, 5);
-        set_coverage(&b, SEES_ALL & ~MT_SEES_GPU, MT_COVERAGE_SAMPLING, "");
-        upload_loop(&b, 1, 95);
-        set_coverage(&b, SEES_ALL, MT_COVERAGE_SAMPLING, "");
-    }
-    json_t *result = finish(&b);
-    assert_string_equal(text_at(result, "timing"), "sampled");
-    assert_near(number_at(result, "findings/0/count"), 500, 0);
-    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(500), 0.01);
-    assert_holds(text_at(result, "notes/0"), "scaled from the samples");
-    assert_holds(text_at(result, "notes/0"), "for 5.0% of");
-    json_decref(result);
-}
-
-static void test_without_gpu_times_a_saving_is_a_bound_and_a_wait_is_no_cost(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    set_coverage(&b, MT_SEES_WRAPPERS, MT_COVERAGE_FAILURE, "CUPTI is missing");
-    allocate(&b, 1, MT_KIND_DEVICE, 0x1000, MIB);
-    for (int i = 0; i < ROUNDS; i++) {
-        launch(&b, 2, 5 * MS, 0);
-        upload_loop(&b, 3, 1);
-    }
-    json_t *result = finish(&b);
-    assert_string_equal(text_at(result, "timing"), "host");
-    assert_holds(text_at(result, "alerts/0"), "CUPTI is missing");
-    assert_true(json_is_true(value_at(result, "findings/0/bound")));
-    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(ROUNDS), 0.15);
-    json_decref(result);
-}
-
-static void test_a_run_that_was_not_watched_has_no_cost_figure(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    set_coverage(&b, MT_SEES_WRAPPERS, MT_COVERAGE_FAILURE, "CUPTI is missing");
-    json_t *result = finish(&b);
-    assert_true(json_is_null(value_at(result, "totals/cost_ns")));
-    assert_holds(text_at(result, "verdict"), "could not be watched");
-    json_decref(result);
-}
-
-static void test_without_a_reference_findings_rank_by_cost(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    upload_loop(&b, 1, 10);
-    upload_loop(&b, 2, 30);
-    end_program(&b);
-    json_t *result = analyse_with(TRACE, (mt_walk_options){0}, NULL);
-    assert_near(number_at(result, "findings/0/site/line"), 2, 0);
-    assert_true(json_is_null(value_at(result, "findings/0/saving_ns")));
-    assert_true(json_is_null(value_at(result, "totals/saving_ns")));
-    assert_holds(text_at(result, "notes/0"), "memtrace calibrate");
-    json_decref(result);
-}
-
-static void test_filters(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    upload_loop(&b, 1, 10);
-    uint64_t middle_ns = b.now_ns - BORN_NS;
-    COPY(&b, 2, KIB, .stream = STREAM_A);
-    b.device = 1;
-    upload_loop(&b, 3, 20);
-    end_program(&b);
-    const struct {
-        mt_filter filter;
-        int copies;
-    } cases[] = {{{.to_ns = middle_ns}, 10},
-                 {{.from_ns = middle_ns}, 21},
-                 {{.by_device = true, .device = 1}, 20},
-                 {{.by_stream = true, .stream = STREAM_A}, 1}};
-    for (size_t i = 0; i < MT_COUNT_OF(cases); i++) {
-        json_t *result = analyse_with(TRACE, (mt_walk_options){.filter = cases[i].filter}, NULL);
-        assert_near(number_at(result, "totals/copies"), cases[i].copies, 0);
-        assert_int_equal(json_array_size(value_at(result, "alerts")), 0);
-        json_decref(result);
-    }
-}
-
 static void test_a_wait_for_something_unseen_is_not_charged_to_a_copy(void **state)
 {
     (void)state;
@@ -342,28 +206,6 @@ static void test_a_copy_by_the_cpu_is_not_charged_for_the_kernel(void **state)
     json_decref(result);
 }
 
-static void test_a_kernel_launched_between_windows_is_not_charged_to_copy_or_free(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    mt_writer_fact(b.writer, -1, MT_FACT_MODE, "light");
-    upload_loop(&b, 1, 5);
-    for (int window = 0; window < 5; window++) {
-        set_coverage(&b, SEES_ALL & ~MT_SEES_GPU, MT_COVERAGE_SAMPLING, "");
-        upload_loop(&b, 1, 94);
-        b.stream_ns[MT_STREAM_LEGACY] = b.now_ns + 100 * MS;
-        set_coverage(&b, SEES_ALL, MT_COVERAGE_SAMPLING, "");
-        upload_loop(&b, 1, 5);
-    }
-    set_coverage(&b, SEES_ALL & ~MT_SEES_GPU, MT_COVERAGE_SAMPLING, "");
-    b.stream_ns[MT_STREAM_LEGACY] = b.now_ns + 100 * MS;
-    release(&b, 2, DEVICE_BUFFER);
-    json_t *result = finish(&b);
-    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(500), 0.01);
-    assert_true(number_at(result, "totals/allocation_cost_ns") < MS);
-    json_decref(result);
-}
-
 static void test_a_watchdog_thread_does_not_hide_a_saving(void **state)
 {
     (void)state;
@@ -385,91 +227,6 @@ static void test_a_watchdog_thread_does_not_hide_a_saving(void **state)
     json_decref(result);
 }
 
-static void test_many_small_savings_add_up_to_a_finding(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    for (int line = 1; line <= 50; line++) {
-        upload_loop(&b, line, line == 7 ? 6 : 5);
-        b.now_ns += 50 * MS;
-    }
-    json_t *result = finish(&b);
-    assert_int_equal(json_array_size(value_at(result, "findings")), 1);
-    assert_near(number_at(result, "findings/0/site/line"), 7, 0);
-    assert_near(number_at(result, "totals/saving_ns"),
-                49 * upload_saving_ns(5) + upload_saving_ns(6), 0.001);
-    assert_holds(text_at(result, "findings/0/evidence"), "50 lines");
-    json_decref(result);
-}
-
-static void test_a_short_window_of_a_long_run_is_judged_by_itself(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    for (int i = 0; i < 2; i++) {
-        set_coverage(&b, 0, MT_COVERAGE_USER, "the delay has not passed");
-        make_call(&b, 2,
-                  (mt_call){.call_class = MT_CALL_ALLOC,
-                            .flags = MT_FLAG_CARRIED,
-                            .dst = 1 + i,
-                            .bytes = MIB,
-                            .dst_kind = MT_KIND_DEVICE});
-        b.now_ns += 1000000 * MS;
-        set_coverage(&b, SEES_ALL, MT_COVERAGE_USER, "");
-        allocate(&b, 2, MT_KIND_DEVICE, 0x1000 + i, MIB);
-        upload_loop(&b, 1, ROUNDS);
-    }
-    json_t *result = finish(&b);
-    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(2 * ROUNDS), 0.01);
-    assert_near(number_at(result, "totals/allocation_cost_ns"), 200 * US, 0.01);
-    assert_holds(text_at(result, "verdict"), "in the 0.189 s that were recorded");
-    assert_holds(text_at(result, "verdict"), "(100%)");
-    json_decref(result);
-}
-
-static void test_each_reason_for_not_watching_opens_the_report_once(void **state)
-{
-    (void)state;
-    static const char *const names[] = {"0.mtrace", "1.mtrace", "2.mtrace"};
-    for (int i = 0; i < 3; i++) {
-        builder b = begin_program(names[i]);
-        b.now_ns += i * MS;
-        set_coverage(&b, MT_SEES_WRAPPERS, i ? MT_COVERAGE_USER : MT_COVERAGE_FAILURE,
-                     i ? "CUPTI is off" : "CUPTI is missing");
-        upload_loop(&b, 1, 10);
-        end_program(&b);
-    }
-    json_t *result = analyse(".");
-    assert_int_equal(json_array_size(value_at(result, "alerts")), 2);
-    json_decref(result);
-}
-
-static void test_a_filter_that_selects_nothing_says_so(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    upload_loop(&b, 1, 10);
-    end_program(&b);
-    json_t *result =
-        analyse_with(TRACE, (mt_walk_options){.filter = {.by_device = true, .device = 3}}, NULL);
-    assert_holds(text_at(result, "alerts/0"), "selects nothing");
-    json_decref(result);
-}
-
-static void test_a_job_that_runs_on_another_host_has_not_ended_early(void **state)
-{
-    (void)state;
-    uint64_t now_ns = (uint64_t)time(NULL) * 1000 * MS;
-    /* Its clock is a minute ahead, so that a slow test does not make it look silent. */
-    mt_writer *writer =
-        begin_trace(TRACE, (mt_writer_options){7, INT32_MAX, BORN_NS, now_ns + 60000 * MS, 0});
-    mt_writer_fact(writer, -1, MT_FACT_HOST, "another node");
-    mt_writer_close(writer);
-    json_t *result = analyse(TRACE);
-    assert_holds(text_at(result, "alerts/0"), "still running");
-    json_decref(result);
-}
-
 static void test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one(void **state)
 {
     (void)state;
@@ -482,21 +239,6 @@ static void test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one(void
                         .src_kind = MT_KIND_PINNED});
     json_t *result = finish(&b);
     assert_true(json_is_null(value_at(result, "blocking")));
-    json_decref(result);
-}
-
-static void test_a_finding_stands_for_the_calls_that_the_size_limit_removed(void **state)
-{
-    (void)state;
-    builder b = begin_program(TRACE);
-    upload_loop(&b, 1, ROUNDS);
-    add_event(&b, (mt_event){MT_EVENT_TOTAL,
-                             .total = {b.now_ns, 0, stack_of_line(&b, 1), b.api, MT_CALL_COPY,
-                                       MT_DIR_H2D, .count = UINT64_C(9) * ROUNDS,
-                                       .bytes = UINT64_C(9) * ROUNDS * BYTES}});
-    json_t *result = finish(&b);
-    assert_near(number_at(result, "findings/0/count"), 10 * ROUNDS, 0);
-    assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(10 * ROUNDS), 0.001);
     json_decref(result);
 }
 
@@ -528,28 +270,15 @@ int main(void)
         IN_SCRATCH(test_hidden_work_costs_and_saves_nothing),
         IN_SCRATCH(test_an_async_copy_is_charged_once_where_the_host_waits),
         IN_SCRATCH(test_a_stream_waits_for_an_event),
-        IN_SCRATCH(test_more_findings_than_lanes_claim_no_time_twice),
         IN_SCRATCH(test_parallel_ranks_are_not_summed),
         IN_SCRATCH(test_parallel_threads_are_not_summed_and_the_joiner_follows_them),
         IN_SCRATCH(test_the_tracers_cost_is_not_a_saving),
         IN_SCRATCH(test_a_launch_that_a_hash_left_cold_is_the_tracers_cost),
-        IN_SCRATCH(test_light_mode_scales_from_its_samples),
-        IN_SCRATCH(test_without_gpu_times_a_saving_is_a_bound_and_a_wait_is_no_cost),
-        IN_SCRATCH(test_a_run_that_was_not_watched_has_no_cost_figure),
-        IN_SCRATCH(test_without_a_reference_findings_rank_by_cost),
-        IN_SCRATCH(test_filters),
         IN_SCRATCH(test_a_wait_for_something_unseen_is_not_charged_to_a_copy),
         IN_SCRATCH(test_a_small_upload_that_did_block_is_not_charged_for_the_kernel),
         IN_SCRATCH(test_a_copy_by_the_cpu_is_not_charged_for_the_kernel),
-        IN_SCRATCH(test_a_kernel_launched_between_windows_is_not_charged_to_copy_or_free),
         IN_SCRATCH(test_a_watchdog_thread_does_not_hide_a_saving),
-        IN_SCRATCH(test_many_small_savings_add_up_to_a_finding),
-        IN_SCRATCH(test_a_short_window_of_a_long_run_is_judged_by_itself),
-        IN_SCRATCH(test_each_reason_for_not_watching_opens_the_report_once),
-        IN_SCRATCH(test_a_filter_that_selects_nothing_says_so),
-        IN_SCRATCH(test_a_job_that_runs_on_another_host_has_not_ended_early),
         IN_SCRATCH(test_an_async_copy_that_is_slow_to_return_is_not_a_blocking_one),
-        IN_SCRATCH(test_a_finding_stands_for_the_calls_that_the_size_limit_removed),
         IN_SCRATCH(test_a_launcher_that_makes_no_call_is_not_a_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -501,10 +501,8 @@ static void zero_copy_is_reported_where_data_may_cross_the_bus_again(void **stat
 {
     (void)state;
     const uint64_t pass_ns = 8 * MIB / MAPPED_BYTES_PER_NS;
-    const mapped_use uses[] = {{2, pass_ns, 0, true},
-                               {0, pass_ns, 0, true},
-                               {1, pass_ns, 0, false},
-                               {2, 20 * pass_ns, 0, true}};
+    const mapped_use uses[] = {
+        {2, pass_ns, 0, true}, {0, pass_ns, 0, true}, {1, pass_ns, 0, false}};
     for (size_t i = 0; i < MT_COUNT_OF(uses); i++) {
         json_t *result = report_on_mapped(uses[i]);
         const json_t *finding = row_at_line(result, "findings", 30);
@@ -514,11 +512,25 @@ static void zero_copy_is_reported_where_data_may_cross_the_bus_again(void **stat
         double kept_share = (double)MAPPED_BYTES_PER_NS / DEVICE_BYTES_PER_NS;
         assert_near(number_at(finding, "saving_ns"),
                     50 * (double)uses[i].kernel_ns * (1 - kept_share) - (double)pass_ns, 0.02);
-        /* Only a kernel that lasts about one pass is known to be held up by the bus. */
-        assert_near(number_at(result, "totals/cost_ns"),
-                    uses[i].kernel_ns == pass_ns ? number_at(finding, "saving_ns") : 0, 0.01);
+        /* The data has to cross once. */
+        assert_near(number_at(result, "totals/mapped_cost_ns"),
+                    49 * (double)pass_ns * (1 - kept_share), 0.01);
         json_decref(result);
     }
+}
+
+/* Only a kernel that lasts about one pass is known to be held up by the bus. */
+static void zero_copy_gives_no_figure_for_a_kernel_of_many_passes(void **state)
+{
+    (void)state;
+    json_t *result =
+        report_on_mapped((mapped_use){2, 20 * (8 * MIB / MAPPED_BYTES_PER_NS), 0, true});
+    const json_t *finding = row_at_line(result, "findings", 30);
+    assert_string_equal(text_at(finding, "rule"), "zero-copy");
+    assert_true(json_is_null(value_at(finding, "saving_ns")));
+    assert_holds(text_at(finding, "evidence"), "as long as 20 passes");
+    assert_near(number_at(result, "totals/cost_ns"), 0, 0);
+    json_decref(result);
 }
 
 static void zero_copy_is_no_finding_for_data_that_crosses_once(void **state)
@@ -567,6 +579,7 @@ int main(void)
         IN_SCRATCH(light_mode_scales_what_repeats_but_not_what_happened_once),
         IN_SCRATCH(eviction_is_a_finding_only_if_the_pages_are_needed_again),
         IN_SCRATCH(zero_copy_is_reported_where_data_may_cross_the_bus_again),
+        IN_SCRATCH(zero_copy_gives_no_figure_for_a_kernel_of_many_passes),
         IN_SCRATCH(zero_copy_is_no_finding_for_data_that_crosses_once),
         IN_SCRATCH(slow_faults_and_throttling_are_stalls_and_long_work_is_not),
         cmocka_unit_test(const_pointers_are_read_off_a_signature),
