@@ -1,0 +1,1 @@
+add_test(NAME layers.includes COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/includes_test.py)
