@@ -46,14 +46,17 @@ static void take_wait(mt_waits *waits, device_state *device, const mt_step *call
     const mt_measured *measured = call->measured;
     const mt_place *place = measured->completes_copy ? call->owner : call->place;
     mt_place_waits *row = row_of(waits, place);
+    bool is_hidden = measured->completes_copy || !(MT_SYNC_CLASSES >> call->sort & 1);
     row->count++;
+    row->hidden_ns += is_hidden ? measured->drain_ns : 0;
+    row->timed_count += mt_sees_launches(call) && !call->host_timed;
     row->wait_ns += measured->drain_ns;
     row->on_others_ns += measured->waits_for_others ? measured->drain_ns : 0;
     if (measured->drain_ns > row->longest_ns) {
         row->longest_ns = measured->drain_ns;
         row->kernel = measured->wait_kernel;
         row->api = call->event.call.api;
-        row->is_hidden = measured->completes_copy || !(MT_SYNC_CLASSES >> call->sort & 1);
+        row->is_hidden = is_hidden;
     }
     if (!device->drained_by && mt_sees_launches(call))
         device->drained_by = place;
@@ -71,6 +74,18 @@ static void take_victim(mt_waits *waits, const mt_step *call)
     }
 }
 
+static void take_queued_copy(mt_waits *waits, const mt_step *call)
+{
+    double queued_ns = call->measured->blocked_ns;
+    mt_place_waits *culprit = row_of(waits, call->measured->blocked_by);
+    culprit->queued_count++;
+    culprit->queued_ns += queued_ns;
+    if (queued_ns > culprit->queue_victim_ns) {
+        culprit->queue_victim = call->place;
+        culprit->queue_victim_ns = queued_ns;
+    }
+}
+
 void mt_waits_call(mt_waits *waits, const mt_step *call)
 {
     device_state *device = &waits->devices[call->event.call.device];
@@ -80,8 +95,12 @@ void mt_waits_call(mt_waits *waits, const mt_step *call)
         *device = (device_state){0};
     if (call->selected && call->measured->drain_ns > 0)
         take_wait(waits, device, call);
-    if (call->selected && call->measured->waits_for_lock)
+    if (!call->selected || !call->measured->blocked_by)
+        return;
+    if (call->measured->waits_for_lock)
         take_victim(waits, call);
+    else if (call->measured->blocked_by != call->place)
+        take_queued_copy(waits, call);
 }
 
 const mt_place_waits *mt_waits_at(const mt_waits *waits, size_t index)

@@ -10,8 +10,10 @@ typedef struct {
     const mt_place *place; /* NULL if it has neither waited nor held anything up */
     uint64_t count;
     double wait_ns;
-    double idle_ns;      /* from the end of the kernels waited for to the start of the next one */
-    double on_others_ns; /* the part of wait_ns that was for other threads' work */
+    double hidden_ns;     /* the part of it that was in memory calls */
+    double idle_ns;       /* from the end of the kernels waited for to the start of the next one */
+    uint64_t timed_count; /* waits with GPU times; no idle time is known for the others */
+    double on_others_ns;  /* the part of wait_ns that was for other threads' work */
     /* Of the longest wait: */
     double longest_ns;
     uint64_t kernel; /* string */
@@ -23,6 +25,12 @@ typedef struct {
     double blocked_ns;
     const mt_place *victim; /* of the longest such wait that has a stack */
     double victim_ns;
+
+    /* Other places' copies that stood in line for an engine behind a copy from here. */
+    uint64_t queued_count;
+    double queued_ns;
+    const mt_place *queue_victim; /* of the longest */
+    double queue_victim_ns;
 } mt_place_waits;
 
 mt_waits *mt_waits_new(void);

@@ -1,13 +1,13 @@
 /* Where the time inside blocking copies went, and which of them mostly waited for a kernel. Such a
- * copy looks slow in any profile of host calls, yet there is nothing in it to fix. */
+ * copy looks slow in any profile of host calls, yet there is nothing in it to fix. For this, an
+ * async copy with its synchronise counts as a blocking one. */
 #include "report/analysis/timing.h"
+#include "report/policy.h"
 #include "report/result/result.h"
 #include "report/result/values.h"
 
 #include <stdlib.h>
-
-/* A site that waited less than this in all misleads nobody. */
-#define MIN_WAIT_NS 200000.0
+#include <string.h>
 
 #define PARTS(X) X(waiting) X(setup) X(staging) X(issue) X(transfer) X(return ) X(profiler)
 #define DECLARE_PART(name) PART_##name,
@@ -16,7 +16,6 @@ enum {
 };
 
 typedef struct {
-    const mt_site *site;
     uint64_t count;
     double wait_ns;
     double copy_ns;
@@ -28,13 +27,15 @@ typedef struct {
     mt_process *process;
     uint64_t count;
     double parts_ns[PART_COUNT];
-    MT_ARRAY(waiter) waiters; /* by site */
+    MT_ARRAY(waiter) waiters;      /* by origin */
+    MT_ARRAY(double) open_copy_ns; /* by thread: its last copy's time, unless that one blocked */
 } blocking;
 
 static void begin(void *context, mt_process *process)
 {
     blocking *state = context;
     state->process = process;
+    state->open_copy_ns.count = 0;
 }
 
 static void split(blocking *state, const mt_step *step)
@@ -63,28 +64,90 @@ static void split(blocking *state, const mt_step *step)
     state->count++;
 }
 
-static void take_step(void *context, const mt_step *step)
+static void add_wait(blocking *state, const mt_step *step, double wait_ns, double copy_ns)
 {
-    blocking *state = context;
-    if (!step->selected || !step->measured->timing.blocks)
-        return;
-    split(state, step);
-    waiter *site = MT_AT(&state->waiters, step->place->site->index);
-    double wait_ns = step->measured->wait_kernel ? step->measured->wait_ns : 0;
-    site->site = step->place->site;
-    site->count++;
-    site->wait_ns += wait_ns;
-    site->copy_ns += mt_timing_busy_ns(&step->measured->timing);
-    if (wait_ns > site->longest_wait_ns) {
-        site->longest_wait_ns = wait_ns;
-        site->kernel = mt_sites_name(state->process->sites, state->process->trace,
+    waiter *line = MT_AT(&state->waiters, step->owner->origin);
+    wait_ns = step->measured->wait_kernel ? wait_ns : 0;
+    line->count++;
+    line->wait_ns += wait_ns;
+    line->copy_ns += copy_ns;
+    if (wait_ns > line->longest_wait_ns) {
+        line->longest_wait_ns = wait_ns;
+        line->kernel = mt_sites_name(state->process->sites, state->process->trace,
                                      step->measured->wait_kernel);
     }
 }
 
+static void take_step(void *context, const mt_step *step)
+{
+    blocking *state = context;
+    const mt_measured *measured = step->measured;
+    double *open_copy_ns = MT_AT(&state->open_copy_ns, step->thread);
+    double copy_ns = *open_copy_ns;
+    *open_copy_ns = 0;
+    if (!step->selected)
+        return;
+    if (step->sort != MT_CALL_COPY) {
+        if (measured->completes_copy && copy_ns > 0)
+            add_wait(state, step, measured->drain_ns, copy_ns);
+    } else if (measured->timing.blocks) {
+        split(state, step);
+        add_wait(state, step, measured->wait_ns, mt_busy_ns(step));
+    } else {
+        *open_copy_ns = mt_busy_ns(step);
+    }
+}
+
+static bool is_same_place(const json_t *row, const json_t *site, const json_t *library)
+{
+    const json_t *own = json_object_get(row, "site");
+    return json_equal(json_object_get(own, "label"), json_object_get(site, "label")) &&
+           json_equal(json_object_get(own, "file"), json_object_get(site, "file")) &&
+           json_equal(json_object_get(row, "library"), library);
+}
+
+/* Where ending the wait is a finding, the report must not also say that there is no saving. */
+static bool has_hidden_sync(const json_t *result, const json_t *row)
+{
+    const json_t *findings = json_object_get(result, "findings");
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const json_t *others = json_object_get(finding, "other_sites");
+        if (strcmp(mt_json_text_at(finding, "rule"), "hidden-sync") != 0)
+            continue;
+        found |= is_same_place(row, json_object_get(finding, "site"),
+                               json_object_get(finding, "library"));
+        for (size_t j = 0; j < json_array_size(others); j++) {
+            const json_t *other = json_array_get(others, j);
+            found |= is_same_place(row, other, json_object_get(other, "library"));
+        }
+    }
+    return found;
+}
+
+static json_t *json_waiting(const blocking *state, const mt_sites *sites, const json_t *result)
+{
+    json_t *rows = json_array();
+    for (size_t origin = 0; origin < state->waiters.count; origin++) {
+        const waiter *line = &state->waiters.items[origin];
+        if (line->wait_ns <= MT_MAX(line->copy_ns, MT_MIN_LISTED_WAIT_NS))
+            continue;
+        json_t *row = mt_json_origin(sites, origin);
+        json_object_update_new(
+            row, json_pack("{s:o, s:o, s:o, s:o}", "count", mt_json_count(line->count), "wait_ns",
+                           mt_json_whole(line->wait_ns), "copy_ns", mt_json_whole(line->copy_ns),
+                           "kernel", mt_json_text(line->kernel)));
+        if (!has_hidden_sync(result, row))
+            json_array_append(rows, row);
+        json_decref(row);
+    }
+    mt_json_sort(rows, "wait_ns", "copy_ns");
+    return rows;
+}
+
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
 {
-    (void)options;
     (void)error;
 #define PART_NAME(name) #name "_ns",
     static const char *const names[PART_COUNT] = {PARTS(PART_NAME)};
@@ -96,22 +159,13 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
         json_decref(parts);
     json_object_set_new(result, "blocking", state->count ? parts : json_null());
 
-    json_t *waiting = json_array();
-    for (size_t i = 0; i < state->waiters.count; i++) {
-        const waiter *site = &state->waiters.items[i];
-        if (site->wait_ns > MT_MAX(site->copy_ns, MIN_WAIT_NS))
-            json_array_append_new(waiting, json_pack("{s:o, s:o, s:o, s:o, s:o}", "site",
-                                                     mt_json_site(site->site), "count",
-                                                     mt_json_count(site->count), "wait_ns",
-                                                     mt_json_whole(site->wait_ns), "copy_ns",
-                                                     mt_json_whole(site->copy_ns), "kernel",
-                                                     mt_json_text(site->kernel)));
-    }
-    mt_json_sort(waiting, "wait_ns", "copy_ns");
-    json_object_set_new(result, "waiting", waiting);
+    json_object_set_new(result, "waiting", json_waiting(state, options->sites, result));
+    free(state->open_copy_ns.items);
     free(state->waiters.items);
     return true;
 }
 
 const mt_section mt_section_blocking = {
-    sizeof(blocking), {NULL, begin, take_step, NULL, NULL, ~MT_CLASS(COPY), NULL}, finish};
+    sizeof(blocking),
+    {NULL, begin, take_step, NULL, NULL, ~(MT_CLASS(COPY) | MT_CLASS(SYNC_STREAM)), NULL},
+    finish};

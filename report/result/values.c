@@ -58,6 +58,13 @@ json_t *mt_json_site(const mt_site *site)
     return object;
 }
 
+json_t *mt_json_origin(const mt_sites *sites, size_t origin)
+{
+    return json_pack("{s:o, s:o, s:o}", "site", mt_json_site(mt_sites_origin_site(sites, origin)),
+                     "library", mt_json_frame(mt_sites_origin_library(sites, origin)), "label",
+                     mt_json_text(mt_sites_origin_label(sites, origin)));
+}
+
 json_t *mt_json_stack(mt_frames frames)
 {
     json_t *stack = json_array();

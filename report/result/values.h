@@ -23,6 +23,8 @@ json_t *mt_json_frame(const mt_frame *frame);
 json_t *mt_json_stack(mt_frames frames);
 /* file, line, function, module, offset and label; null for NULL. */
 json_t *mt_json_site(const mt_site *site);
+/* An object with "site", "library" and "label", to which a row adds its own fields. */
+json_t *mt_json_origin(const mt_sites *sites, size_t origin);
 /* Adds "stack", and "source" with "source_first_line", to an object. */
 void mt_json_add_context(json_t *object, const mt_site *site);
 

@@ -38,19 +38,10 @@ static void expand(int fd, mt_bytes in)
 
 /* One command line for each input keeps runs short; the trace's pid picks it. */
 static const char *const command_lines[] = {
-    "report -f text",
-    "report -f json",
-    "report -f html",
-    "transfers -f text",
-    "transfers -f csv",
-    "transfers -f json",
-    "gaps -f text",
-    "gaps -f json",
-    "allocs -f text",
-    "allocs -f json",
-    "export -f perfetto",
-    "diff TRACE",
-    "dump",
+    "report -f text",     "report -f json",    "report -f html", "transfers -f text",
+    "transfers -f csv",   "transfers -f json", "gaps -f text",   "gaps -f json",
+    "waits -f text",      "waits -f csv",      "allocs -f text", "allocs -f json",
+    "export -f perfetto", "diff TRACE",        "dump",
 };
 
 static void run_command(const char *command_line, char *path)

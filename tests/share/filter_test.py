@@ -17,13 +17,14 @@ class Filter(Traced):
         self.trace = self.make("a.mtrace")
 
     def test_text_opens_with_it(self):
-        for words in [["report"], ["gaps"], ["allocs"], ["transfers"], ["diff", self.trace]]:
+        for words in [["report"], ["gaps"], ["waits"], ["allocs"], ["transfers"],
+                      ["diff", self.trace]]:
             text = self.memtrace(*words, *WINDOW, self.trace).stdout
             self.assertEqual(text.splitlines()[0], SENTENCE, words)
             self.assertNotIn("Only the calls", self.memtrace(*words, self.trace).stdout)
 
     def test_json_opens_with_it(self):
-        for words in [["report"], ["gaps"], ["allocs"], ["diff", self.trace]]:
+        for words in [["report"], ["gaps"], ["waits"], ["allocs"], ["diff", self.trace]]:
             result = self.result(*words, *WINDOW, self.trace)
             self.assertEqual(list(result)[:2], ["schema", "filter"])
             self.assertEqual(result["filter"], {
@@ -33,7 +34,8 @@ class Filter(Traced):
 
     def test_rows_and_exports_say_it_on_stderr(self):
         for command, form in [("transfers", "csv"), ("transfers", "json"), ("gaps", "csv"),
-                              ("allocs", "csv"), ("export", "perfetto"), ("export", "sqlite")]:
+                              ("waits", "csv"), ("allocs", "csv"), ("export", "perfetto"),
+                              ("export", "sqlite")]:
             errors = self.memtrace(command, "-f", form, "-o", form, *WINDOW, self.trace).stderr
             self.assertEqual(errors.splitlines()[0], "memtrace: " + SENTENCE)
         self.assertNotIn("Only", (self.folder / "csv").read_text())

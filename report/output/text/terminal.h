@@ -61,6 +61,7 @@ void mt_print_allocation_summary(const mt_terminal *terminal, const json_t *resu
 void mt_render_allocations(const mt_terminal *terminal, const json_t *result);
 void mt_render_report(const mt_terminal *terminal, const json_t *result);
 void mt_render_gaps(const mt_terminal *terminal, const json_t *result);
+void mt_render_waits(const mt_terminal *terminal, const json_t *result);
 void mt_render_diff(const mt_terminal *terminal, const json_t *diff);
 
 #endif
