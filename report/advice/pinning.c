@@ -2,9 +2,8 @@
 #include "report/advice/advice.h"
 
 static const char registered_caution[] =
-    "Registered memory must not be freed or resized; if the loop does that, move it out first. A "
-    "cudaMemcpyAsync of pinned memory returns at once: synchronise its stream before the host "
-    "touches the buffer again.";
+    "Registered memory must not be freed or resized in between. A cudaMemcpyAsync of pinned memory "
+    "returns at once: synchronise its stream before the host touches the buffer again.";
 static const char torch_caution[] =
     "With non_blocking=True the next fill would overwrite a copy in flight. If you use it, record "
     "a torch.cuda.Event after the copy, and synchronize() it before you write to the tensor again.";
@@ -19,12 +18,12 @@ const mt_advice mt_pinning_advice[] = {
 
     /* Buffers that the program keeps. */
     {"pin-kept-buffer", MT_CUDA,
-     "Keep the buffer for the whole loop, and pin it there: cudaHostRegister before the loop, "
-     "cudaHostUnregister after it.",
+     "Keep the buffer, and pin it: call cudaHostRegister before the first of these copies, and "
+     "cudaHostUnregister after the last.",
      registered_caution, false},
     {"pin-kept-buffer", MT_THRUST,
-     "Keep the host vector for the whole loop, and pin its data() there: cudaHostRegister before "
-     "the loop, cudaHostUnregister after it.",
+     "Keep the host vector, and pin its data(): call cudaHostRegister before the first of these "
+     "copies, and cudaHostUnregister after the last.",
      registered_caution, false},
     {"pin-kept-buffer", MT_TORCH,
      "Make the CPU tensor once, before the loop, with pin_memory=True, and write each step's data "
@@ -38,8 +37,8 @@ const mt_advice mt_pinning_advice[] = {
      "Keep the host array for the whole loop, and wrap the loop in `with cuda.pinned(array):`.",
      numba_caution, false},
     {"pin-each-buffer", MT_NATIVE,
-     "Keep the buffers for the whole loop, and pin each: cudaHostRegister before the loop, "
-     "cudaHostUnregister after it.",
+     "Keep the buffers, and pin each: call cudaHostRegister before its first copy, and "
+     "cudaHostUnregister after its last.",
      registered_caution, false},
     {"pin-each-buffer", MT_TORCH,
      "Before the loop, replace each of the CPU tensors with its .pin_memory(). Leave the copies "

@@ -100,7 +100,8 @@ void mt_buffers_plan(mt_buffers *buffers, const mt_check *check, mt_pin_price *p
     qsort(uses, count, sizeof(use *), compare_uses);
     for (size_t first = 0, next = 0; first < count; first = next) {
         uint64_t end = uses[first]->end;
-        for (next = first + 1; next < count && uses[next]->address <= end; next++)
+        bool are_apart = uses[first]->plan->touching_are_apart;
+        for (next = first + 1; next < count && uses[next]->address + are_apart <= end; next++)
             end = MT_MAX(end, uses[next]->end);
         uint64_t bytes = end - uses[first]->address;
         plan_buffer(uses + first, next - first, first + 1, bytes,

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct mt_buffer_plan mt_buffer_plan;
 struct mt_buffer_plan {
     mt_tally *tally;
+    bool touching_are_apart; /* as a model's weights in one file are */
     /* Of its copies from an address that it had used before: */
     uint64_t repeats;
     uint64_t resized;   /* those of another size than the last */

@@ -200,6 +200,11 @@ static bool can_merge(const mt_check *check, const site_state *site)
 static void conclude(mt_check *check)
 {
     process_state *state = check->state;
+    for (size_t i = 0; i < check->sites.count; i++) {
+        site_state *site = (site_state *)check->sites.items[i];
+        if (site)
+            site->plan.touching_are_apart = life_of(check, site) == WEIGHTS;
+    }
     mt_buffers_plan(&state->buffers, check, pin_price_ns);
     for (size_t i = 0; i < check->sites.count; i++) {
         site_state *site = (site_state *)check->sites.items[i];
