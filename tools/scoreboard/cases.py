@@ -8,6 +8,7 @@ from harness import SOURCE, Failure
 
 FIELD = SOURCE / "tests/field"
 SUITE_FOLDERS = {"field": "cases", "advice": "advice"}
+PYTHON_FRAMEWORKS = ("torch", "cupy", "numba", "jax")
 
 # The keys of the lines "expect KEY: VALUE". A pattern is the whole value; the others hold words.
 WORD_KEYS = {"rule", "gain", "forms", "silent", "never-firm", "once", "names", "settings", "runs"}
@@ -29,6 +30,18 @@ class Case:
     def is_python(self) -> bool:
         return self.source.suffix == ".py"
 
+    @property
+    def imports(self) -> list[str]:
+        return re.findall(r"^(?:from|import) ([\w.]+)", self.source.read_text(), re.MULTILINE)
+
+    @property
+    def framework(self) -> Optional[str]:
+        """Whose wording of a fix the case gets, as far as its imports or includes show."""
+        if not self.is_python:
+            return "thrust" if "#include <thrust/" in self.source.read_text() else "cuda"
+        return next((name for name in PYTHON_FRAMEWORKS
+                     if any(module.startswith(name) for module in self.imports)), None)
+
     def values(self, key: str) -> list[str]:
         return self.header.get(key, [])
 
@@ -40,8 +53,8 @@ class Case:
 
     @property
     def gain_form(self) -> Optional[str]:
-        """The form that applies the top finding's first fix."""
-        return next(iter(self.words("gain")), None)
+        """The form whose gain the scoreboard shows: the `gain`, or else that of the first `fix`."""
+        return next(iter(self.words("gain") + [form for _, form in self.tuples("fix")]), None)
 
     @property
     def forms(self) -> list[str]:

@@ -129,16 +129,21 @@ def gain_ns(recording: Json, form: str) -> float:
 
 
 def saving_of(offers: Sequence[Optional[Json]], measured_ns: Optional[float]) -> Optional[Saving]:
-    """The median of a finding or a fix over the traces that have it."""
-    found = [offer for offer in offers if offer]
+    """The median of a finding or a fix over the traces that put a figure on it."""
+    found = [offer for offer in offers if offer and offer["saving_ns"] is not None]
     if not found:
         return None
     return Saving(statistics.median(offer["saving_ns"] for offer in found),
                   all(offer["bound"] for offer in found), measured_ns)
 
 
-def further_problems(name: str, offers: Sequence[Optional[Json]], gain: float) -> Iterator[str]:
-    """Scores a fix other than the first, or a finding other than the top one."""
+def fix_of(finding: Optional[Json], fix_id: str) -> Optional[Json]:
+    return next((fix for fix in (finding or {}).get("fixes", []) if fix["id"] == fix_id), None)
+
+
+def further_problems(name: str, offers: Sequence[Optional[Json]],
+                     gain: Optional[float]) -> Iterator[str]:
+    """Whether every trace has this fix or finding, and how it compares with a gain, if given."""
     if not all(offers):
         yield f"{name} is missing"
     if (saving := saving_of(offers, gain)) and saving.problem:
@@ -162,14 +167,16 @@ def judge(case: Case, recording: Json, reports: Sequence[Json]) -> Verdict:
         problems += other_problems(case, report)
 
     causes = [find(report, recording, case.words("rule"), "cause") for report in reports]
+    fixes = [(fix_id, form, [fix_of(cause, fix_id) for cause in causes])
+             for fix_id, form in case.tuples("fix")]
     measured_ns = gains.get(case.gain_form or "")
-    saving = saving_of(causes, measured_ns)
+    saving = saving_of(fixes[0][2] if fixes and not case.words("gain") else causes, measured_ns)
     if saving and saving.problem:
         problems.append(saving.problem)
-    for fix_id, form in case.tuples("fix"):
-        fixes = [next((fix for fix in (cause or {}).get("fixes", []) if fix["id"] == fix_id), None)
-                 for cause in causes]
-        problems += further_problems(f"the fix {fix_id}", fixes, gains[form])
+    # Without the finding, its fixes are no further news.
+    for fix_id, form, offers in fixes if any(causes) else []:
+        is_shown = saving_of(offers, gains[form]) == saving
+        problems += further_problems(f"the fix {fix_id}", offers, None if is_shown else gains[form])
     for rule, mark, form in case.tuples("also"):
         findings = [find(report, recording, [rule], mark) for report in reports]
         problems += further_problems(f"{rule} at the {mark}", findings, gains[form])

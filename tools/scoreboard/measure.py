@@ -18,6 +18,12 @@ from .recording import Json, save
 
 TURNS = 3
 TIMEOUT_S = 60
+# The frameworks whose cases are forked, and slow imports of theirs that a case's import lines do
+# not show. PyTorch imports its compiler at the first step of an optimiser.
+LATE_IMPORTS: dict[str, list[str]] = {"torch": ["torch._dynamo"], "cupy": [],
+                                      "numba": ["numba.cuda"]}
+
+ServerKey = tuple[str, tuple[tuple[str, str], ...], bool]  # framework, settings, traced
 
 
 def parse_runs(output: str, forms: Sequence[str]) -> list[Json]:
@@ -63,15 +69,14 @@ class ForkServer:
         self.process.communicate()
 
 
-def imported_modules(case: Case) -> list[str]:
-    return re.findall(r"^(?:from|import) ([\w.]+)", case.source.read_text(), re.MULTILINE)
-
-
 def can_fork(case: Case) -> bool:
-    """Only PyTorch is slow enough to need it. Settings may be read by an import, which a child
-    does not repeat."""
-    return (case.is_python and "torch" in imported_modules(case)
-            and not case.values("settings") and not case.values("form-settings"))
+    return case.framework in LATE_IMPORTS
+
+
+def server_key(case: Case, form: str, traced: bool) -> ServerKey:
+    """The frame goes by which framework is loaded, so each has its own servers. So has each set of
+    settings, which an import may read."""
+    return case.framework or "", tuple(sorted(case.settings(form).items())), traced
 
 
 class Runner:
@@ -80,23 +85,30 @@ class Runner:
     def __init__(self, build: Build, folder: Path, forked: Sequence[Case]) -> None:
         self.build, self.folder = build, folder
         self.forked = {case.name for case in forked}
-        modules = list(dict.fromkeys(name for case in forked for name in imported_modules(case)))
-        self.servers: dict[bool, ForkServer] = {}
-        if forked:
-            # PyTorch imports its compiler at the first step of an optimiser.
-            modules.append("torch._dynamo")
-            self.servers[False] = ForkServer(modules, {})
-            self.servers[True] = ForkServer(modules, build.tracing(folder / "%p.mtrace"))
+        self.settings = {"FIELD_EXAMPLES": str(build.example(""))}
+        imports: dict[ServerKey, list[str]] = {}
+        for case in forked:
+            for form, traced in [("slow", True), *((form, False) for form in case.forms)]:
+                imports.setdefault(server_key(case, form, traced), []).extend(case.imports)
+        self.servers: dict[ServerKey, ForkServer] = {}
+        for key, modules in imports.items():
+            framework, settings, traced = key
+            self.servers[key] = ForkServer(
+                list(dict.fromkeys(modules + LATE_IMPORTS[framework])),
+                {**self.settings, **dict(settings),
+                 **(build.tracing(folder / "%p.mtrace") if traced else {})})
 
     def run(self, case: Case, forms: Sequence[str], trace: Optional[Path] = None) -> list[Json]:
         if case.name in self.forked:
-            pid, output = self.servers[trace is not None].run([str(case.source), *forms])
+            server = self.servers[server_key(case, forms[0], trace is not None)]
+            pid, output = server.run([str(case.source), *forms])
             if trace and (self.folder / f"{pid}.mtrace").exists():
                 (self.folder / f"{pid}.mtrace").replace(trace)
         else:
             program = ([sys.executable, "-B", str(FIELD / "frame.py"), str(case.source)]
                        if case.is_python else [str(self.build.example(case.name))])
-            settings = {**case.settings(forms[0]), **(self.build.tracing(trace) if trace else {})}
+            settings = {**self.settings, **case.settings(forms[0]),
+                        **(self.build.tracing(trace) if trace else {})}
             output = run([*program, *forms], settings, timeout_s=TIMEOUT_S)
         if trace and not trace.exists():
             raise Failure(f"the run left no trace:\n{output[-2000:]}")
