@@ -27,6 +27,20 @@ if(MEMTRACE_HAVE_KERNELS)
   add_custom_target(field-cases)
   mt_field_suite(field cases)
   mt_field_suite(advice advice)
+
+  # Without line numbers, as a package's allocator is, so that the finding is at the Python line.
+  add_library(mt_managed_allocator MODULE managed_allocator.c)
+  mt_cuda_sources(mt_managed_allocator)
+  target_compile_options(mt_managed_allocator PRIVATE -g0)
+  target_link_options(mt_managed_allocator PRIVATE -fno-sanitize=all)
+  target_link_libraries(mt_managed_allocator PRIVATE CUDA::cudart)
+  set_target_properties(mt_managed_allocator PROPERTIES PREFIX "" OUTPUT_NAME advice-allocator
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/memtrace/examples
+    BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR} INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  install(TARGETS mt_managed_allocator DESTINATION libexec/memtrace/examples
+    COMPONENT examples EXCLUDE_FROM_ALL)
+  add_dependencies(examples mt_managed_allocator)
+  add_dependencies(field-cases mt_managed_allocator)
 endif()
 
 add_test(NAME field.score COMMAND python3 -B ${PROJECT_SOURCE_DIR}/tools/field score

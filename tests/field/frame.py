@@ -5,6 +5,7 @@ of numbers as the checksum: integers must be equal in all forms, and floats clos
 first run briefly to warm up. Every other run prints "run FORM START_NS END_NS CHECKSUM...".
 """
 import contextlib
+import ctypes
 import gc
 import runpy
 import sys
@@ -19,6 +20,13 @@ def wait_for_gpu():
         sys.modules["cupy"].cuda.Device().synchronize()
     elif "numba.cuda" in sys.modules:
         sys.modules["numba.cuda"].synchronize()
+
+
+def empty_pinned_cache():
+    if "torch" in sys.modules:
+        sys.modules["torch"]._C._host_emptyCache()
+    elif "cupy" in sys.modules:
+        sys.modules["cupy"].get_default_pinned_memory_pool().free_all_blocks()
 
 
 class Run:
@@ -39,12 +47,12 @@ class Run:
 
     @contextlib.contextmanager
     def timed(self, keep_pinned_cache=False):
-        """Times its block. PyTorch caches pinned blocks, so an earlier run would pay for this
-        run's pinning unless that cache is emptied first."""
+        """Times its block. PyTorch and CuPy cache pinned blocks, so an earlier run would pay
+        for this run's pinning unless that cache is emptied first."""
         gc.collect()
         wait_for_gpu()
-        if "torch" in sys.modules and not keep_pinned_cache:
-            sys.modules["torch"]._C._host_emptyCache()
+        if not keep_pinned_cache:
+            empty_pinned_cache()
         start_ns = time.monotonic_ns()
         yield
         wait_for_gpu()
@@ -56,6 +64,17 @@ class Run:
         until = time.monotonic() + seconds
         while time.monotonic() < until:
             pass
+
+    @staticmethod
+    def torch_work(seconds):
+        """Keeps PyTorch's stream busy for about that long, on a GPU that runs near 2 GHz."""
+        sys.modules["torch"].cuda._sleep(int(seconds * 2e9))
+
+    @staticmethod
+    def host_view(address, count):
+        """The CPU's view of managed memory, as a NumPy array of 32-bit integers."""
+        return sys.modules["numpy"].ctypeslib.as_array(
+            (ctypes.c_int32 * count).from_address(address))
 
     @staticmethod
     def bits(tensor):

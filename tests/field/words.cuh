@@ -149,4 +149,37 @@ struct Stream {
     }
 };
 
+struct Event {
+    cudaEvent_t handle;
+
+    Event()
+    {
+        CHECK(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming));
+    }
+    Event(const Event &) = delete;
+    ~Event()
+    {
+        CHECK(cudaEventDestroy(handle));
+    }
+    operator cudaEvent_t() const
+    {
+        return handle;
+    }
+};
+
+// Sets the release threshold of the default pool, and empties the pool for the next form.
+inline void reset_pool(uint64_t threshold_bytes)
+{
+    cudaMemPool_t pool;
+    CHECK(cudaDeviceGetDefaultMemPool(&pool, 0));
+    CHECK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold_bytes));
+    CHECK(cudaMemPoolTrimTo(pool, 0));
+}
+
+// A copy reaches the last word last. So a host that uses it too early gets another checksum.
+inline Word &last_word(Word *words, size_t bytes)
+{
+    return words[bytes / sizeof(Word) - 1];
+}
+
 #endif

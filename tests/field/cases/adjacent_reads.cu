@@ -3,6 +3,7 @@
 //
 // expect rule: hidden-sync small-copies
 // expect gain: merged
+// expect fix: copy-whole-range merged
 // expect says: merge|adjacent|one copy
 #include "tests/field/words.cuh"
 

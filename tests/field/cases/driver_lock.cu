@@ -3,6 +3,7 @@
 //
 // expect rule: pin-churn alloc-churn
 // expect gain: one_pinned
+// expect fix: keep-pinned one_pinned
 // expect names: victim
 #include "tests/field/words.cuh"
 

@@ -3,6 +3,7 @@
 #
 # expect rule: alloc-churn
 # expect gain: keep_cache
+# expect fix: keep-cache keep_cache
 # expect once: alloc-churn
 import torch
 

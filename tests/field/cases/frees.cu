@@ -3,6 +3,7 @@
 //
 // expect rule: alloc-churn
 // expect gain: stream_ordered
+// expect fix: stream-ordered stream_ordered
 #include "tests/field/words.cuh"
 
 #include <thread>

@@ -3,6 +3,7 @@
 //
 // expect rule: pageable
 // expect gain: pinned
+// expect fix: pin-for-graph pinned
 #include "tests/field/words.cuh"
 
 constexpr size_t BYTES = 256 * KIB;

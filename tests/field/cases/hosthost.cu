@@ -3,6 +3,7 @@
 //
 // expect rule: hidden-sync
 // expect gain: memcpy
+// expect fix: copy-on-cpu memcpy
 // expect says: \bmemcpy
 #include "tests/field/words.cuh"
 

@@ -4,6 +4,7 @@
 #
 # expect rule: host-staging
 # expect gain: resident
+# expect fix: upload-once resident
 # expect also: hidden-sync read read_later
 # expect settings: XLA_PYTHON_CLIENT_PREALLOCATE=false
 import jax

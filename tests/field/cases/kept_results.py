@@ -3,6 +3,7 @@
 #
 # expect rule: cold-pages
 # expect gain: pinned
+# expect fix: copy-out pinned
 # expect says: \.copy\(\)|\.clone\(\)
 import numpy as np
 import torch

@@ -3,6 +3,7 @@
 #
 # expect rule: hidden-sync
 # expect gain: non_blocking
+# expect fix: make-on-host non_blocking
 import torch
 
 SIZE = 8192

@@ -4,6 +4,7 @@
 #
 # expect rule: pageable
 # expect gain: one_pinned
+# expect fix: one-pinned-buffer one_pinned
 # expect forms: pin_memory
 import torch
 from torch.utils.data import DataLoader

@@ -4,6 +4,7 @@
 #
 # expect rule: pageable
 # expect gain: pin_memory
+# expect fix: pin-in-loader pin_memory
 # expect says: DataLoader
 import torch
 from torch.utils.data import DataLoader

@@ -3,6 +3,7 @@
 //
 // expect rule: hidden-sync
 // expect gain: read_later
+// expect fix: read-later read_later
 #include "tests/field/words.cuh"
 
 constexpr int STEPS = 60;

@@ -3,6 +3,7 @@
 #
 # expect rule: hidden-sync
 # expect gain: read_later
+# expect fix: read-later read_later
 import torch
 from transformers.models.gpt2.configuration_gpt2 import GPT2Config
 from transformers.models.gpt2.modeling_gpt2 import GPT2LMHeadModel

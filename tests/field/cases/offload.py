@@ -3,6 +3,7 @@
 #
 # expect rule: pageable
 # expect gain: pinned
+# expect fix: pin-weights pinned
 # expect says: pin_memory\(\)
 # expect never-says: DataLoader
 import tempfile

@@ -3,6 +3,7 @@
 //
 // expect rule: cold-pages
 // expect gain: huge_pages
+// expect fix: ask-for-huge-pages huge_pages
 // expect says: huge
 #include "tests/field/words.cuh"
 

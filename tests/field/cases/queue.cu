@@ -4,6 +4,8 @@
 //
 // expect rule: copy-queue
 // expect gain: by_kernel
+// expect fix: copy-by-kernel by_kernel
+// expect fix: send-in-pieces pieces
 // expect forms: pieces
 // expect names: victim
 // expect silent: no-overlap

@@ -3,6 +3,7 @@
 //
 // expect rule: pageable
 // expect gain: one_pinned
+// expect fix: one-pinned-buffer one_pinned
 // expect says: cudaMallocHost
 // expect never-advises: once with cudaHostRegister
 #include "tests/field/words.cuh"

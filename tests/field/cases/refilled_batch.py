@@ -3,6 +3,7 @@
 #
 # expect rule: pageable
 # expect gain: pinned
+# expect fix: pin-kept-buffer pinned
 # expect says: pin_memory=True
 import torch
 

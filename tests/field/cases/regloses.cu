@@ -3,6 +3,7 @@
 //
 // expect rule: pin-churn
 // expect gain: registered
+// expect fix: keep-registered registered
 // expect never-advises: pin one buffer
 #include "tests/field/words.cuh"
 

@@ -3,6 +3,7 @@
 #
 # expect rule: host-staging
 # expect gain: whole
+# expect fix: skip-staging whole
 # expect forms: copy_2d
 import ctypes
 
