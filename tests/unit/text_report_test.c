@@ -39,11 +39,22 @@ static void test_rare_classes_of_transfer_are_left_out(void **state)
     check_cut(TEST_DATA "/copy-variants.mtrace", false, "... and 6 more", "d2h array to pinned");
 }
 
+static void test_a_long_label_keeps_the_librarys_line(void **state)
+{
+    (void)state;
+    char text[64] = "";
+    mt_terminal terminal = {.out = fmemopen(text, sizeof text, "w")};
+    mt_print_site(&terminal, "infer.py:20 main -> roi_heads.py:436 paste_mask", 40, false);
+    fclose(terminal.out);
+    assert_string_equal(text, "infer.py:20 -> roi_heads.py:436");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(test_a_frameworks_frames_are_folded),
         IN_SCRATCH(test_rare_classes_of_transfer_are_left_out),
+        IN_SCRATCH(test_a_long_label_keeps_the_librarys_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,16 +58,25 @@ void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns
     free(safe);
 }
 
+/* The length of a label without its function. */
+static int length_to_line(const char *label)
+{
+    for (const char *colon = strchr(label, ':'); colon; colon = strchr(colon + 1, ':')) {
+        size_t digits = strspn(colon + 1, "0123456789");
+        if (digits && colon[1 + digits] == ' ')
+            return (int)(colon + 1 + digits - label);
+    }
+    return (int)strlen(label);
+}
+
 void mt_print_site(const mt_terminal *terminal, const char *label, size_t columns, bool pad)
 {
-    const char *end = label + strlen(label);
-    for (const char *colon = strchr(label, ':'); colon && *end == '\0';
-         colon = strchr(colon + 1, ':')) {
-        size_t digits = strspn(colon + 1, "0123456789");
-        end = digits && colon[1 + digits] == ' ' ? colon + 1 + digits : end;
-    }
-    char *text = mt_text_columns(label) > columns ? mt_format("%.*s", (int)(end - label), label)
-                                                  : mt_format("%s", label);
+    bool fits = mt_text_columns(label) <= columns;
+    int length = fits ? (int)strlen(label) : length_to_line(label);
+    const char *library = strstr(label + length, " -> ");
+    char *text = mt_format("%.*s", length, label);
+    if (library)
+        mt_append(&text, "%.*s", length_to_line(library), library);
     mt_print_cell(terminal, text, columns, pad);
     free(text);
 }
