@@ -17,6 +17,7 @@
     X(staged_peer)                                                                                 \
     X(pageable)                                                                                    \
     X(pageable_graph)                                                                              \
+    X(pageable_batch)                                                                              \
     X(slow_link)                                                                                   \
     X(blocking_chain)                                                                              \
     X(hidden_sync)                                                                                 \

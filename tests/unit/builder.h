@@ -79,6 +79,13 @@ static inline builder begin_program(const char *path)
     return b;
 }
 
+/* The same in place of an earlier trace, which the writer would refuse to replace. */
+static inline builder begin_anew(const char *path)
+{
+    remove(path);
+    return begin_program(path);
+}
+
 static inline uint64_t gpu_idle_ns(const builder *b)
 {
     uint64_t idle_ns = b->now_ns;
