@@ -37,6 +37,8 @@
 #define MT_SLOW_RANK_FACTOR 1.25
 /* A line that waited less than this in all misleads nobody. */
 #define MT_MIN_LISTED_WAIT_NS 200000.0
+/* Without samples, the verdict is qualified if a framework's work for its copies may be this. */
+#define MT_UNSEEN_HOST_SHARE 0.05
 
 /* ---- Reading the trace ---- */
 
@@ -70,6 +72,33 @@
  * program's own work. */
 #define MT_WRITE_FAULT_FACTOR 1.5
 #define MT_MAX_WRITE_FAULT_FACTOR 2.0
+
+/* ---- The steady state ---- */
+
+/* Two steps this much alike open a run, and it goes on with steps this near its usual length. */
+#define MT_OPENING_STEP_FACTOR 1.25
+#define MT_EVEN_STEP_FACTOR 2.0
+/* Steps with the same number of calls, if it is at least this, may differ this much in length. */
+#define MT_MIN_TELLING_CALLS 16
+#define MT_LIKE_STEP_FACTOR 20.0
+/* A step that spends more of its time on loading code is warming up. */
+#define MT_MAX_STEADY_LOAD_SHARE 0.05
+/* A run bridges a pause if it has this many times as much even time on each side. After this many
+ * uneven steps in a row, the program has changed its pace. */
+#define MT_UNEVEN_PENALTY 3.0
+#define MT_MAX_UNEVEN_STEPS 8
+/* If its steps at another pace add this share of its length, a run is not how the loop runs. */
+#define MT_MAX_OTHER_PACE_SHARE 0.25
+/* Markers whose steps differ by less than this mark the same loop. */
+#define MT_SAME_STEP_FACTOR 1.15
+/* The stretch needs this share of the time with CUDA; if under half, also this of the kernels'. */
+#define MT_MIN_STEADY_SHARE 0.05
+#define MT_MIN_STEADY_KERNEL_SHARE 0.2
+/* With this share of its calls in the stretch, a finding's saving is that of the steps. */
+#define MT_NEARLY_ALL_STEADY_SHARE 0.9
+/* A line's one-time cost is listed from this share on, if a person could notice it. */
+#define MT_MIN_ONE_TIME_SHARE 0.02
+#define MT_MIN_ONE_TIME_NS 1e7
 
 /* ---- When a rule applies ---- */
 

@@ -27,12 +27,26 @@ typedef struct mt_paging_study mt_paging_study;
 typedef struct mt_waits mt_waits;
 typedef struct mt_graphs mt_graphs;
 
+/* The stretch in which a program repeats one step; see report/analysis/period.h. */
+typedef struct {
+    uint64_t steps;       /* 0 if there is no such stretch */
+    uint64_t other_steps; /* made before or after it */
+    uint64_t start_ns;    /* on the trace's clock */
+    uint64_t end_ns;
+    uint64_t after_ordinal; /* its calls are those after this one, up to the last */
+    uint64_t last_ordinal;
+    double gpu_busy;       /* the share of it in which a kernel ran; NAN if not known */
+    const mt_place *place; /* of the call that ends each step; NULL if that has no stack */
+    bool has_removed;      /* the size limit took calls out of the trace */
+} mt_steady;
+
 /* What the first pass over a process has found that later ones need from the start. */
 typedef struct {
     uint32_t sorts;       /* a bit for each sort of step that it has */
     bool has_skipped;     /* light mode or the size limit left some of its detail out */
     uint64_t launches;    /* of kernels and graphs, selected or not */
     uint64_t work_end_ns; /* the latest end of a selected call or its GPU work */
+    mt_steady steady;     /* zeroed unless a visitor looks for it */
 } mt_outline;
 
 typedef struct {

@@ -60,6 +60,10 @@ typedef struct {
     double scale;
     mt_change changes[MT_MAX_CHANGES];
     size_t change_count;
+
+    /* The model counts its calls, and those in the steady stretch, if the process has one. */
+    uint64_t calls;
+    uint64_t steady_calls;
 } mt_subject;
 
 typedef MT_ARRAY(mt_subject *) mt_subject_list;

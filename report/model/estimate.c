@@ -3,6 +3,7 @@
 #include "report/analysis/paging.h"
 #include "report/load/join.h"
 #include "report/model/replay.h"
+#include "report/model/steady.h"
 #include "report/model/variants.h"
 
 #include <math.h>
@@ -13,6 +14,7 @@ typedef struct {
     mt_process *process;
     mt_variants variants;
     mt_replay *replay;
+    mt_steady_pass steady;
     bool in_window;
     bool is_skipping; /* outside a window, but the calls are recorded or counted */
     double since_ns;  /* when that began */
@@ -36,6 +38,7 @@ static void take_call(pass *state, const mt_step *call)
         mt_replay_call(state->replay, call, variants->timings.items, variants->choices);
     else
         mt_replay_pass_over(state->replay, call);
+    mt_steady_pass_call(&state->steady, call, variants, state->replay, state->in_window);
     if (process->outline.has_skipped && call->selected &&
         !(call->event.call.flags & MT_FLAG_CARRIED))
         mt_accounts_weigh(variants->accounts, call->place, mt_weight_of(1, call->event.call.bytes),
@@ -158,7 +161,8 @@ static bool run_pass(mt_process *process, const mt_subject_source *source,
     mt_join *join = mt_join_open(process, MT_EVENTS(OP) | MT_EVENTS(PAGING), error);
     if (!join)
         return false;
-    pass state = {.process = process, .in_window = true};
+    pass state = {
+        .process = process, .steady = {&process->outline.steady, costs != NULL}, .in_window = true};
     mt_variants *variants = &state.variants;
     mt_variants_begin(variants, process, source);
     size_t first = 1 + variants->kind_count;
@@ -178,6 +182,7 @@ static bool run_pass(mt_process *process, const mt_subject_source *source,
     mt_accounts_settle(variants->accounts, replayed_cost_ns, state.skipped_ns, state.gains_ns);
     for (size_t i = 0; i < *count; i++) {
         conclude(estimates[i], state.gains_ns[first + i]);
+        estimates[i]->steady_gain_ns = mt_steady_pass_gain_ns(&state.steady, first + i);
         assign_variant(estimates[i], 0);
     }
     if (costs) {
@@ -185,6 +190,7 @@ static bool run_pass(mt_process *process, const mt_subject_source *source,
         split_cost(&state, costs->cost_ns);
         mt_accounts_list_places(variants->accounts, costs);
     }
+    mt_steady_pass_end(&state.steady, costs);
     mt_replay_free(state.replay);
     mt_accounts_free(variants->accounts);
     mt_variants_end(variants);

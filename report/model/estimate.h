@@ -12,6 +12,7 @@ typedef struct {
     MT_ARRAY(mt_change *) changes;
     double saving_ns; /* net of what the changes cost once; NAN if the reference cannot tell */
     double once_ns;
+    double steady_gain_ns; /* within the steady stretch; NAN unless all of that was replayed */
     /* No GPU times show what the changed calls were hidden behind, so it is only a bound. */
     bool is_rough;
 } mt_estimate;
@@ -22,8 +23,16 @@ typedef struct {
     double removed_share; /* its calls that the size limit removed, over those that the trace has */
 } mt_place_cost;
 
+/* What a place costs outside the steady stretch, beyond what the steps there cost anyway. */
+typedef struct {
+    const mt_place *place;
+    double memory_ns; /* a part of its cost */
+    double loading_ns;
+} mt_one_time_cost;
+
 typedef struct {
     double cost_ns[MT_COST_COUNT];
+    MT_ARRAY(mt_one_time_cost) one_time; /* the caller frees them */
     MT_ARRAY(mt_place_cost) places; /* by place; they sum to the above. The caller frees them. */
     double tracer_ns;               /* what tracing added to the run */
 } mt_costs;

@@ -167,6 +167,13 @@ void mt_replay_restart(mt_replay *replay)
     mt_order_restart(replay->order);
 }
 
+void mt_replay_reach_call(const mt_replay *replay, const mt_step *call, mt_moment *moment)
+{
+    *moment = replay->threads.items[call->thread].end;
+    if (call->measured->timing.has_op)
+        mt_moment_merge(moment, &replay->op_end, replay->variant_count);
+}
+
 void mt_replay_reach(const mt_replay *replay, uint64_t trace_ns, mt_moment *moment)
 {
     *moment = replay->last_end;

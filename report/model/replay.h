@@ -25,6 +25,9 @@ void mt_replay_pass_over(mt_replay *replay, const mt_step *call);
 /* Puts every variant back in step with the trace. */
 void mt_replay_restart(mt_replay *replay);
 
+/* When each variant ends the call that was just replayed, and its operation. */
+void mt_replay_reach_call(const mt_replay *replay, const mt_step *call, mt_moment *moment);
+
 /* When each variant reaches what the trace did at `trace_ns`, with all GPU work so far done. */
 void mt_replay_reach(const mt_replay *replay, uint64_t trace_ns, mt_moment *moment);
 

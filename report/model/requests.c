@@ -45,4 +45,5 @@ void mt_requests_release(mt_requests *requests)
     free(requests->draft.changes.items);
     free(requests->pending.items);
     free(requests->costs.places.items);
+    free(requests->costs.one_time.items);
 }

@@ -1,7 +1,9 @@
 /* Runs the rules over each process, and then has their findings priced and selected. */
 #include "report/analysis/paging.h"
+#include "report/analysis/period.h"
 #include "report/result/ledger.h"
 #include "report/result/result.h"
+#include "report/result/steady.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +20,9 @@ typedef struct {
 
 typedef struct {
     mt_ledger *ledger;
+    mt_steady_summary steady;
     mt_process *process;
+    mt_period *period;
     MT_ARRAY(mt_check) checks;
     MT_ARRAY(observer) audiences[AUDIENCE_COUNT];
     /* The time in which the process used CUDA. Creating contexts, the tracer's work and stretches
@@ -51,6 +55,7 @@ static void begin(void *context, mt_process *process)
     if (!state->ledger)
         state->ledger = mt_ledger_new();
     state->process = process;
+    state->period = mt_period_new(process);
     state->checks.count = 0;
     state->first_ns = state->last_ns = state->aside_ns = state->stopped_ns = 0;
     for (size_t i = 0; i < mt_rule_count; i++) {
@@ -91,6 +96,7 @@ static void take_step(void *context, const mt_step *step)
 {
     findings *state = context;
     const mt_event *event = &step->event;
+    mt_period_step(state->period, step);
     if (event->type == MT_EVENT_COVERAGE) {
         state->pending_ns += state->stopped_ns ? event->start_ns - state->stopped_ns : 0;
         state->stopped_ns = mt_stops_recording(&event->coverage) ? event->start_ns : 0;
@@ -131,8 +137,11 @@ static void end(void *context, mt_process *process)
     double active_ns = (double)(state->last_ns - state->first_ns) - (double)state->aside_ns;
     mt_selection selection = {
         .checks = checks, .check_count = count, .active_ns = MT_MAX(active_ns, 0)};
+    process->outline.steady = mt_period_find(state->period, selection.active_ns);
+    mt_period_free(state->period);
     state->failed |= !mt_select(&selection, process, &state->error);
     mt_ledger_add(state->ledger, process, &selection);
+    mt_steady_summary_add(&state->steady, process, &selection);
     mt_selection_release(&selection);
     for (size_t i = 0; i < count; i++)
         mt_check_end(&checks[i]);
@@ -144,6 +153,7 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     findings *state = context;
     if (state->ledger)
         mt_ledger_close(state->ledger, result);
+    mt_steady_summary_close(&state->steady, result);
     free(state->checks.items);
     for (int audience = 0; audience < AUDIENCE_COUNT; audience++)
         free(state->audiences[audience].items);

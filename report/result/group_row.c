@@ -1,5 +1,6 @@
 #include "report/result/group_row.h"
 
+#include "report/result/steady.h"
 #include "report/result/values.h"
 
 #include <math.h>
@@ -117,15 +118,16 @@ json_t *mt_json_group(const mt_group *group)
     mt_json_add_place(row, process, tally->place);
     json_object_update_new(
         row,
-        json_pack("{s:o, s:o, s:O, s:O, s:o, s:O, s:O, s:O, s:o, s:b, s:o, s:o}", "count",
+        json_pack("{s:o, s:o, s:O, s:O, s:o, s:O, s:O, s:O, s:o, s:o, s:o}", "count",
                   mt_json_count(count_of(group)), "cost_ns", mt_json_whole(group->cost->saving_ns),
                   "saving_ns", json_object_get(first, "saving_ns"), "bound",
                   json_object_get(first, "bound"), "evidence",
                   mt_json_take_text(evidence_of(group)), "fix", json_object_get(first, "text"),
                   "caution", json_object_get(first, "caution"), "needs_source",
-                  json_object_get(first, "needs_source"), "fixes", fixes, "one_time",
-                  leader->is_one_time, "range", mt_json_text(*range ? range : NULL), "victim",
+                  json_object_get(first, "needs_source"), "fixes", fixes, "range",
+                  mt_json_text(*range ? range : NULL), "victim",
                   mt_json_site(leader->victim ? leader->victim->site : NULL)));
+    mt_json_add_steady(row, group);
     mt_json_add_context(row, tally->place->site);
     if (tally->stack.value)
         json_object_set_new(row, "stack",

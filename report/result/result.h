@@ -21,10 +21,11 @@ extern const mt_section mt_section_coverage; /* complete, timing, and what was n
 extern const mt_section mt_section_reference;
 extern const mt_section mt_section_processes; /* processes, program, totals.wall_ns */
 extern const mt_section mt_section_traffic;   /* transfers, totals.copies, totals.bytes */
+extern const mt_section mt_section_lacks;     /* host_work_unseen; after findings, before gaps */
 extern const mt_section mt_section_gaps;
 extern const mt_section mt_section_waits;    /* not part of the report */
 extern const mt_section mt_section_blocking; /* blocking, waiting; after findings */
-extern const mt_section mt_section_findings; /* findings, checked, sites, costs; after processes */
+extern const mt_section mt_section_findings; /* findings, checked, sites, steady; after processes */
 extern const mt_section mt_section_managed;  /* after findings, whose managed rules need it */
 extern const mt_section mt_section_allocations;
 extern const mt_section mt_section_out_of_memory; /* allocations.failures; after allocations */

@@ -38,7 +38,7 @@ void mt_print_prose(const mt_terminal *terminal, size_t indent, const char *form
 /* Untrusted text in at most `columns`; padded to them if `pad`. */
 void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns, bool pad);
 
-/* The same for a site's label, which gives up its function before its file and line. */
+/* The same for a site's label, which gives up its functions before its files and lines. */
 void mt_print_site(const mt_terminal *terminal, const char *label, size_t columns, bool pad);
 
 /* A blank line, then a line in bold. */
@@ -54,6 +54,8 @@ void mt_print_alerts(const mt_terminal *terminal, const json_t *result);
 void mt_print_notes(const mt_terminal *terminal, const json_t *result);
 
 /* Parts of the report. */
+void mt_print_steady(const mt_terminal *terminal, const json_t *result);
+void mt_print_one_time_costs(const mt_terminal *terminal, const json_t *result);
 void mt_print_top_host_line(const mt_terminal *terminal, const json_t *result);
 void mt_print_managed(const mt_terminal *terminal, const json_t *result);
 void mt_print_allocation_summary(const mt_terminal *terminal, const json_t *result);

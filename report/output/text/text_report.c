@@ -103,14 +103,17 @@ static void print_finding(const mt_terminal *terminal, const json_t *finding, si
 {
     FILE *out = terminal->out;
     bool has_saving = !isnan(mt_json_number_at(finding, "saving_ns"));
-    fputc('\n', out);
+    bool has_figure = has_saving || mt_json_number_at(finding, "cost_ns") > 0;
     mt_set_style(terminal, MT_STYLE_BOLD);
     int used = fprintf(out, "%zu. %s  ", number, mt_json_text_at(finding, "rule"));
     mt_set_style(terminal, MT_STYLE_GOOD);
-    if (has_saving || mt_json_number_at(finding, "cost_ns") > 0)
-        used += fprintf(out, "%s%s   ", has_saving ? verb_of(finding) : "costs ",
+    if (has_figure)
+        used += fprintf(out, "%s%s", has_saving ? verb_of(finding) : "costs ",
                         duration_at(finding, has_saving ? "saving_ns" : "cost_ns").text);
+    if (mt_json_number_at(finding, "saving_per_step_ns") > 0)
+        used += fprintf(out, " (%s a step)", duration_at(finding, "saving_per_step_ns").text);
     mt_set_style(terminal, MT_STYLE_PLAIN);
+    used += fprintf(out, "%s", has_figure ? "   " : "");
     mt_print_site(terminal, label_of(finding), (size_t)(MT_COLUMNS - used), false);
     fputc('\n', out);
 
@@ -128,6 +131,40 @@ static void print_finding(const mt_terminal *terminal, const json_t *finding, si
         print_fix(terminal, json_array_get(fixes, i), i == 0);
     if (terminal->stacks)
         print_stack(terminal, finding);
+}
+
+static bool is_one_time(const json_t *finding)
+{
+    return json_is_true(json_object_get(finding, "one_time"));
+}
+
+/* One-time findings stand apart, but keep the numbers that their savings give them. */
+static void print_findings(const mt_terminal *terminal, const mt_terminal *minor,
+                           const json_t *result)
+{
+    const json_t *findings = json_object_get(result, "findings");
+    size_t shown = mt_rows_shown(terminal, findings);
+    size_t one_time_count = 0;
+    for (size_t i = 0; i < shown; i++) {
+        one_time_count += is_one_time(json_array_get(findings, i));
+        if (!is_one_time(json_array_get(findings, i))) {
+            fputc('\n', terminal->out);
+            print_finding(terminal, json_array_get(findings, i), i + 1);
+        }
+    }
+    if (one_time_count == 0)
+        mt_print_rows_left(terminal, findings);
+    if (one_time_count || json_array_size(json_object_get(result, "one_time_costs")))
+        mt_print_heading(terminal, "One-time costs");
+    mt_print_one_time_costs(minor, result);
+    for (size_t i = 0; i < shown; i++) {
+        if (is_one_time(json_array_get(findings, i))) {
+            fputc('\n', terminal->out);
+            print_finding(terminal, json_array_get(findings, i), i + 1);
+        }
+    }
+    if (one_time_count)
+        mt_print_rows_left(terminal, findings);
 }
 
 static void print_waiting(const mt_terminal *terminal, const json_t *rows)
@@ -277,14 +314,11 @@ void mt_render_report(const mt_terminal *terminal, const json_t *result)
     mt_set_style(terminal, MT_STYLE_BOLD);
     mt_print_prose(terminal, 0, "%s", mt_json_text_at(result, "verdict"));
     mt_set_style(terminal, MT_STYLE_PLAIN);
-
-    const json_t *findings = json_object_get(result, "findings");
-    for (size_t i = 0; i < mt_rows_shown(terminal, findings); i++)
-        print_finding(terminal, json_array_get(findings, i), i + 1);
-    mt_print_rows_left(terminal, findings);
+    mt_print_steady(terminal, result);
 
     mt_terminal minor = *terminal;
     minor.top = terminal->top <= MT_DEFAULT_TOP ? MT_MIN(terminal->top, MINOR_ROWS) : terminal->top;
+    print_findings(terminal, &minor, result);
     print_waiting(&minor, json_object_get(result, "waiting"));
     print_checked(&minor, json_object_get(result, "checked"));
     print_transfers(terminal, json_object_get(result, "transfers"));
