@@ -170,7 +170,7 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
                   "total_ns", mt_json_count(state->total_ns), "by_cause",
                   json_causes(state->by_cause_ns), "distribution", distribution, "largest", largest,
                   "host_lines", json_host_lines(options->sites, state)));
-    if (state->lacks_samples)
+    if (state->lacks_samples && !json_is_true(json_object_get(result, "host_work_unseen")))
         mt_result_note(
             result,
             mt_format(
