@@ -46,3 +46,8 @@ endif()
 add_test(NAME field.score COMMAND python3 -B ${PROJECT_SOURCE_DIR}/tools/field score
   --build ${PROJECT_BINARY_DIR})
 set_tests_properties(field.score PROPERTIES SKIP_RETURN_CODE 77)
+
+foreach(name cases coverage judge)
+  add_test(NAME field.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(field.${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
+endforeach()
