@@ -17,7 +17,7 @@ static json_t *waits_of(const char *path, mt_filter filter)
     assert_non_null(run);
     mt_walk_options options = {.run = run, .sites = mt_sites_new(NULL, 0), .filter = filter};
     const mt_section *sections[] = {&mt_section_coverage, &mt_section_waits};
-    json_t *result = mt_partial_result(&options, sections, MT_COUNT_OF(sections), &error);
+    json_t *result = mt_partial_result(&options, sections, 2, &error);
     mt_sites_free(options.sites);
     mt_run_close(run);
     assert_non_null(result);
