@@ -14,7 +14,10 @@ const mt_advice mt_allocation_advice[] = {
      "Allocate once, at the largest size, outside the loop. Give each thread a buffer of its own.",
      reused_caution, false},
     {"allocate-once", MT_THRUST,
-     "If the loop makes a device_vector, make it once, outside the loop.", reused_caution, false},
+     "If the loop makes a device_vector, make it once, outside the loop.",
+     "A new device_vector is zeroed; fill the kept one if the loop relies on that. The free was "
+     "also a synchronise: keep one where the host, or another stream, needs it.",
+     false},
     {"allocate-once", MT_TORCH,
      "PyTorch empties its cache when the card is full. Run with "
      "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or use less memory.",
@@ -30,9 +33,9 @@ const mt_advice mt_allocation_advice[] = {
      "where the host needs one.",
      false},
     {"stream-ordered", MT_THRUST,
-     "Give Thrust an allocator that calls cudaMallocAsync and cudaFreeAsync on its stream, as in "
-     "thrust::cuda::par(allocator).on(stream), and raise the pool's "
-     "cudaMemPoolAttrReleaseThreshold once.",
+     "Give Thrust an allocator that calls cudaMallocAsync and cudaFreeAsync on its stream: "
+     "thrust::cuda::par(allocator).on(stream) for an algorithm, device_vector<T, Allocator> for a "
+     "vector. Raise the pool's cudaMemPoolAttrReleaseThreshold once.",
      "The free no longer waits: no other stream may still be using the memory. Keep a synchronise "
      "where the host needs one.",
      false},
@@ -50,11 +53,13 @@ const mt_advice mt_allocation_advice[] = {
      "Pin one buffer, at the largest size, outside the loop, and reuse it.", refilled_caution,
      false},
     {"keep-pinned", MT_TORCH,
-     "Make one tensor with pin_memory=True outside the loop, and reuse it.", refilled_caution,
-     false},
+     "Do not empty the cache of pinned memory in the loop, or make one tensor with pin_memory=True "
+     "outside the loop, and reuse it.",
+     refilled_caution, false},
     {"keep-pinned", MT_CUPY,
-     "Make one array with cupyx.empty_pinned outside the loop, and reuse it.", refilled_caution,
-     false},
+     "Do not empty the pool of pinned memory in the loop, or make one array with "
+     "cupyx.empty_pinned outside the loop, and reuse it.",
+     refilled_caution, false},
     {"keep-pinned", MT_NUMBA, "Make one cuda.pinned_array outside the loop, and reuse it.",
      refilled_caution, false},
     {"keep-registered", MT_ANY,

@@ -33,7 +33,7 @@ const mt_advice mt_copy_advice[] = {
     {"move-by-kernel", MT_NATIVE, "Move all the pieces with one kernel.",
      "The pieces must not overlap, since the kernel moves them in no order.", false},
     {"collect-values", MT_NATIVE,
-     "Collect the values in one buffer, and copy that once. To wait for the GPU, use an event "
+     "Copy the value once, and again only after it has changed. To wait for the GPU, use an event "
      "instead of reading a flag again and again.",
      deciding_caution, false},
     {"collect-on-device", MT_NATIVE,
@@ -44,9 +44,8 @@ const mt_advice mt_copy_advice[] = {
      "after it with torch.stack(values).tolist().",
      deciding_caution, false},
     {"collect-on-device", MT_PYTHON,
-     "Keep the values as device arrays in the loop, and read them once after it; float(), print() "
-     "and `if` all copy.",
-     deciding_caution, false},
+     "Keep the values as device arrays in the loop, and read them once after it.", deciding_caution,
+     false},
     {"pass-as-arguments", MT_CUDA, "Pass the values as kernel arguments.",
      "This works only for values that the kernels read and do not write.", false},
     {"upload-before", MT_ANY,
@@ -75,8 +74,8 @@ const mt_advice mt_copy_advice[] = {
      "Pass non_blocking=True to each copy, and call torch.cuda.synchronize() after the last.",
      chain_caution, false},
     {"queue-copies", MT_CUPY,
-     "Pass blocking=False to each get(out=...), or the current stream to each set(), and "
-     "synchronize() that stream after the last.",
+     "Pass blocking=False to each get(out=...), do not synchronise between the copies, and "
+     "synchronize() the stream after the last.",
      chain_caution, false},
     {"queue-copies", MT_NUMBA, "Pass one stream= to each copy, and synchronise it after the last.",
      chain_caution, false},

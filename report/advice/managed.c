@@ -2,7 +2,8 @@
 #include "report/advice/advice.h"
 
 static const char prefetch_caution[] =
-    "Prefetch to the GPU after the CPU's last write, or the pages come back.";
+    "Prefetch to the GPU after the CPU's last write, or the pages come back. Synchronise after the "
+    "prefetch to the host, before the CPU reads.";
 
 const mt_advice mt_managed_advice[] = {
     {"prefetch", MT_NATIVE,

@@ -138,7 +138,9 @@ const mt_advice mt_pinning_advice[] = {
      true},
     {"populate-file", MT_NATIVE, "Map the file with MAP_POPULATE.", NULL, false},
     {"populate-file", MT_PYTHON,
-     "Read the file into memory before the loop, instead of mapping it.", NULL, false},
+     "Read the file into memory before the loop, instead of mapping it.",
+     "This pays only if the loop maps the file again and again, and the file must fit in memory.",
+     false},
 
     /* A framework's own staging. */
     {"skip-staging", MT_TORCH,

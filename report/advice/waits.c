@@ -48,7 +48,7 @@ const mt_advice mt_wait_advice[] = {
     {"pin-value", MT_CUDA,
      "If every step needs the value at once, read it into memory from cudaMallocHost, allocated "
      "before the loop.",
-     NULL, false},
+     "Keep the copy blocking.", false},
     {"fixed-shape", MT_PYTHON,
      "The result's size depends on the data, so the host has to ask the GPU for it. Use a form of "
      "fixed size instead, such as where(mask, x, 0) for x[mask].",
