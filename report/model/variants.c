@@ -169,6 +169,44 @@ static bool is_last_drain(mt_variants *variants, const mt_step *call)
     return is_last;
 }
 
+/* How much of a stretch that ends at `end_ns` lies before the end of the window, at 0. */
+static double inside_ns(double end_ns, double length_ns)
+{
+    return MT_MAX(length_ns - MT_MAX(end_ns, 0), 0);
+}
+
+/* The window that the user asked for may end during a call, or before its operation has run. What
+ * comes later stays as it was, the call's wait included. Of the part inside, each variant takes off
+ * the share that it would take off the whole call. */
+static void cut_at_window_end(mt_variants *variants, const mt_step *call)
+{
+    const mt_process *process = variants->process;
+    const mt_timing *base = variants->timings.items;
+    double to_ns = (double)process->filter.to_ns + (double)process->origin_ns;
+    double start_ns = mt_ns(call->event.start_ns) - to_ns;
+    double end_ns = mt_ns(MT_END_NS(&call->event)) - to_ns;
+    double op_end_ns = call->timed    ? mt_ns(call->gpu_end_ns) - to_ns
+                       : base->has_op ? start_ns + base->gpu_ns
+                                      : end_ns;
+    if (end_ns <= 0 && op_end_ns <= 0)
+        return;
+    double op_start_ns = op_end_ns - base->gpu_ns;
+    double busy_ns = mt_timing_busy_ns(base);
+    for (size_t i = 1; i < variants->timings.count; i++) {
+        mt_timing *timing = &variants->timings.items[i];
+        double share = busy_ns > 0 ? 1 - mt_timing_busy_ns(timing) / busy_ns : 0;
+        mt_timing cut = *base;
+        cut.before_ns = timing->before_ns;
+        cut.load_ns = timing->load_ns;
+        cut.own_ns -= share * inside_ns(end_ns, base->own_ns);
+        cut.latency_ns -= share * inside_ns(op_start_ns, base->latency_ns);
+        cut.turnaround_ns -= share * inside_ns(op_start_ns, base->turnaround_ns);
+        cut.gpu_ns -= share * inside_ns(op_end_ns, base->gpu_ns);
+        cut.return_ns -= share * inside_ns(end_ns, base->return_ns);
+        *timing = cut;
+    }
+}
+
 void mt_variants_of_call(mt_variants *variants, const mt_step *call, bool is_replayed)
 {
     *MT_AT(&variants->timings, 0) = call->measured->timing;
@@ -192,6 +230,8 @@ void mt_variants_of_call(mt_variants *variants, const mt_step *call, bool is_rep
                       own_kind != MT_COST_COUNT || call->sort == MT_CALL_MEMSET);
     for (size_t i = 0; keeps_waiting && i < variants->timings.count; i++)
         variants->timings.items[i].waits = true;
+    if (variants->process->filter.to_ns)
+        cut_at_window_end(variants, call);
     if (variants->process->outline.has_skipped && variants->timings.count > 1)
         mt_accounts_enter_variants(variants->accounts, call, is_replayed, own_kind,
                                    &variants->subjects, variants->timings.items, variants->choices);

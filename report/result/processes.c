@@ -139,9 +139,11 @@ static void end(void *context, mt_process *process)
     follow_recording(state, trace->last_ns, false);
     state->lived_ns += (double)(life.to_ns - life.from_ns);
     span *group = MT_AT(&state->groups, process->group);
-    *group = group->to_ns
-                 ? (span){MT_MIN(group->from_ns, life.from_ns), MT_MAX(group->to_ns, life.to_ns)}
-                 : life;
+    /* A process that lived outside the window adds nothing to it. */
+    if (group->to_ns == group->from_ns)
+        *group = life;
+    else if (life.to_ns > life.from_ns)
+        *group = (span){MT_MIN(group->from_ns, life.from_ns), MT_MAX(group->to_ns, life.to_ns)};
 
     json_array_append_new(
         state->rows,
