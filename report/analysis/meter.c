@@ -60,6 +60,8 @@ struct mt_meter {
     mt_overhead overhead;
     mt_locks locks;
     bool sees_callbacks;
+    bool sees_nothing;
+    uint64_t resumed_ns; /* when the last stretch without calls ended; 0 if there was none */
     bool has_managed_memory;
     bool has_context[MT_MAX_DEVICES];
     bool unseen_work[MT_MAX_DEVICES]; /* the GPU may be busy with work that has no times */
@@ -96,6 +98,8 @@ static void note_other_step(mt_meter *meter, const mt_step *step)
     } else if (event->type == MT_EVENT_COVERAGE) {
         const mt_coverage *change = &event->coverage;
         meter->sees_callbacks = change->sees & MT_SEES_CALLBACKS;
+        meter->resumed_ns = meter->sees_nothing ? change->start_ns : meter->resumed_ns;
+        meter->sees_nothing = change->sees == 0;
         if (!(change->sees & MT_SEES_GPU) &&
             (change->cause == MT_COVERAGE_SAMPLING || change->sees == 0))
             memset(meter->older_work, true, sizeof meter->older_work);
@@ -364,12 +368,15 @@ static bool measure_pause(mt_meter *meter, const thread_state *thread, const mt_
     double pause_ns =
         mt_ns(call->start_ns) - (thread->seen ? mt_ns(thread->last_end_ns) : meter->origin_ns);
     timing->before_ns = pause_ns - MT_MIN((double)thread->profiler_ns, MT_MAX(pause_ns, 0));
+    /* A pause that reaches into a stretch without records holds calls, and not the host's work. */
+    if (meter->resumed_ns > thread->last_end_ns)
+        timing->fixed_ns = MT_MAX(timing->before_ns - mt_ns(call->start_ns - meter->resumed_ns), 0);
     if (!process->filter.from_ns)
         return false;
     double inside_ns =
         (double)mt_process_time_ns(process, call->start_ns) - (double)process->filter.from_ns;
     if (inside_ns < pause_ns) {
-        timing->fixed_ns = pause_ns - MT_MAX(inside_ns, 0);
+        timing->fixed_ns = MT_MAX(timing->fixed_ns, pause_ns - MT_MAX(inside_ns, 0));
         timing->before_ns = pause_ns;
     }
     if (inside_ns < 0)

@@ -16,13 +16,26 @@ typedef struct {
     mt_replay *replay;
     mt_steady_pass steady;
     bool in_window;
-    bool is_skipping; /* outside a window, but the calls are recorded or counted */
-    double since_ns;  /* when that began */
+    bool is_skipping;   /* outside a window, but the calls are recorded or counted */
+    double since_ns;    /* when that began */
+    uint64_t opened_ns; /* when the window began, if a skipped stretch came before it */
     double skipped_ns;
     double tracer_ns;
     double gains_ns[MT_MAX_VARIANTS];
     mt_step last_call; /* its thread, ordinal and place only */
 } pass;
+
+/* The pause before a window's first calls begins before the window does. What the replay takes off
+ * there is not left for the skipped stretch to gain again. */
+static void reach_back(pass *state, const mt_step *call)
+{
+    const mt_variants *variants = &state->variants;
+    const mt_timing *timings = variants->timings.items;
+    double taken_ns =
+        timings->before_ns - timings[variants->choices[variants->kind_count]].before_ns;
+    double early_ns = taken_ns - mt_ns(call->event.start_ns - state->opened_ns);
+    state->skipped_ns -= MT_MIN(MT_MAX(early_ns, 0), state->skipped_ns);
+}
 
 static void take_call(pass *state, const mt_step *call)
 {
@@ -34,6 +47,8 @@ static void take_call(pass *state, const mt_step *call)
 
     mt_variants *variants = &state->variants;
     mt_variants_of_call(variants, call, state->in_window);
+    if (state->in_window && state->opened_ns)
+        reach_back(state, call);
     if (state->in_window)
         mt_replay_call(state->replay, call, variants->timings.items, variants->choices);
     else
@@ -70,10 +85,13 @@ static void change_stretch(pass *state, uint64_t at_ns, bool is_window, bool is_
         for (size_t i = 1; i < state->variants.count; i++)
             state->gains_ns[i] += now.variants_ns[0] - now.variants_ns[i];
     } else if (state->is_skipping) {
-        state->skipped_ns += selected_ns(state->process, state->since_ns, now.observed_ns);
+        /* Its last calls may still be running, but the next window accounts for that time. */
+        double until_ns = mt_ns(at_ns) - mt_ns(state->process->trace->header.start_ns);
+        state->skipped_ns += selected_ns(state->process, state->since_ns, until_ns);
     }
     if (is_window)
         mt_replay_restart(state->replay);
+    state->opened_ns = state->is_skipping ? at_ns : 0;
     state->in_window = is_window;
     state->is_skipping = is_skipped;
     state->since_ns = now.observed_ns;
