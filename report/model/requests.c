@@ -7,8 +7,30 @@ void mt_requests_add(mt_requests *requests, mt_change *change)
     *MT_PUSH(&requests->draft.changes) = change;
 }
 
+static int by_address(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t) * (mt_change *const *)left;
+    uintptr_t b = (uintptr_t) * (mt_change *const *)right;
+    return (a > b) - (a < b);
+}
+
+static void drop_repeats(mt_estimate *draft)
+{
+    mt_change **changes = draft->changes.items;
+    if (draft->changes.count < 2)
+        return;
+    qsort(changes, draft->changes.count, sizeof(mt_change *), by_address);
+    size_t count = 1;
+    for (size_t i = 1; i < draft->changes.count; i++) {
+        if (changes[i] != changes[count - 1])
+            changes[count++] = changes[i];
+    }
+    draft->changes.count = count;
+}
+
 const mt_estimate *mt_requests_submit(mt_requests *requests)
 {
+    drop_repeats(&requests->draft);
     /* A sum, since the order of the changes is of no account. */
     uint64_t key = 0;
     for (size_t i = 0; i < requests->draft.changes.count; i++)

@@ -19,7 +19,7 @@ typedef struct {
     MT_ARRAY(mt_estimate *) pending;
 } mt_requests;
 
-/* Adds a change to the set that is being drafted. */
+/* Adds a change to the set that is being drafted, unless it is there already. */
 void mt_requests_add(mt_requests *requests, mt_change *change);
 
 /* Ends that set. Its estimate is valid after the next mt_requests_settle, or at once if the set is

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t processes;
     mt_parallel cost;
     mt_parallel saving;
+    mt_parallel firm_saving; /* of the processes in which it is no bound */
 } entry;
 
 typedef struct {
@@ -115,6 +116,8 @@ static void add_group(mt_ledger *ledger, const mt_process *process, const mt_gro
     merged->processes++;
     mt_parallel_add(&merged->cost, process->group, group->cost->saving_ns);
     mt_parallel_add(&merged->saving, process->group, mt_json_number_at(row, "saving_ns"));
+    if (!json_is_true(json_object_get(row, "bound")))
+        mt_parallel_add(&merged->firm_saving, process->group, mt_json_number_at(row, "saving_ns"));
     offer(merged, row, mt_group_worth_ns(group));
 }
 
@@ -181,7 +184,11 @@ static json_t *close_findings(mt_ledger *ledger)
         bool has_saving = !json_is_null(json_object_get(row, "saving_ns"));
         json_object_set_new(row, "count", mt_json_count(merged->count));
         json_object_set_new(row, "cost_ns", take_time(&merged->cost, true));
-        json_object_set_new(row, "saving_ns", take_time(&merged->saving, has_saving));
+        bool is_bound = json_is_true(json_object_get(row, "bound"));
+        json_object_set_new(
+            row, "saving_ns",
+            take_time(is_bound ? &merged->saving : &merged->firm_saving, has_saving));
+        free(is_bound ? merged->firm_saving.items : merged->saving.items);
         json_object_set(json_array_get(json_object_get(row, "fixes"), 0), "saving_ns",
                         json_object_get(row, "saving_ns"));
         json_object_set_new(row, "processes", mt_json_count(merged->processes));

@@ -105,18 +105,25 @@ static bool is_priced(const mt_group *group)
     return group->fate != MT_GROUP_ABSORBED && group->fixes[group->first_fix].estimate;
 }
 
-static bool is_of(const mt_group *group, const mt_check *check)
+/* The groups that may turn out to gain only together. */
+typedef struct {
+    const mt_check *check;
+    bool with_bounds;
+} candidates;
+
+static bool is_of(const mt_group *group, candidates among)
 {
-    return can_merge(group) && is_priced(group) && mt_group_leader(group)->check == check;
+    return can_merge(group) && is_priced(group) && mt_group_leader(group)->check == among.check &&
+           (among.with_bounds || !group->fixes[0].is_bound);
 }
 
-/* A rule's groups together, but for one and for those that `skipped` marks. */
-static const mt_estimate *request_together(mt_selection *selection, const mt_check *check,
+/* The candidates together, but for one and for those that `skipped` marks. */
+static const mt_estimate *request_together(mt_selection *selection, candidates among,
                                            const bool *skipped, const mt_group *left_out)
 {
     EACH_GROUP(group, selection)
     {
-        if (is_of(group, check) && group != left_out &&
+        if (is_of(group, among) && group != left_out &&
             !(skipped && skipped[group - selection->groups.items]))
             mt_group_draft(group, 0, &selection->requests);
     }
@@ -129,43 +136,66 @@ static double settled_ns(mt_selection *selection, const mt_estimate *estimate)
     return estimate->saving_ns;
 }
 
+static bool is_firm_alone(const mt_group *group)
+{
+    return group->fixes[0].is_worthwhile && !group->fixes[0].is_bound;
+}
+
+/* With a bound among them, the whole is a bound. A firm finding then also goes on standing by
+ * itself, so that its figure is not lost. */
+static void join_groups(const group_list *list)
+{
+    bool has_bound = false;
+    for (size_t i = 0; i < list->count; i++)
+        has_bound |= list->items[i]->fixes[0].is_bound;
+    mt_group *first = NULL;
+    for (size_t i = 0; !first && i < list->count; i++)
+        first = has_bound && is_firm_alone(list->items[i]) ? NULL : list->items[i];
+    for (size_t i = 0; first && i < list->count; i++) {
+        mt_group *group = list->items[i];
+        if (group == first)
+            continue;
+        bool stays = has_bound && is_firm_alone(group);
+        mt_group_absorb(first, group);
+        first->is_joint = true;
+        group->fate = stays ? MT_GROUP_SHOWN : group->fate;
+    }
+}
+
 /* Removing one wait gains nothing while the next line waits too. Such lines are one finding, less
  * those that the others can do without. */
-static void merge_joint(mt_selection *selection, const mt_check *check)
+static void merge_joint(mt_selection *selection, candidates among)
 {
     double alone_ns = 0;
     EACH_GROUP(group, selection)
-    alone_ns += is_of(group, check) ? fmax(mt_group_saving_ns(group, 0), 0) : 0;
-    double together_ns = settled_ns(selection, request_together(selection, check, NULL, NULL));
+    alone_ns += is_of(group, among) ? fmax(mt_group_saving_ns(group, 0), 0) : 0;
+    double together_ns = settled_ns(selection, request_together(selection, among, NULL, NULL));
     if (!(together_ns > MT_JOINT_GAIN_FACTOR * alone_ns) ||
         together_ns - alone_ns < MT_MIN_BOUND_SHARE * selection->active_ns)
         return;
 
     EACH_GROUP(group, selection)
     {
-        if (is_of(group, check))
-            request_together(selection, check, NULL, group);
+        if (is_of(group, among))
+            request_together(selection, among, NULL, group);
     }
     bool *needless = mt_allocate(selection->groups.count * sizeof *needless);
     double enough_ns = (1 - MT_NEEDLESS_SHARE) * together_ns;
     EACH_GROUP(group, selection)
     needless[group - selection->groups.items] =
-        is_of(group, check) &&
-        settled_ns(selection, request_together(selection, check, NULL, group)) >= enough_ns;
+        is_of(group, among) &&
+        settled_ns(selection, request_together(selection, among, NULL, group)) >= enough_ns;
     /* Each may be needless only as long as the others stay. */
-    bool prunes = settled_ns(selection, request_together(selection, check, needless, NULL)) >=
+    bool prunes = settled_ns(selection, request_together(selection, among, needless, NULL)) >=
                   together_ns / MT_JOINT_GAIN_FACTOR;
-    mt_group *first = NULL;
+    group_list joined = {0};
     EACH_GROUP(group, selection)
     {
-        if (!is_of(group, check) || (prunes && needless[group - selection->groups.items]))
-            continue;
-        if (first) {
-            mt_group_absorb(first, group);
-            first->is_joint = true;
-        }
-        first = first ? first : group;
+        if (is_of(group, among) && !(prunes && needless[group - selection->groups.items]))
+            *MT_PUSH(&joined) = group;
     }
+    join_groups(&joined);
+    free(joined.items);
     free(needless);
 }
 
@@ -186,6 +216,17 @@ static const mt_estimate *request_pair(mt_selection *selection, const mt_group *
     return mt_requests_submit(&selection->requests);
 }
 
+/* The fix that a group adds to a total; fix_count if there is none. */
+static size_t fix_in_total(const mt_group *group, bool with_bounds)
+{
+    size_t fix = is_in_sums(group) ? group->first_fix : group->fix_count;
+    while (fix < group->fix_count &&
+           ((!with_bounds && group->fixes[fix].is_bound) || !(mt_group_saving_ns(group, fix) > 0) ||
+            (fix != group->first_fix && !group->fixes[fix].is_worthwhile)))
+        fix++;
+    return fix;
+}
+
 /* Two rules may see one loss at one line. The larger fix stands, but no bound ousts a firm one. */
 static void drop_superseded(mt_selection *selection)
 {
@@ -201,24 +242,13 @@ static void drop_superseded(mt_selection *selection)
             const mt_estimate *both = request_pair(selection, large, small);
             if (!both || mt_group_worth_ns(small) > mt_group_worth_ns(large) ||
                 (large->fixes[large->first_fix].is_bound &&
-                 !small->fixes[small->first_fix].is_bound))
+                 fix_in_total(small, false) < small->fix_count))
                 continue;
             if (settled_ns(selection, both) - mt_group_worth_ns(large) <
                 MT_MIN_ADDED_SHARE * mt_group_worth_ns(small))
                 small->fate = MT_GROUP_SUPERSEDED;
         }
     }
-}
-
-/* The fix that a group adds to a total; fix_count if there is none. */
-static size_t fix_in_total(const mt_group *group, bool with_bounds)
-{
-    size_t fix = is_in_sums(group) ? group->first_fix : group->fix_count;
-    while (fix < group->fix_count &&
-           ((!with_bounds && group->fixes[fix].is_bound) || !(mt_group_saving_ns(group, fix) > 0) ||
-            (fix != group->first_fix && !group->fixes[fix].is_worthwhile)))
-        fix++;
-    return fix;
 }
 
 static const mt_estimate *request_total(mt_selection *selection, bool with_bounds, double *best_ns)
@@ -270,8 +300,10 @@ static void request_likely_sets(mt_selection *selection)
     enum {
         MAX_GROUPS = 3
     };
-    for (size_t i = 0; i < selection->reporting.count; i++)
-        request_together(selection, selection->reporting.items[i], NULL, NULL);
+    for (size_t i = 0; i < selection->reporting.count; i++) {
+        request_together(selection, (candidates){selection->reporting.items[i], false}, NULL, NULL);
+        request_together(selection, (candidates){selection->reporting.items[i], true}, NULL, NULL);
+    }
     group_list likely = {0};
     EACH_GROUP(group, selection)
     {
@@ -293,13 +325,13 @@ static void request_likely_sets(mt_selection *selection)
 static void count_removed_calls(const mt_selection *selection)
 {
     const mt_costs *costs = &selection->requests.costs;
-    EACH_GROUP(group, selection)
-    {
-        for (size_t i = 0; group->fate != MT_GROUP_ABSORBED && i < group->members.count; i++) {
-            mt_finding *finding = group->members.items[i];
+    for (size_t i = 0; i < selection->reporting.count; i++) {
+        const mt_check *check = selection->reporting.items[i];
+        for (size_t j = 0; j < check->findings.count; j++) {
+            mt_finding *finding = check->findings.items[j];
             size_t index = finding->tally->place->index;
-            if (index >= costs->places.count || finding->check->rule->counts ||
-                finding->subject.scale > 0 || finding->is_one_time)
+            if (index >= costs->places.count || check->rule->counts || finding->subject.scale > 0 ||
+                finding->is_one_time)
                 continue;
             double count = (double)finding->count * (1 + costs->places.items[index].removed_share);
             finding->count = (uint64_t)MT_MIN(count + 0.5, 0x1p62);
@@ -317,10 +349,13 @@ bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
     request_likely_sets(selection);
     judge_groups(selection);
 
-    for (size_t i = 0; i < selection->reporting.count; i++)
-        merge_joint(selection, selection->reporting.items[i]);
-    request_groups(selection);
-    judge_groups(selection);
+    /* The firm fixes come first, so that no bound decides which of them stand together. */
+    for (int with_bounds = 0; with_bounds < 2; with_bounds++) {
+        for (size_t i = 0; i < selection->reporting.count; i++)
+            merge_joint(selection, (candidates){selection->reporting.items[i], with_bounds});
+        request_groups(selection);
+        judge_groups(selection);
+    }
     merge_too_small(selection);
     request_groups(selection);
     judge_groups(selection);
