@@ -55,7 +55,12 @@ static int compare_uses(const void *left, const void *right)
 {
     const use *a = *(const use *const *)left;
     const use *b = *(const use *const *)right;
-    return (a->address > b->address) - (a->address < b->address);
+    if (a->address != b->address)
+        return a->address > b->address ? 1 : -1;
+    /* The first use sets a buffer's price, so ties must keep one order from run to run. */
+    size_t a_index = a->plan->tally->place->index;
+    size_t b_index = b->plan->tally->place->index;
+    return (a_index > b_index) - (a_index < b_index);
 }
 
 static void plan_buffer(use **uses, size_t count, uint64_t number, uint64_t bytes, double cost_ns)
