@@ -62,11 +62,12 @@ static inline void set_coverage(builder *b, uint64_t sees, uint64_t cause, const
                                                       mt_writer_string(b->writer, reason)}});
 }
 
-static inline builder begin_program(const char *path)
+/* A process that starts so long after the run's first. */
+static inline builder begin_later_program(const char *path, uint64_t later_ns)
 {
     static uint64_t pid = 4000000;
     builder b = {.now_ns = BORN_NS, .thread = 1};
-    b.writer = begin_trace(path, (mt_writer_options){7, ++pid, BORN_NS, BORN_NS, 0});
+    b.writer = begin_trace(path, (mt_writer_options){7, ++pid, BORN_NS, BORN_NS + later_ns, 0});
     b.api = mt_writer_string(b.writer, "cudaCall");
     b.kernel = mt_writer_string(b.writer, "_Z5solvePf");
     mt_writer_fact(b.writer, -1, MT_FACT_PROGRAM, "app");
@@ -77,6 +78,11 @@ static inline builder begin_program(const char *path)
                                  .call = {b.now_ns++, .stream = stream, .thread = 1,
                                           .call_class = MT_CALL_STREAM_CREATE, .argument = 1}});
     return b;
+}
+
+static inline builder begin_program(const char *path)
+{
+    return begin_later_program(path, 0);
 }
 
 /* The same in place of an earlier trace, which the writer would refuse to replace. */
@@ -170,7 +176,7 @@ typedef struct {
     uint64_t host_offset, device_offset;
     uint64_t extra_ns; /* on the GPU */
     uint64_t load_ns;  /* of a module, first */
-    uint64_t hash, faults, row_bytes, flags;
+    uint64_t hash, faults, faults_before, row_bytes, flags;
 } copy_args;
 
 #define COPY(b, line, ...) make_copy(b, line, (copy_args){.bytes = __VA_ARGS__})
@@ -189,6 +195,7 @@ static inline void make_copy(builder *b, int line, copy_args copy)
                     .dst_kind = copy.down ? kind : MT_KIND_DEVICE,
                     .stream = copy.stream ? copy.stream : MT_STREAM_LEGACY,
                     .faults = copy.faults,
+                    .faults_before = copy.faults_before ? copy.faults_before + 1 : 0,
                     .row_bytes = copy.row_bytes,
                     .flags = copy.flags | (copy.async ? MT_FLAG_ASYNC : 0)};
     mt_op op = {.duration_ns = link_ns(kind, copy.bytes) + copy.extra_ns,
@@ -248,6 +255,35 @@ static inline void synchronise_at(builder *b, int line, uint64_t stream)
 static inline void synchronise(builder *b, uint64_t stream)
 {
     synchronise_at(b, MAX_LINES - 1, stream);
+}
+
+/* A blocking copy as frameworks make it: an async one and a synchronise. */
+#define PAIRED_COPY(b, line, ...) make_paired_copy(b, line, (copy_args){.bytes = __VA_ARGS__})
+
+static inline void make_paired_copy(builder *b, int line, copy_args copy)
+{
+    copy.async = true;
+    make_copy(b, line, copy);
+    synchronise_at(b, line, copy.stream ? copy.stream : MT_STREAM_LEGACY);
+}
+
+/* A graph that uploads and then runs a kernel. Its launch blocks if the memory is pageable. */
+static inline void launch_graph(builder *b, int line, copy_args copy, uint64_t kernel_ns)
+{
+    uint64_t kind = copy.pinned ? MT_KIND_PINNED : MT_KIND_PAGEABLE;
+    uint64_t stream = copy.stream ? copy.stream : MT_STREAM_LEGACY;
+    queue_op(b,
+             (mt_op){0, link_ns(kind, copy.bytes), .bytes = copy.bytes, .stream = stream,
+                     .direction = MT_DIR_H2D, .src_kind = kind, .dst_kind = MT_KIND_DEVICE,
+                     .flags = MT_OP_GRAPH},
+             latency_ns_of(kind, copy.bytes));
+    uint64_t end_ns = queue_op(b,
+                               (mt_op){0, kernel_ns, .kind = MT_OP_KERNEL, .name = b->kernel,
+                                       .stream = stream, .flags = MT_OP_GRAPH},
+                               0);
+    make_call(b, line,
+              (mt_call){0, copy.pinned ? ISSUE_NS : end_ns + RETURN_NS - b->now_ns,
+                        .call_class = MT_CALL_GRAPH_LAUNCH, .stream = stream, .handle = 1});
 }
 
 static inline uint64_t register_ns(uint64_t bytes)

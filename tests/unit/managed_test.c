@@ -1,41 +1,9 @@
 #include "report/output/text/terminal.h"
 #include "report/symbols/signature.h"
-#include "tests/unit/builder.h"
+#include "tests/unit/unified.h"
 
 #define GRID UINT64_C(0x7f0000000000)
 #define OTHER UINT64_C(0x7f0100000000)
-
-/* The model's unified memory. It moves a chunk for each fault, and tracing doubles a GPU fault. */
-enum {
-    CHUNK_BYTES = 256 << 10,
-    GPU_FAULT_NS = 80000,
-    CPU_FAULT_NS = 120000,
-    PREFETCH_BYTES_PER_NS = 25,
-    MAPPED_BYTES_PER_NS = 50,
-    DEVICE_BYTES_PER_NS = 2000,
-    WORK_NS = 50000,
-    SEES_PAGING = SEES_ALL | MT_SEES_PAGING,
-};
-
-static json_t *managed_reference(void)
-{
-    json_t *reference = model_reference();
-    json_t *curves = json_object_get(reference, "curves");
-    json_t *traced = json_object_get(reference, "traced");
-    for (uint64_t bytes = CHUNK_BYTES; bytes <= 64 * MIB; bytes *= 2) {
-        double size = (double)bytes;
-        double chunks = size / CHUNK_BYTES;
-        add_point(curves, "kernel.managed.demand", bytes, WORK_NS + chunks * GPU_FAULT_NS);
-        add_point(traced, "kernel.managed.demand", bytes, WORK_NS + 2 * chunks * GPU_FAULT_NS);
-        add_point(curves, "kernel.managed.resident", bytes, WORK_NS);
-        add_point(curves, "kernel.managed.prefetch", bytes, WORK_NS + size / PREFETCH_BYTES_PER_NS);
-        add_point(curves, "host.managed.demand", bytes, chunks * CPU_FAULT_NS);
-        add_point(curves, "host.managed.prefetch", bytes, size / PREFETCH_BYTES_PER_NS);
-        add_point(curves, "kernel.mapped.read", bytes, size / MAPPED_BYTES_PER_NS);
-        add_point(curves, "kernel.device.read", bytes, size / DEVICE_BYTES_PER_NS);
-    }
-    return reference;
-}
 
 static json_t *report_on_trace(void)
 {
@@ -56,43 +24,6 @@ static builder begin_managed(void)
     builder b = begin_program("app.mtrace");
     set_coverage(&b, SEES_PAGING, MT_COVERAGE_NORMAL, "");
     return b;
-}
-
-static void add_paging(const builder *b, mt_paging event)
-{
-    add_event(b, (mt_event){MT_EVENT_PAGING, .paging = event});
-}
-
-/* Faults a range over from `at_ns` on, and returns when that ends. */
-static uint64_t fault_to_gpu(const builder *b, uint64_t at_ns, uint64_t address, uint64_t bytes)
-{
-    for (uint64_t done = 0; done < bytes;
-         done += CHUNK_BYTES, at_ns += UINT64_C(2) * GPU_FAULT_NS) {
-        add_paging(b, (mt_paging){at_ns, UINT64_C(2) * GPU_FAULT_NS, address + done, .count = 3,
-                                  .kind = MT_PAGING_GPU_FAULT});
-        add_paging(b, (mt_paging){at_ns + 10 * US, 5 * US, address + done, CHUNK_BYTES,
-                                  .kind = MT_PAGING_H2D, .cause = MT_MOVED_FAULT});
-    }
-    return at_ns;
-}
-
-/* A kernel on an idle GPU that first faults over `bytes` at each address that is not 0. */
-static void launch_faulting(builder *b, uint64_t first, uint64_t second, uint64_t bytes)
-{
-    uint64_t start_ns = b->now_ns + LATENCY_NS;
-    uint64_t end_ns = fault_to_gpu(b, start_ns, first, bytes);
-    end_ns = fault_to_gpu(b, end_ns, second, second ? bytes : 0);
-    launch(b, 50, end_ns - start_ns + WORK_NS, 0);
-}
-
-static void fault_to_host(builder *b, int line, uint64_t address, uint64_t bytes)
-{
-    for (uint64_t done = 0; done < bytes; done += CHUNK_BYTES, b->now_ns += CPU_FAULT_NS) {
-        add_paging(b, (mt_paging){b->now_ns + 1, 0, address + done, .count = 1,
-                                  .kind = MT_PAGING_CPU_FAULT, .stack = stack_of_line(b, line)});
-        add_paging(b, (mt_paging){b->now_ns + 10 * US, 5 * US, address + done, CHUNK_BYTES,
-                                  .kind = MT_PAGING_D2H, .cause = MT_MOVED_FAULT});
-    }
 }
 
 static void move_whole(builder *b, uint64_t kind, uint64_t cause, uint64_t address, uint64_t bytes)
@@ -271,8 +202,17 @@ static void a_hot_and_a_quiet_allocation_are_told_apart(void **state)
     const json_t *finding = row_at_line(result, "findings", 10);
     assert_string_equal(text_at(finding, "rule"), "managed-ping-pong");
     assert_holds(text_at(finding, "evidence"), "The CPU (app.py:20 main) and the GPU (solve)");
-    /* The fixed program moves the grid there once and back once. */
-    assert_near(number_at(finding, "saving_ns"), 19 * 4 * (GPU_FAULT_NS + CPU_FAULT_NS), 0.02);
+    /* Prefetches take the place of all moves but the first, which is no return. */
+    assert_string_equal(text_at(finding, "fixes/0/id"), "prefetch-each-way");
+    assert_true(json_is_false(value_at(finding, "bound")));
+    assert_near(number_at(finding, "saving_ns"),
+                4 * (19 * GPU_FAULT_NS + 20 * CPU_FAULT_NS) - 39 * MIB / PREFETCH_BYTES_PER_NS,
+                0.02);
+    /* With the CPU's step on the GPU, the grid moves there once and back once. */
+    assert_string_equal(text_at(finding, "fixes/1/id"), "keep-pages-on-gpu");
+    assert_true(json_is_true(value_at(finding, "fixes/1/bound")));
+    assert_near(number_at(finding, "fixes/1/saving_ns"), 19 * 4 * (GPU_FAULT_NS + CPU_FAULT_NS),
+                0.02);
 
     char *text = NULL;
     size_t size_bytes = 0;
@@ -445,8 +385,8 @@ static void light_mode_scales_what_repeats_but_not_what_happened_once(void **sta
     json_t *result = report_on(&b);
     assert_near(number_at(row_at_line(result, "managed", 10), "d2h_bytes"), 1000 * MIB, 0.03);
     assert_near(number_at(row_at_line(result, "managed", 11), "h2d_bytes"), 4 * MIB, 0);
-    assert_near(number_at(result, "findings/0/saving_ns"), 4000 * (GPU_FAULT_NS + CPU_FAULT_NS),
-                0.05);
+    assert_near(number_at(result, "findings/0/saving_ns"),
+                4000 * (GPU_FAULT_NS + CPU_FAULT_NS) - 2000 * MIB / PREFETCH_BYTES_PER_NS, 0.05);
     json_decref(result);
 }
 

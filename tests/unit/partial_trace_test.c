@@ -1,5 +1,6 @@
 /* Figures for a run that the trace has only in part: light mode, the size limit, a delay, a filter,
  * or no GPU times. */
+#include "tests/unit/frameworks.h"
 #include "tests/unit/uploads.h"
 #include <time.h>
 
@@ -186,6 +187,107 @@ static void test_a_finding_stands_for_the_calls_that_the_size_limit_removed(void
     json_decref(result);
 }
 
+static json_t *analyse_window(uint64_t from_ns, uint64_t to_ns)
+{
+    mt_walk_options options = {.reference_path = save_reference(model_reference()),
+                               .filter = {.from_ns = from_ns, .to_ns = to_ns}};
+    return analyse_with(TRACE, options, NULL);
+}
+
+static void test_a_window_is_charged_only_for_the_part_of_a_copy_inside_it(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    b.now_ns = BORN_NS + 10 * MS;
+    COPY(&b, 1, 100 * MS); /* takes 10 ms */
+    end_program(&b);
+    json_t *result = analyse_window(9 * MS, 13 * MS);
+    assert_near(number_at(result, "totals/copies"), 1, 0);
+    assert_near(number_at(result, "totals/cost_ns"), 3 * MS, 0.001);
+    json_decref(result);
+}
+
+static void test_a_window_is_not_charged_for_copies_that_it_only_queues(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    for (int i = 0; i < 10; i++)
+        COPY(&b, 1, 50 * MS, .pinned = true, .async = true); /* each runs for 1 ms */
+    synchronise(&b, 0);
+    end_program(&b);
+    json_t *result = analyse_window(0, 2500 * US);
+    assert_near(number_at(result, "totals/cost_ns"), 2500 * US, 0.01);
+    json_decref(result);
+}
+
+static void test_a_process_that_starts_after_a_window_does_not_lengthen_it(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 2; i++) {
+        builder b = begin_later_program(i ? "1.mtrace" : "0.mtrace", i * 5 * MS);
+        upload_loop(&b, 1, 10);
+        end_program(&b);
+    }
+    json_t *result = analyse_with(".", (mt_walk_options){.filter = {.to_ns = MS}}, NULL);
+    assert_near(number_at(result, "totals/wall_ns"), MS, 0);
+    json_decref(result);
+}
+
+static void test_a_stretch_that_was_not_recorded_is_not_the_hosts_work_for_a_copy(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    route_line(&b, 1, VIA_TORCH_TEMPORARY);
+    for (int i = 0; i < 10; i++) {
+        if (i == 5) {
+            set_coverage(&b, 0, MT_COVERAGE_USER, "cudaProfilerStop");
+            b.now_ns += 1000 * MS;
+            set_coverage(&b, SEES_ALL, MT_COVERAGE_USER, "");
+        }
+        b.now_ns += MS;
+        PAIRED_COPY(&b, 1, BYTES);
+    }
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "totals/host_cost_ns"), 10 * MS, 0.001);
+    json_decref(result);
+}
+
+/* A copy on a stream hides a kernel of 5 ms on the legacy stream. The host then waits for its
+ * stream, and works for 5 ms. With the copy free, a blocking stream would still make it wait for
+ * the kernel. */
+static double cost_on_carried_stream(uint64_t cause, uint64_t stream_flags)
+{
+    builder b = begin_program(TRACE);
+    set_coverage(&b, 0, cause, "");
+    b.now_ns += MS;
+    make_call(&b, 1,
+              (mt_call){.call_class = MT_CALL_STREAM_CREATE,
+                        .flags = MT_FLAG_CARRIED,
+                        .stream = STREAM_A,
+                        .argument = stream_flags});
+    b.now_ns += MS;
+    set_coverage(&b, SEES_ALL, MT_COVERAGE_NORMAL, "");
+    launch(&b, 2, 5 * MS, 0);
+    COPY(&b, 3, 300 * MS, .pinned = true, .async = true, .stream = STREAM_A); /* takes 6 ms */
+    synchronise(&b, STREAM_A);
+    b.now_ns += 5 * MS;
+    synchronise(&b, 0);
+    json_t *result = finish(&b);
+    double cost_ns = number_at(result, "totals/cost_ns");
+    json_decref(result);
+    assert_int_equal(remove(TRACE), 0);
+    return cost_ns;
+}
+
+static void test_a_streams_flags_are_carried_over_a_delay_and_the_size_limit(void **state)
+{
+    (void)state;
+    assert_near(cost_on_carried_stream(MT_COVERAGE_USER, 1), 6 * MS, 0.01);
+    assert_near(cost_on_carried_stream(MT_COVERAGE_REMOVED, 1), 6 * MS, 0.01);
+    assert_near(cost_on_carried_stream(MT_COVERAGE_USER, 0), MS, 0.01);
+    assert_near(cost_on_carried_stream(MT_COVERAGE_REMOVED, 0), MS, 0.01);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -199,6 +301,11 @@ int main(void)
         IN_SCRATCH(test_a_filter_that_selects_nothing_says_so),
         IN_SCRATCH(test_a_job_that_runs_on_another_host_has_not_ended_early),
         IN_SCRATCH(test_a_finding_stands_for_the_calls_that_the_size_limit_removed),
+        IN_SCRATCH(test_a_window_is_charged_only_for_the_part_of_a_copy_inside_it),
+        IN_SCRATCH(test_a_window_is_not_charged_for_copies_that_it_only_queues),
+        IN_SCRATCH(test_a_process_that_starts_after_a_window_does_not_lengthen_it),
+        IN_SCRATCH(test_a_stretch_that_was_not_recorded_is_not_the_hosts_work_for_a_copy),
+        IN_SCRATCH(test_a_streams_flags_are_carried_over_a_delay_and_the_size_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
