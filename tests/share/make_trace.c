@@ -35,17 +35,23 @@ static uint64_t number_of(const char *key, const char *fallback)
 
 static uint64_t new_stack(const builder *b, uint64_t line)
 {
-    uint64_t frame[] = {mt_writer_string(b->writer, text_of("file", "app.py")),
-                        mt_writer_string(b->writer, text_of("function", "main")), line};
-    return mt_writer_stack(b->writer, NULL, 0, frame, 1);
+    uint64_t library_line = number_of("library", "0");
+    uint64_t frames[] = {mt_writer_string(b->writer, "/env/site-packages/loaders/feed.py"),
+                         mt_writer_string(b->writer, "upload"),
+                         library_line,
+                         mt_writer_string(b->writer, text_of("file", "app.py")),
+                         mt_writer_string(b->writer, text_of("function", "main")),
+                         line};
+    return library_line ? mt_writer_stack(b->writer, NULL, 0, frames, 2)
+                        : mt_writer_stack(b->writer, NULL, 0, frames + 3, 1);
 }
 
 static builder begin_rank(const char *path, uint64_t rank)
 {
     builder b = {.now_ns = BORN_NS, .thread = 7};
     /* Like ranks on different hosts, they share a pid. */
-    b.writer = begin_trace(
-        path, (mt_writer_options){1, 4000000, BORN_NS, wall_ns, number_of("limit", "0")});
+    b.writer = begin_trace(path, (mt_writer_options){number_of("run", "1"), 4000000, BORN_NS,
+                                                     wall_ns, number_of("limit", "0")});
     b.api = mt_writer_string(b.writer, text_of("name", "cudaCall"));
     b.kernel = mt_writer_string(b.writer, text_of("name", "_Z5solvePf"));
     mt_writer_fact(b.writer, -1, MT_FACT_PROGRAM, text_of("name", "app"));
@@ -87,10 +93,11 @@ static void run_rank(const char *path, uint64_t rank)
     builder b = begin_rank(path, rank);
     uint64_t bytes = number_of("bytes", "8388608") * (rank == SLOW_RANK ? 2 : 1);
     uint64_t sites = number_of("sites", "0");
+    uint64_t pause_ns = number_of("pause_us", "20") * US;
     bool pinned = number_of("pinned", "0");
     allocate(&b, LINE_ALLOCATE, MT_KIND_DEVICE, DEVICE_BUFFER, bytes);
     for (uint64_t left = number_of("steps", "20"); left > 0; left--) {
-        b.now_ns += 20 * US;
+        b.now_ns += pause_ns;
         if (left <= sites)
             b.stacks[LINE_UPLOAD] = new_stack(&b, MAX_LINES + left);
         COPY(&b, LINE_UPLOAD, bytes, .pinned = pinned);

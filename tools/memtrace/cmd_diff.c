@@ -86,8 +86,7 @@ static int judge_budget(const json_t *budget)
         return MT_EXIT_OVER_BUDGET;
     }
     if (strcmp(status, "unknown") == 0) {
-        mt_say("--fail-over cannot judge runs that are incomplete or were recorded differently; "
-               "the diff says which to record again");
+        mt_say("--fail-over cannot judge these runs: %s", mt_json_text_at(budget, "reason"));
         return MT_EXIT_UNUSABLE;
     }
     return MT_EXIT_OK;
@@ -122,17 +121,17 @@ const mt_command mt_command_diff = {
     .description = "OLD and NEW are each a trace, a folder with one run's traces, or a saved "
                    "`report --format json`. Sites are matched by their source text, so lines may "
                    "have moved and the program may have been built elsewhere.",
-    .options =
-        (const mt_option[]){
-            MT_FORMAT_OPTION("text|json"),
-            MT_OUTPUT_OPTION,
-            {"fail-over", 0, MT_OPTION_REAL, "PERCENT",
-             "Exit 1 if memory cost grew by more, and 2 if the runs cannot be compared."},
-            {"top", 'n', MT_OPTION_INTEGER, "N", "Show N rows of each list as text; 0 for all."},
-            MT_FILTER_OPTIONS,
-            MT_REFERENCE_OPTION,
-            MT_SKIP_OPTION,
-            {0}},
+    .options = (const mt_option[]){MT_FORMAT_OPTION("text|json"),
+                                   MT_OUTPUT_OPTION,
+                                   {"fail-over", 0, MT_OPTION_REAL, "PERCENT",
+                                    "Exit 1 if memory cost grew by more and by over 1 ms; 2 if the "
+                                    "runs cannot be compared."},
+                                   {"top", 'n', MT_OPTION_INTEGER, "N",
+                                    "Show N rows of each list as text; 0 for all."},
+                                   MT_FILTER_OPTIONS,
+                                   MT_REFERENCE_OPTION,
+                                   MT_SKIP_OPTION,
+                                   {0}},
     .examples =
         (const mt_example[]){
             {"memtrace diff before.mtrace after.mtrace", "Check that a fix worked."},

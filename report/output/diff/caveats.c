@@ -88,12 +88,58 @@ static void check_work(json_t *diff, const json_t *old_result, const json_t *new
                                        "meant to do that, they did not do the same work."));
 }
 
-void mt_diff_caveats(json_t *diff, const json_t *old_result, const json_t *new_result)
+/* Returns false if the result adds up several runs. */
+static bool check_single(json_t *diff, const json_t *result, const char *age)
 {
+    uint64_t runs = mt_json_count_at(result, "runs");
+    if (runs > 1)
+        mt_result_alert(diff, mt_format("The %s side holds %s separate runs, whose costs add up.",
+                                        age, mt_count_text(runs).text));
+    return runs <= 1;
+}
+
+/* Returns false if a saved report was filtered otherwise. An early one does not say. */
+static bool check_filters(json_t *diff, const json_t *old_result, const json_t *new_result)
+{
+    const json_t *old_filter = json_object_get(old_result, "filter");
+    const json_t *new_filter = json_object_get(new_result, "filter");
+    const char *old_text = mt_json_text_at(old_filter, "text");
+    bool same =
+        !old_filter || !new_filter || strcmp(old_text, mt_json_text_at(new_filter, "text")) == 0;
+    if (!same)
+        mt_result_alert(diff, mt_format("The old run has another filter. %s",
+                                        *old_text ? old_text : "All its calls are counted."));
+    return same;
+}
+
+static bool selects_nothing(const json_t *result)
+{
+    return json_is_true(json_object_get(json_object_get(result, "filter"), "selects_nothing"));
+}
+
+mt_caveats mt_diff_caveats(json_t *diff, const json_t *old_result, const json_t *new_result)
+{
+    bool old_is_single = check_single(diff, old_result, "old");
+    bool new_is_single = check_single(diff, new_result, "new");
+    bool filtered_alike = check_filters(diff, old_result, new_result);
     bool old_is_whole = check_run(diff, old_result, "old");
     bool new_is_whole = check_run(diff, new_result, "new");
     bool measured_alike = check_methods(diff, old_result, new_result);
     check_work(diff, old_result, new_result);
-    json_object_set_new(diff, "comparable",
-                        json_boolean(old_is_whole && new_is_whole && measured_alike));
+    if (!old_is_single || !new_is_single)
+        return (mt_caveats){
+            .obstacle = "a folder holds several runs; record each run into an empty "
+                        "folder, or give the processes of one run the same MEMTRACE_RUN_ID"};
+    if (selects_nothing(old_result) || selects_nothing(new_result))
+        return (mt_caveats){.obstacle = "the filter selects nothing; widen it"};
+    if (!filtered_alike)
+        return (mt_caveats){
+            .obstacle = "the runs are filtered differently; save both reports with one filter"};
+    if (old_is_whole && new_is_whole && measured_alike)
+        return (mt_caveats){.growth_is_sure = true};
+    /* What a new run lacks can only add to its cost. */
+    return (mt_caveats){"they are incomplete or were recorded differently; the diff says which to "
+                        "record again",
+                        json_is_true(json_object_get(old_result, "complete")) &&
+                            json_is_false(json_object_get(new_result, "complete"))};
 }

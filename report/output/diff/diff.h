@@ -13,7 +13,12 @@ bool mt_is_result(const json_t *document);
  * outcome, and the results stay as they are. */
 json_t *mt_diff(const json_t *old_result, const json_t *new_result, double limit_percent);
 
-/* For mt_diff. Adds the alerts and notes on how far the runs can be compared, and "comparable". */
-void mt_diff_caveats(json_t *diff, const json_t *old_result, const json_t *new_result);
+typedef struct {
+    const char *obstacle; /* why the runs cannot be compared, and the remedy; NULL if they can */
+    bool growth_is_sure;  /* a higher cost in the new run is real, even with an obstacle */
+} mt_caveats;
+
+/* For mt_diff. Adds the alerts and notes on how far the runs can be compared. */
+mt_caveats mt_diff_caveats(json_t *diff, const json_t *old_result, const json_t *new_result);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum {
     RULE_COLUMNS = 20,
-    LABEL_COLUMNS = 40,
+    LABEL_COLUMNS = 27,
 };
 
 static mt_figure time_of(const json_t *object, const char *key)
@@ -28,16 +28,32 @@ static void print_run(const mt_terminal *terminal, const json_t *diff, const cha
     const json_t *run = json_object_get(diff, age);
     fprintf(terminal->out, "   %-5s", age);
     mt_print_cell(terminal, mt_json_text_at(run, "program"), LABEL_COLUMNS, true);
-    fprintf(terminal->out, "%13s%13s%13s%13s\n", time_of(run, "wall_ns").text,
-            time_of(run, "cost_ns").text, amount_of(run, "copies", mt_count_text).text,
+    fprintf(terminal->out, "%13s%13s%13s%13s%13s\n", time_of(run, "wall_ns").text,
+            time_of(run, "active_ns").text, time_of(run, "cost_ns").text,
+            amount_of(run, "copies", mt_count_text).text,
             amount_of(run, "bytes", mt_bytes_text).text);
 }
 
-static void print_findings(const mt_terminal *terminal, const json_t *rows)
+/* A finding's label is its site's, and then its library line. */
+static void print_library(const mt_terminal *terminal, const json_t *row)
 {
+    const char *library = mt_json_text_at(row, "label") +
+                          strlen(mt_json_text_at(json_object_get(row, "site"), "label"));
+    if (!*library)
+        return;
+    fprintf(terminal->out, "%*s", 11 + RULE_COLUMNS, "");
+    mt_print_cell(terminal, library, MT_COLUMNS - 11 - RULE_COLUMNS, false);
+    fputc('\n', terminal->out);
+}
+
+static void print_findings(const mt_terminal *terminal, const json_t *diff)
+{
+    const json_t *rows = json_object_get(diff, "findings");
+    /* A lower cost is no achievement in a run that took longer. */
+    bool took_longer = mt_json_number_at(json_object_get(diff, "elapsed"), "change_ns") > 0;
     if (json_array_size(rows))
-        mt_print_heading(terminal, "%-64s%14s%11s%11s", "Findings", "predicted", "achieved",
-                         "still open");
+        mt_print_heading(terminal, "%-64s%14s%11s%11s", "Findings", "predicted",
+                         took_longer ? "cost fell" : "achieved", "still open");
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const char *status = mt_json_text_at(row, "status");
@@ -56,6 +72,7 @@ static void print_findings(const mt_terminal *terminal, const json_t *rows)
         fprintf(terminal->out, "%14s%11s%11s\n", predicted, time_of(row, "achieved_ns").text,
                 is_gone ? "-" : time_of(row, "remaining_ns").text);
         free(predicted);
+        print_library(terminal, row);
     }
     mt_print_rows_left(terminal, rows);
 }
@@ -109,11 +126,11 @@ void mt_render_diff(const mt_terminal *terminal, const json_t *diff)
     mt_set_style(terminal, MT_STYLE_BOLD);
     mt_print_prose(terminal, 0, "%s", mt_json_text_at(diff, "verdict"));
     mt_set_style(terminal, MT_STYLE_PLAIN);
-    mt_print_heading(terminal, "%-48s%13s%13s%13s%13s", "Runs", "ran", "memory cost", "copies",
-                     "bytes");
+    mt_print_heading(terminal, "%-35s%13s%13s%13s%13s%13s", "Runs", "ran", "worked", "memory cost",
+                     "copies", "bytes");
     print_run(terminal, diff, "old");
     print_run(terminal, diff, "new");
-    print_findings(terminal, json_object_get(diff, "findings"));
+    print_findings(terminal, diff);
     print_sites(terminal, json_object_get(diff, "sites"));
     mt_print_notes(terminal, diff);
 }
