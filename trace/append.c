@@ -22,7 +22,7 @@ typedef struct {
 
 /* A writer holds a shared lock for as long as it has the file mapped. Some cluster file systems
  * have no locks; there the process itself is looked for. */
-static bool has_writer(int fd, const mt_file_header *header)
+bool mt_trace_has_writer(int fd, const mt_file_header *header)
 {
     if (flock(fd, LOCK_EX | LOCK_NB) == 0)
         return false;
@@ -77,7 +77,7 @@ static bool write_chunks(int fd, uint64_t *index, const mt_definition *definitio
 static bool append_to(int fd, const mt_trace *trace, const mt_definition *definitions, size_t count,
                       mt_error *error)
 {
-    if (has_writer(fd, &trace->header))
+    if (mt_trace_has_writer(fd, &trace->header))
         return mt_fail(error, "%s is still being written", trace->path);
     off_t file_bytes = lseek(fd, 0, SEEK_END);
     uint64_t old_count = file_bytes > 0 ? (uint64_t)(file_bytes - 1) / MT_CHUNK_BYTES : 0;

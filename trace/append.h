@@ -9,4 +9,8 @@
 bool mt_trace_append(const mt_trace *trace, const mt_definition *definitions, size_t count,
                      mt_error *error);
 
+/* Whether a process is still writing the trace that is open as `fd`. If not, `fd` may hold a lock
+ * until it is closed. */
+bool mt_trace_has_writer(int fd, const mt_file_header *header);
+
 #endif

@@ -1,6 +1,8 @@
 """`run`, `doctor` and an installed copy, on the stand-in driver."""
+import fcntl
 import json
 import os
+import re
 import signal
 import subprocess
 import unittest
@@ -77,6 +79,28 @@ class Run(OnStandIn):
         self.trace("-o", "a.mtrace", *PROGRAM)
         self.assertIn("is a trace", self.memtrace("report", "-o", "a.mtrace", status=2).stderr)
         self.assertIn("No space", self.memtrace("dump", "-o", "/dev/full", status=2).stderr)
+        self.assertEqual(self.copies("a.mtrace"), 1)
+
+    def test_an_earlier_trace_never_passes_for_the_new_one(self):
+        name = self.folder / "a%.mtrace"
+        for program, status in [("true", 0), ("false", 1), ("no-such-program", 127)]:
+            for _ in range(2):
+                self.assertNotIn("earlier", self.trace("-o", "a%%.mtrace", *PROGRAM).stderr)
+            content = name.read_bytes()
+            errors = self.trace("-o", "a%%.mtrace", program, status=status).stderr
+            self.assertIn("no trace", self.memtrace("report", ".", status=2).stderr)
+            kept = re.search(r"earlier run, not of this one; it is now (.*)", errors)[1]
+            self.assertEqual((self.folder / kept).read_bytes(), content)
+
+    def test_what_is_not_a_finished_trace_keeps_its_name(self):
+        (self.folder / "notes").write_text("kept")
+        self.trace("-o", "notes", "true")
+        self.assertEqual((self.folder / "notes").read_text(), "kept")
+        self.trace("-o", "a.mtrace", *PROGRAM)
+        self.trace("-o", "a.mtrace", "--reference", "nowhere", "true", status=2)
+        with open(self.folder / "a.mtrace") as live:
+            fcntl.flock(live, fcntl.LOCK_SH)
+            self.assertIn("still writing", self.trace("-o", "a.mtrace", "true").stderr)
         self.assertEqual(self.copies("a.mtrace"), 1)
 
     def test_an_installed_copy_can_be_moved(self):

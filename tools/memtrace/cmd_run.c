@@ -7,6 +7,7 @@
 #include "tools/memtrace/cmd_pack.h"
 #include "tools/memtrace/cmd_report.h"
 #include "tools/memtrace/destination.h"
+#include "tools/memtrace/earlier.h"
 #include "tools/memtrace/launch.h"
 
 #include <ctype.h>
@@ -150,6 +151,8 @@ static int run(const mt_arguments *arguments)
     mt_error error;
     uint64_t run_id = 0;
     char **environment = mt_save_environment();
+    const char *output = mt_option_text(arguments, "output");
+    mt_earlier_trace earlier = mt_find_earlier_trace(output ? output : getenv("MEMTRACE_OUTPUT"));
     char *pattern = prepare(arguments, &run_id, &error);
     int wait_status = 0;
     bool ran = pattern && mt_launch((char *const *)arguments->operands, &wait_status, &error);
@@ -157,6 +160,10 @@ static int run(const mt_arguments *arguments)
     mt_restore_environment(environment);
     /* A closed stderr must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
+    /* A command that was refused changes nothing. */
+    if (pattern)
+        mt_retire_earlier_trace(&earlier);
+    free(earlier.path);
     if (ran)
         explain(arguments, pattern, run_id);
     else
