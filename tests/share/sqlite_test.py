@@ -33,6 +33,15 @@ class Export(Traced):
             [(row["site"]["label"], row["copies"], row["bytes"])
              for row in report["sites"] if row["copies"]])
         self.assertEqual(json.loads(db.execute("SELECT json FROM report").fetchone()[0]), report)
+        self.assertEqual(
+            db.execute("SELECT finding, id, text, caution, saving_ns, bound, needs_source "
+                       "FROM fixes ORDER BY finding, position").fetchall(),
+            [(position, fix["id"], fix["text"], fix["caution"], fix["saving_ns"], fix["bound"],
+              fix["needs_source"])
+             for position, finding in enumerate(report["findings"], 1) for fix in finding["fixes"]])
+        costs = dict(db.execute("SELECT part, cost_ns FROM costs"))
+        self.assertEqual(sum(filter(None, costs.values())), report["totals"]["cost_ns"])
+        self.assertEqual(costs["wait"], report["totals"]["wait_cost_ns"])
         self.assertEqual(db.execute("PRAGMA foreign_key_check").fetchall(), [])
         return db
 
@@ -70,6 +79,16 @@ class Export(Traced):
         for query in queries:
             self.assertTrue(db.execute(query).fetchall(), query)
         self.assertEqual(db.execute(queries[0]).fetchone()[:3], ("app.py:4 main", 20, 160))
+
+    def test_a_finding_keeps_its_first_columns_and_names_its_library_line(self):
+        db = self.export("--reference", "reference.json", self.make("a.mtrace", library=30))
+        self.assertEqual(
+            [column[0] for column in db.execute("SELECT * FROM findings").description[:9]],
+            "position rule label count cost_ns saving_ns bound evidence fix".split())
+        self.assertEqual(
+            db.execute("SELECT label, library_file, library_line, library_function "
+                       "FROM findings").fetchone(),
+            ("app.py:4 main", "/env/site-packages/loaders/feed.py", 30, "upload"))
 
     def test_names_stay_text(self):
         db = self.export(self.make("a.mtrace", name=HOSTILE + "\udcff", function=HOSTILE))

@@ -97,5 +97,27 @@ SELECT f.key + 1 AS position,
     json_extract(f.value, '$.saving_ns') AS saving_ns,
     json_extract(f.value, '$.bound') AS bound,
     json_extract(f.value, '$.evidence') AS evidence,
-    json_extract(f.value, '$.fix') AS fix
+    json_extract(f.value, '$.fix') AS fix,
+    json_extract(f.value, '$.caution') AS caution,
+    json_extract(f.value, '$.library.file') AS library_file,
+    json_extract(f.value, '$.library.line') AS library_line,
+    json_extract(f.value, '$.library.function') AS library_function,
+    json_extract(f.value, '$.victim.label') AS victim,
+    json_extract(f.value, '$.one_time') AS one_time
 FROM report, json_each(report.json, '$.findings') AS f;
+
+CREATE VIEW fixes AS -- alternatives, whose savings do not add up
+SELECT f.key + 1 AS finding, -- its position
+    x.key + 1 AS position,
+    json_extract(x.value, '$.id') AS id,
+    json_extract(x.value, '$.text') AS text,
+    json_extract(x.value, '$.caution') AS caution,
+    json_extract(x.value, '$.saving_ns') AS saving_ns,
+    json_extract(x.value, '$.bound') AS bound,
+    json_extract(x.value, '$.needs_source') AS needs_source
+FROM report, json_each(report.json, '$.findings') AS f, json_each(f.value, '$.fixes') AS x;
+
+CREATE VIEW costs AS -- the parts of the report's cost_ns
+SELECT replace(t.key, '_cost_ns', '') AS part, t.value AS cost_ns
+FROM report, json_each(report.json, '$.totals') AS t
+WHERE t.key GLOB '*_cost_ns';
