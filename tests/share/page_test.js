@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { timeText } from "../../report/output/html/page/format.js";
 import { painted, startBrowser } from "./browser.js";
 import { HOSTILE, folder, make, memtrace, recorded, report, sum } from "./traced.js";
 
@@ -97,6 +98,35 @@ await test("it opens on the verdict and the findings, with source and stack", as
       "Migrations",
     ]);
   });
+});
+
+await test("it shows every fix, the library line and the parts of the cost", async () => {
+  const seen = { further: 0, cautions: 0, waits: 0 };
+  const inLibrary = [...REFERENCE, make({ library: 30, managed: 1 })];
+  assert.equal(report(...inLibrary).findings[0].label, "app.py:4 main -> feed.py:30 upload");
+  for (const words of [inLibrary, ...recorded.map((trace) => [trace])]) {
+    const { findings, totals } = report(...words);
+    await inspect(words, async (page) => {
+      for (const [index, { label, fixes }] of findings.entries()) {
+        const card = page.locator(`#finding-${index + 1}`);
+        assert.equal(await card.locator(".site").textContent(), label);
+        const shown = await card.locator(".fix").allTextContents();
+        assert.equal(shown.length, fixes.length);
+        fixes.forEach(({ text, caution, saving_ns }, at) => {
+          assert.ok(shown[at].includes(text) && shown[at].endsWith(caution ?? text));
+          if (at && saving_ns !== null)
+            assert.match(shown[at], new RegExp(`^Or, .*\\(saves .* ${timeText(saving_ns)}\\)`));
+          seen.further += at > 0;
+          seen.cautions += caution !== null;
+        });
+      }
+      if (!totals.wait_cost_ns) return;
+      const costs = await page.textContent(".costs");
+      assert.ok(costs.includes(`GPU idle after waits ${timeText(totals.wait_cost_ns)}`), costs);
+      seen.waits++;
+    });
+  }
+  assert.ok(Object.values(seen).every(Boolean), JSON.stringify(seen));
 });
 
 await test("a click on a finding shows it, and a small trace keeps every event", async () => {

@@ -2,7 +2,7 @@
 import { button, byId, element, section } from "./dom.js";
 import { countText, timeText } from "./format.js";
 /** @import { Timeline } from "./timeline.js" */
-/** @import { Finding, Frame, Result } from "./types.js" */
+/** @import { Finding, Fix, Frame, Result } from "./types.js" */
 
 /** With more than these in view, the timeline would be several screens down. */
 const OPEN_FINDINGS = 3;
@@ -24,25 +24,57 @@ function sourceOf({ source, source_first_line, site }) {
   return element("pre", "source", ...rows);
 }
 
-/** @param {Frame} frame @param {Frame} site */
-function frameOf(frame, site) {
+/** @param {Frame} frame @param {Finding} finding */
+function frameOf(frame, { site, library }) {
   const { file, line, module, offset } = frame;
   const isSite = line ? file === site.file && line === site.line : offset === site.offset;
+  const isLibrary = file === library?.file && line === library.line;
   const place = line ? `${file}:${line}` : `${module ?? "?"}+0x${(offset ?? 0).toString(16)}`;
-  return element("li", isSite ? "own" : "", frame.function, " ", element("span", "", place));
+  return element(
+    "li",
+    isSite || isLibrary ? "own" : "",
+    frame.function,
+    " ",
+    element("span", "", place),
+  );
+}
+
+/** @param {boolean} isBound */
+function savesText(isBound) {
+  return isBound ? "saves up to" : "saves about";
+}
+
+/** The first fix's saving stands in the heading. @param {Fix} fix @param {number} position */
+function fixOf({ text, caution, saving_ns, bound, needs_source }, position) {
+  const means = needs_source ? "in the source" : "with no rebuild";
+  const gain =
+    position && saving_ns !== null ? ` (${savesText(bound)} ${timeText(saving_ns)})` : "";
+  return element(
+    "p",
+    "fix",
+    element("b", "", `${position ? "Or" : "Fix"}, ${means}${gain}: `),
+    text,
+    caution && element("span", "caution", element("b", "", "Take care: "), caution),
+  );
 }
 
 /** @param {Finding} finding @param {number} position @param {() => void} show */
 function findingCard(finding, position, show) {
-  const { saving_ns, site, stack, range, processes } = finding;
-  const verb = saving_ns === null ? "costs" : finding.bound ? "saves up to" : "saves about";
+  const { saving_ns, stack, range, processes } = finding;
+  const verb = saving_ns === null ? "costs" : savesText(finding.bound);
   const head = element(
     "header",
     "",
     element("span", "place", String(position + 1)),
     element("h3", "", finding.rule),
-    element("span", "saving", `${verb} `, element("b", "", timeText(saving_ns ?? finding.cost_ns))),
-    element("code", "site", site.label),
+    (saving_ns !== null || finding.cost_ns > 0) &&
+      element(
+        "span",
+        "saving",
+        `${verb} `,
+        element("b", "", timeText(saving_ns ?? finding.cost_ns)),
+      ),
+    element("code", "site", finding.label),
     button("Show on timeline", show),
   );
   const prose = element(
@@ -55,19 +87,13 @@ function findingCard(finding, position, show) {
       processes > 1 && `In ${countText(processes)} processes. In the worst: `,
       finding.evidence,
     ),
-    element(
-      "p",
-      "fix",
-      element("b", "", finding.needs_source ? "Fix, in the source: " : "Fix, with no rebuild: "),
-      finding.fix,
-      finding.caution && element("span", "caution", " ", finding.caution),
-    ),
+    ...finding.fixes.map(fixOf),
   );
   const frames = element(
     "details",
     "stack",
     element("summary", "", `Call stack, ${stack.length} frame${stack.length === 1 ? "" : "s"}`),
-    element("ol", "", ...stack.map((frame) => frameOf(frame, site))),
+    element("ol", "", ...stack.map((frame) => frameOf(frame, finding))),
   );
   const code = element("div", "", sourceOf(finding), stack.length > 0 && frames);
   const card = element("article", "card finding", head, prose, code);
@@ -94,7 +120,10 @@ export function findingsSection({ findings, lengths }, timeline) {
     );
   const more = lengths.findings - OPEN_FINDINGS;
   const cut = lengths.findings - findings.length;
-  const order = findings[0].saving_ns === null ? "Largest cost first." : "Largest saving first.";
+  const order =
+    findings[0].saving_ns === null
+      ? "Largest cost first."
+      : "Largest saving first; each is what its fix gains alone.";
   return section(
     "findings",
     "Findings",

@@ -54,6 +54,21 @@ export function roundStep(value) {
   return power * ([1, 2, 5].find((factor) => factor * power >= value) ?? 10);
 }
 
+/** @param {string} part of the memory cost, as in `PART_cost_ns` */
+export function costPartText(part) {
+  /** @type {Record<string, string>} */
+  const names = {
+    copy: "copies",
+    allocation: "allocations",
+    paging: "page faults",
+    graph: "staging in graphs",
+    mapped: "kernels' use of host memory",
+    host: "the CPU's work for copies",
+    wait: "GPU idle after waits",
+  };
+  return Object.hasOwn(names, part) ? names[part] : part;
+}
+
 /** @param {string} direction */
 export function directionText(direction) {
   /** @type {Record<string, string>} */

@@ -1,6 +1,14 @@
 // The evidence that is best read as rows.
 import { element, section } from "./dom.js";
-import { bytesText, countText, directionText, percentText, rateText, timeText } from "./format.js";
+import {
+  bytesText,
+  costPartText,
+  countText,
+  directionText,
+  percentText,
+  rateText,
+  timeText,
+} from "./format.js";
 import { swatch } from "./palette.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Result, Site } from "./types.js" */
@@ -36,9 +44,9 @@ function tableCard(rows, columns, length = rows.length) {
   );
 }
 
-/** @param {{site: ?Site}} row */
-function siteCell({ site }) {
-  return element("code", "", site?.label ?? "(not known)");
+/** @param {{site: ?Site, label?: string}} row */
+function siteCell({ site, label }) {
+  return element("code", "", label ?? site?.label ?? "(not known)");
 }
 
 /** @param {number} share @param {HTMLElement} bar */
@@ -156,6 +164,7 @@ export function sitesSection({ sites, waiting, checked, lengths }) {
         ["Copies", (row) => (row.copies ? countText(row.copies) : "–")],
         ["Bytes", (row) => (row.copies ? bytesText(row.bytes) : "–")],
         ["Held up", (row) => timeText(row.cost_ns)],
+        ["Mostly", (row) => (row.main_cost ? costPartText(row.main_cost) : "–"), ""],
         ["", (row) => meter((row.cost_ns ?? 0) / dearestNs), "gauge"],
       ],
       lengths.sites,

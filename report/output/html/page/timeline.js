@@ -96,7 +96,7 @@ export class Timeline {
     if (!finding) return;
     fill(this.chip, [
       element("b", "", `${this.finding + 1}. ${finding.rule}`),
-      element("code", "", finding.site.label),
+      element("code", "", finding.label),
       !marked.length && "has no calls in this view",
       button("×", () => this.showFinding(-1), "Stop showing this finding"),
     ]);

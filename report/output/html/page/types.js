@@ -5,16 +5,23 @@
  * @typedef {{file: ?string, line: Figure, function: ?string, module: ?string, offset: Figure}} Frame
  * @typedef {Frame & {label: string}} Site
  *
+ * @typedef {object} Fix
+ * @property {string} text
+ * @property {?string} caution
+ * @property {Figure} saving_ns
+ * @property {boolean} bound
+ * @property {boolean} needs_source
+ *
  * @typedef {object} Finding
  * @property {string} rule
  * @property {Site} site
+ * @property {?Frame} library
+ * @property {string} label of the site, and of the library line if there is one
  * @property {number} cost_ns
  * @property {Figure} saving_ns
  * @property {boolean} bound
  * @property {string} evidence
- * @property {string} fix
- * @property {?string} caution
- * @property {boolean} needs_source
+ * @property {Fix[]} fixes the first is the one that `saving_ns` is for
  * @property {?string} range
  * @property {number} processes
  * @property {Frame[]} stack
@@ -50,9 +57,10 @@
  * @property {Record<string, Figure>} totals
  * @property {?{origin: string, gpu: string}} reference
  * @property {Finding[]} findings
- * @property {{rule: string, site: Site, text: string}[]} checked
+ * @property {{rule: string, site: Site, label: string, text: string}[]} checked
  * @property {{site: Site, wait_ns: number, copy_ns: number, kernel: ?string}[]} waiting
- * @property {{site: Site, copies: number, bytes: number, cost_ns: Figure}[]} sites
+ * @property {{site: Site, copies: number, bytes: number, cost_ns: Figure,
+ *   main_cost: ?string}[]} sites
  * @property {TransferClass[]} transfers
  * @property {Process[]} processes
  * @property {{count: number, total_ns: number, by_cause: Record<string, number>}} gaps

@@ -1,6 +1,6 @@
 // The answer: what the trace lacks, the verdict, and where the run's time went.
 import { element } from "./dom.js";
-import { bytesText, countText, percentText, timeText } from "./format.js";
+import { bytesText, costPartText, countText, percentText, timeText } from "./format.js";
 import { swatch } from "./palette.js";
 /** @import { Result } from "./types.js" */
 
@@ -41,6 +41,15 @@ function runBar(wallNs, costNs, savingNs, tracerNs) {
   );
 }
 
+/** @param {Result["totals"]} totals */
+function costParts(totals) {
+  const parts = Object.entries(totals)
+    .flatMap(([key, ns]) => (key.endsWith("_cost_ns") && ns ? [{ key, ns }] : []))
+    .sort((a, b) => b.ns - a.ns)
+    .map(({ key, ns }) => `${costPartText(key.replace("_cost_ns", ""))} ${timeText(ns)}`);
+  return parts.length > 0 && element("p", "costs", `Held up by: ${parts.join(" · ")}`);
+}
+
 /** Keeps each figure on one line with its unit. @param {string} verdict */
 function headline(verdict) {
   const parts = verdict.split(/(\d[\d.]* (?:[num]?s|h)\b)/);
@@ -57,6 +66,7 @@ export function verdictSection({ filter, alerts, verdict, totals, managed, lengt
   const onlyBound = !saving_ns && !!bound_ns;
   const savingNs = onlyBound ? bound_ns : saving_ns;
   const processes = lengths.processes > 1 ? `${countText(lengths.processes)} processes` : "";
+  const worked = totals.active_ns ? `${timeText(totals.active_ns)} with CUDA` : "";
   const migratedBytes = managed.reduce(
     (sum, row) => sum + (row.h2d_bytes ?? 0) + (row.d2h_bytes ?? 0),
     0,
@@ -70,7 +80,7 @@ export function verdictSection({ filter, alerts, verdict, totals, managed, lengt
     element(
       "dl",
       "tiles",
-      tile("Ran", timeText(wall_ns), processes),
+      tile("Ran", timeText(wall_ns), [worked, processes].filter(Boolean).join(", ")),
       tile("Held up by memory", timeText(cost_ns), cost_ns === null ? "not known" : ""),
       tile(
         onlyBound ? "Fixes save up to" : "Fixes would save",
@@ -94,6 +104,7 @@ export function verdictSection({ filter, alerts, verdict, totals, managed, lengt
     !!wall_ns &&
       cost_ns !== null &&
       runBar(wall_ns, cost_ns, saving_ns ?? 0, totals.tracer_ns ?? 0),
+    costParts(totals),
   );
   node.id = "verdict";
   return node;
