@@ -120,7 +120,8 @@ class Diff(Traced):
         new = self.make("new.mtrace", pinned=1, pause_us=1000)
         diff = self.diff(old, new)
         self.assertLess(diff["totals"]["change_percent"], -50)
-        self.assertEqual((diff["elapsed"]["of"], diff["elapsed"]["status"]), ("active_ns", "slower"))
+        self.assertEqual((diff["elapsed"]["of"], diff["elapsed"]["status"]),
+                         ("active_ns", "slower"))
         self.assertEqual(diff["elapsed"]["change_ns"],
                          diff["new"]["active_ns"] - diff["old"]["active_ns"])
         self.assertRegex(diff["verdict"], "time of the work grew .* No gain is confirmed")
@@ -194,7 +195,8 @@ class Diff(Traced):
 
     def test_findings_at_one_site_are_told_apart_by_their_library_line(self):
         trace = self.make("a.mtrace", library=30)
-        self.assertIn("-> feed.py:30 upload", self.memtrace("diff", *REFERENCE, trace, trace).stdout)
+        self.assertIn("-> feed.py:30 upload",
+                      self.memtrace("diff", *REFERENCE, trace, trace).stdout)
         report = self.result("report", *REFERENCE, trace)
         finding = report["findings"][0]
 

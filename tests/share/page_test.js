@@ -104,7 +104,7 @@ await test("it shows every fix, the library line and the parts of the cost", asy
   const seen = { further: 0, cautions: 0, waits: 0 };
   const inLibrary = [...REFERENCE, make({ library: 30, managed: 1 })];
   assert.equal(report(...inLibrary).findings[0].label, "app.py:4 main -> feed.py:30 upload");
-  for (const words of [inLibrary, ...recorded.map((trace) => [trace])]) {
+  for (const words of [inLibrary, [...REFERENCE, make({ bytes: 64, steps: 200 })]]) {
     const { findings, totals } = report(...words);
     await inspect(words, async (page) => {
       for (const [index, { label, fixes }] of findings.entries()) {
