@@ -24,7 +24,8 @@ typedef struct {
     mt_gaps *gaps;
 } walk;
 
-static MT_RARE void list_step_takers(walk *pass)
+/* Not MT_RARE: the compiler would take all that follows its first call for rare too. */
+static __attribute__((noinline)) void list_step_takers(walk *pass)
 {
     for (unsigned sort = 0; sort < MT_SORT_COUNT; sort++) {
         pass->step_takers[sort].count = 0;

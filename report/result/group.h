@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     MT_ARRAY(mt_finding *) members; /* the one that stands for all comes first */
-    bool is_joint;                  /* they gain only together; else each is too small to list */
+    bool is_joint;                  /* they gain only together; else they have one fix */
     mt_group_fate fate;
     const mt_estimate *cost;
     mt_priced_fix fixes[MT_MAX_CHANGES];

@@ -68,9 +68,9 @@ static char *evidence_of(const mt_group *group)
     if (count == 1)
         return mt_format("%s", evidence);
     if (!group->is_joint)
-        return mt_format("%s lines have this fault, each too little to list; the figure is for "
-                         "all. The largest, here: %s",
-                         mt_count_text(count).text, evidence);
+        return mt_format(
+            "%s lines have this fault and one fix; the figure is for all. The largest, here: %s",
+            mt_count_text(count).text, evidence);
     char *text = mt_format("%s Fixing it gains little unless you also fix ", evidence);
     for (size_t i = 1; i < MT_MIN(count, 1 + MAX_NAMED_LINES); i++)
         mt_append(&text, "%s%s", i > 1 ? ", " : "", label_of(group->members.items[i]));

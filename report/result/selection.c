@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define EACH_GROUP(group, selection)                                                               \
     for (mt_group * (group) = (selection)->groups.items;                                           \
@@ -77,11 +78,35 @@ static void merge_alike(group_list *list, size_t min_count)
     free(list->items);
 }
 
+static bool are_in_one_function(const mt_group *one, const mt_group *other)
+{
+    const mt_finding *a = mt_group_leader(one);
+    const mt_finding *b = mt_group_leader(other);
+    const mt_frame *a_line = mt_library_line(a->check, a->tally->place);
+    const mt_frame *b_line = mt_library_line(b->check, b->tally->place);
+    return a_line && b_line && a->tally->place->site == b->tally->place->site &&
+           strcmp(a_line->function, b_line->function) == 0 &&
+           strcmp(a_line->file, b_line->file) == 0;
+}
+
+/* A user works around a library's function as a whole. */
+static void merge_library_functions(mt_selection *selection)
+{
+    size_t count = MT_MIN(selection->groups.count, MT_MAX_SEPARATE_FINDINGS);
+    for (size_t i = 0; i < count; i++) {
+        mt_group *first = &selection->groups.items[i];
+        EACH_GROUP (group, selection) {
+            if (group > first && can_merge(first) && can_merge(group) &&
+                have_one_fix(first, group) && are_in_one_function(first, group))
+                mt_group_absorb(first, group);
+        }
+    }
+}
+
 static void merge_tiny(mt_selection *selection)
 {
     group_list tiny = {0};
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (can_merge(group) && (group - selection->groups.items >= MT_MAX_SEPARATE_FINDINGS ||
                                  mt_group_stake_ns(group) < MT_TINY_SHARE * selection->active_ns))
             *MT_PUSH(&tiny) = group;
@@ -92,8 +117,7 @@ static void merge_tiny(mt_selection *selection)
 static void merge_too_small(mt_selection *selection)
 {
     group_list small = {0};
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (group->fate == MT_GROUP_TOO_SMALL && mt_group_worth_ns(group) > 0)
             *MT_PUSH(&small) = group;
     }
@@ -121,8 +145,7 @@ static bool is_of(const mt_group *group, candidates among)
 static const mt_estimate *request_together(mt_selection *selection, candidates among,
                                            const bool *skipped, const mt_group *left_out)
 {
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (is_of(group, among) && group != left_out &&
             !(skipped && skipped[group - selection->groups.items]))
             mt_group_draft(group, 0, &selection->requests);
@@ -141,16 +164,20 @@ static bool is_firm_alone(const mt_group *group)
     return group->fixes[0].is_worthwhile && !group->fixes[0].is_bound;
 }
 
-/* With a bound among them, the whole is a bound. A firm finding then also goes on standing by
- * itself, so that its figure is not lost. */
+/* The line that gains most alone stands for all. With a bound among them, the whole is a bound. A
+ * firm finding then also goes on standing by itself, so that its figure is not lost. */
 static void join_groups(const group_list *list)
 {
     bool has_bound = false;
     for (size_t i = 0; i < list->count; i++)
         has_bound |= list->items[i]->fixes[0].is_bound;
     mt_group *first = NULL;
-    for (size_t i = 0; !first && i < list->count; i++)
-        first = has_bound && is_firm_alone(list->items[i]) ? NULL : list->items[i];
+    for (size_t i = 0; i < list->count; i++) {
+        mt_group *group = list->items[i];
+        if (!(has_bound && is_firm_alone(group)) &&
+            (!first || mt_group_saving_ns(group, 0) > mt_group_saving_ns(first, 0)))
+            first = group;
+    }
     for (size_t i = 0; first && i < list->count; i++) {
         mt_group *group = list->items[i];
         if (group == first)
@@ -167,30 +194,28 @@ static void join_groups(const group_list *list)
 static void merge_joint(mt_selection *selection, candidates among)
 {
     double alone_ns = 0;
-    EACH_GROUP(group, selection)
-    alone_ns += is_of(group, among) ? fmax(mt_group_saving_ns(group, 0), 0) : 0;
+    EACH_GROUP (group, selection)
+        alone_ns += is_of(group, among) ? fmax(mt_group_saving_ns(group, 0), 0) : 0;
     double together_ns = settled_ns(selection, request_together(selection, among, NULL, NULL));
     if (!(together_ns > MT_JOINT_GAIN_FACTOR * alone_ns) ||
         together_ns - alone_ns < MT_MIN_BOUND_SHARE * selection->active_ns)
         return;
 
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (is_of(group, among))
             request_together(selection, among, NULL, group);
     }
     bool *needless = mt_allocate(selection->groups.count * sizeof *needless);
     double enough_ns = (1 - MT_NEEDLESS_SHARE) * together_ns;
-    EACH_GROUP(group, selection)
-    needless[group - selection->groups.items] =
-        is_of(group, among) &&
-        settled_ns(selection, request_together(selection, among, NULL, group)) >= enough_ns;
+    EACH_GROUP (group, selection)
+        needless[group - selection->groups.items] =
+            is_of(group, among) &&
+            settled_ns(selection, request_together(selection, among, NULL, group)) >= enough_ns;
     /* Each may be needless only as long as the others stay. */
     bool prunes = settled_ns(selection, request_together(selection, among, needless, NULL)) >=
                   together_ns / MT_JOINT_GAIN_FACTOR;
     group_list joined = {0};
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (is_of(group, among) && !(prunes && needless[group - selection->groups.items]))
             *MT_PUSH(&joined) = group;
     }
@@ -230,15 +255,12 @@ static size_t fix_in_total(const mt_group *group, bool with_bounds)
 /* Two rules may see one loss at one line. The larger fix stands, but no bound ousts a firm one. */
 static void drop_superseded(mt_selection *selection)
 {
-    EACH_GROUP(large, selection)
-    {
-        EACH_GROUP(small, selection)
-        request_pair(selection, large, small);
+    EACH_GROUP (large, selection) {
+        EACH_GROUP (small, selection)
+            request_pair(selection, large, small);
     }
-    EACH_GROUP(large, selection)
-    {
-        EACH_GROUP(small, selection)
-        {
+    EACH_GROUP (large, selection) {
+        EACH_GROUP (small, selection) {
             const mt_estimate *both = request_pair(selection, large, small);
             if (!both || mt_group_worth_ns(small) > mt_group_worth_ns(large) ||
                 (large->fixes[large->first_fix].is_bound &&
@@ -253,8 +275,7 @@ static void drop_superseded(mt_selection *selection)
 
 static const mt_estimate *request_total(mt_selection *selection, bool with_bounds, double *best_ns)
 {
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         size_t fix = fix_in_total(group, with_bounds);
         if (fix < group->fix_count) {
             mt_group_draft(group, fix, &selection->requests);
@@ -276,8 +297,7 @@ static void add_up(mt_selection *selection)
 
 static void request_groups(mt_selection *selection)
 {
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (group->fate != MT_GROUP_ABSORBED)
             mt_group_request(group, &selection->requests);
     }
@@ -286,8 +306,7 @@ static void request_groups(mt_selection *selection)
 static void judge_groups(mt_selection *selection)
 {
     mt_requests_settle(&selection->requests);
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (group->fate != MT_GROUP_ABSORBED)
             mt_group_judge(group, selection->active_ns);
     }
@@ -305,8 +324,7 @@ static void request_likely_sets(mt_selection *selection)
         request_together(selection, (candidates){selection->reporting.items[i], true}, NULL, NULL);
     }
     group_list likely = {0};
-    EACH_GROUP(group, selection)
-    {
+    EACH_GROUP (group, selection) {
         if (is_in_sums(group) && mt_group_stake_ns(group) >= MT_MIN_SHARE * selection->active_ns)
             *MT_PUSH(&likely) = group;
     }
@@ -344,6 +362,7 @@ bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
     selection->requests =
         (mt_requests){.process = process, .source = {selection, find_subjects, 0}, .error = error};
     gather(selection);
+    merge_library_functions(selection);
     merge_tiny(selection);
     request_groups(selection);
     request_likely_sets(selection);
@@ -368,8 +387,8 @@ bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
 
 void mt_selection_release(mt_selection *selection)
 {
-    EACH_GROUP(group, selection)
-    free(group->members.items);
+    EACH_GROUP (group, selection)
+        free(group->members.items);
     free(selection->groups.items);
     free(selection->reporting.items);
     mt_requests_release(&selection->requests);

@@ -147,7 +147,7 @@ static void offer_for_reads(mt_finding *finding, const site_state *site, unsigne
 {
     const mt_check *check = finding->check;
     const mt_tally *tally = &site->tally;
-    const bool in_library = mt_sites_origin_library(check->process->sites, tally->place->origin);
+    const bool in_library = mt_library_line(check, tally->place);
     const mt_offer dropped = {
         .edit = mt_edit_drop_with_wait, .edit_sync = mt_edit_drop_with_wait, .is_bound = true};
     mt_offer special = dropped;
@@ -173,7 +173,7 @@ static void offer_for_uploads(mt_finding *finding, const site_state *site, unsig
 {
     const mt_tally *tally = &site->tally;
     bool is_small = site->largest_bytes <= MT_SMALL_COPY_BYTES;
-    bool in_library = mt_sites_origin_library(finding->check->process->sites, tally->place->origin);
+    bool in_library = mt_library_line(finding->check, tally->place);
     const char *advice = site->pinned                ? "queue-pinned-upload"
                          : !is_small                 ? "queue-through-pinned"
                          : clues & MT_CLUE_FROM_LIST ? "make-on-host"

@@ -8,12 +8,17 @@
 
 typedef struct {
     mt_tally tally;
-    double pauses_ns;   /* around its copies */
-    double most_ns;     /* that staging so many bytes can take */
+    double most_ns;     /* that staging its last copy can take */
+    double pauses_ns;   /* around its copies, each up to that */
     double sampled_ns;  /* of the pauses */
     double own_line_ns; /* of that */
     double share;       /* of the pauses that is staging */
 } site_state;
+
+typedef struct {
+    const site_state *site;
+    double pause_ns;
+} claimed_pause;
 
 typedef struct {
     site_state *release;   /* whose temporary the thread's next pause frees */
@@ -22,7 +27,7 @@ typedef struct {
 
 typedef struct {
     MT_ARRAY(thread_state) threads;
-    mt_map site_by_call;
+    mt_map pauses; /* by call */
 } process_state;
 
 /* JAX stages on a thread of its own, which sleeps between copies. */
@@ -51,8 +56,9 @@ static void take_pause(mt_check *check, site_state *site, const mt_step *step)
     for (size_t i = 0; i < samples->lines.count; i++)
         site->sampled_ns += mt_ns(samples->lines.items[i].ns);
     site->own_line_ns += mt_ns(mt_line_times_get(samples, site->tally.place->origin));
-    site->pauses_ns += pause_ns_of(step);
-    mt_map_put(&state->site_by_call, step->ordinal, site);
+    claimed_pause *pause = mt_map_obtain(&state->pauses, step->ordinal, sizeof *pause);
+    *pause = (claimed_pause){site, MT_MIN(pause_ns_of(step), site->most_ns)};
+    site->pauses_ns += pause->pause_ns;
     mt_check_claim(check, step->ordinal);
 }
 
@@ -72,11 +78,11 @@ static void observe(mt_check *check, const mt_step *step)
         bool is_temporary = step->event.call.src_kind == MT_KIND_PAGEABLE;
         mt_tally_add(&site->tally, step);
         mt_check_mark(check, step->ordinal);
-        take_pause(check, site, step);
-        site->most_ns += MT_MAX_STAGING_FACTOR * mt_machine_ns(machine, MT_CURVE_HOST_COPY, bytes);
+        site->most_ns = MT_MAX_STAGING_FACTOR * mt_machine_ns(machine, MT_CURVE_HOST_COPY, bytes);
         if (is_temporary)
             site->most_ns += mt_machine_ns(machine, MT_CURVE_HOST_TOUCH, bytes) +
                              mt_machine_ns(machine, MT_CURVE_HOST_RELEASE, bytes);
+        take_pause(check, site, step);
         *release = is_temporary ? site : NULL;
     } else if (*release && !step->measured->completes_copy) {
         take_pause(check, *release, step);
@@ -88,13 +94,15 @@ static void observe(mt_check *check, const mt_step *step)
 static bool concerns(const mt_finding *finding, const mt_step *call)
 {
     const process_state *state = finding->check->state;
-    return mt_map_get(&state->site_by_call, call->ordinal) == finding->tally;
+    const claimed_pause *pause = mt_map_get(&state->pauses, call->ordinal);
+    return pause && &pause->site->tally == finding->tally;
 }
 
 static bool edit_unstaged(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    const site_state *site = (const site_state *)finding->tally;
-    mt_timing_add_host(timing, -site->share * pause_ns_of(step));
+    const process_state *state = finding->check->state;
+    const claimed_pause *pause = mt_map_get(&state->pauses, step->ordinal);
+    mt_timing_add_host(timing, -pause->site->share * pause->pause_ns);
     return true;
 }
 
@@ -110,11 +118,10 @@ static void judge(mt_check *check, void *site_state_pointer)
     const mt_place *place = site->tally.place;
     mt_framework framework = place->site->framework;
     bool has_samples = site->sampled_ns > 0 && framework != MT_VIA_JAX;
-    double own_share = has_samples ? site->own_line_ns / site->sampled_ns : 1;
-    double staging_ns = MT_MIN(own_share * site->pauses_ns, site->most_ns);
+    site->share = has_samples ? site->own_line_ns / site->sampled_ns : 1;
+    double staging_ns = site->share * site->pauses_ns;
     if (staging_ns <= 0)
         return;
-    site->share = staging_ns / site->pauses_ns;
     mt_finding *finding = mt_check_report(check, &site->tally);
     finding->evidence = mt_format(
         "%s took %s, but before CUDA saw them the CPU spent %s%s %s.",
@@ -136,7 +143,7 @@ static void release(mt_check *check)
     for (size_t i = 0; i < state->threads.count; i++)
         mt_line_times_release(&state->threads.items[i].samples);
     free(state->threads.items);
-    mt_map_clear(&state->site_by_call, NULL);
+    mt_map_clear(&state->pauses, free);
 }
 
 const mt_rule mt_rule_host_staging = {

@@ -130,6 +130,13 @@ static inline bool mt_is_python(const mt_place *place)
     return place->site->framework > MT_VIA_THRUST;
 }
 
+/* The Python library's line that made the place's calls, which its user cannot simply edit; NULL if
+ * the user's own line did. */
+static inline const mt_frame *mt_library_line(const mt_check *check, const mt_place *place)
+{
+    return mt_sites_origin_library(check->process->sites, place->origin);
+}
+
 /* The host buffer was not in memory yet, so the copy took a page fault for each of its pages. */
 bool mt_is_cold_copy(const mt_step *step);
 

@@ -217,7 +217,9 @@ static void offer_for_runs(mt_finding *finding, const site_state *site)
                                       ? "They repeat one device address, with no kernel between."
                                       : "No kernel runs between them.");
     mt_finding_offer(finding,
-                     (mt_offer){advice, edit_merged, edit_sync, .is_bound = stays_in_place(site)});
+                     (mt_offer){advice, edit_merged, edit_sync,
+                                .is_bound = stays_in_place(site) ||
+                                            mt_library_line(finding->check, site->tally.place)});
 }
 
 static void offer_for_lone(mt_finding *finding, const site_state *site)
@@ -256,11 +258,12 @@ static void judge(mt_check *check, void *site_state_pointer)
         mt_append(&finding->evidence, "They come %s at a time%s.",
                   mt_count_text(copies_per_run(site)).text,
                   is_side_by_side(site) ? ", and are adjacent on both sides" : "");
-        mt_finding_offer(finding, (mt_offer){is_side_by_side(site) && !mt_is_python(tally->place)
-                                                 ? "copy-whole-range"
-                                                 : "pack-pieces",
-                                             edit_first_only, edit_first_only,
-                                             .is_bound = !is_side_by_side(site)});
+        mt_finding_offer(
+            finding,
+            (mt_offer){is_side_by_side(site) && !mt_is_python(tally->place) ? "copy-whole-range"
+                                                                            : "pack-pieces",
+                       edit_first_only, edit_first_only,
+                       .is_bound = !is_side_by_side(site) || mt_library_line(check, tally->place)});
     } else {
         offer_for_lone(finding, site);
     }

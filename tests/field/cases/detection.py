@@ -4,6 +4,7 @@
 #
 # expect rule: hidden-sync
 # expect gain: boxes_once
+# expect fix: library-reads boxes_once
 # expect says: roi_heads\.py
 import torch
 from torchvision.models.detection import maskrcnn_resnet50_fpn, roi_heads, transform
