@@ -89,6 +89,11 @@ static void observe(mt_check *check, const mt_step *step)
                         mt_device_address(call),
                         call->bytes};
     state->threads.items[step->thread] = last;
+    /* What such a copy loses is no fixed cost, and copy-queue names the cause. */
+    const mt_measured *measured = step->measured;
+    if (!measured->waits_for_lock && measured->blocked_ns > MT_SHORT_WAIT_NS &&
+        measured->blocker > MT_MAX_SYNC_COPY_BYTES)
+        return;
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
 }
