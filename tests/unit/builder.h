@@ -26,6 +26,7 @@ enum {
     STAGING_NS = 100000, /* before a large pageable copy starts */
     ALLOCATE_NS = 100000,
     FREE_NS = 50000,
+    MAPPED_BYTES_PER_NS = 50,
     MAX_LINES = 256,
     MAX_STREAMS = 8,
     /* Streams other than the legacy one are non-blocking. */
@@ -306,6 +307,22 @@ static inline void release(builder *b, int line, uint64_t address)
                         .dst = address});
 }
 
+/* What the CPU takes to copy memory, and to fault fresh pages in and give them back. */
+static inline uint64_t host_copy_ns(uint64_t bytes)
+{
+    return 10 + bytes / 10;
+}
+
+static inline uint64_t touch_ns(uint64_t bytes)
+{
+    return bytes / 4;
+}
+
+static inline uint64_t unmap_ns(uint64_t bytes)
+{
+    return bytes / 50;
+}
+
 static inline void add_point(json_t *curves, const char *name, uint64_t bytes, double ns)
 {
     if (!json_object_get(curves, name))
@@ -334,7 +351,13 @@ static inline json_t *model_reference(void)
         add_point(curves, "alloc.pooled", bytes, 2000);
         add_point(curves, "alloc.device", bytes, ALLOCATE_NS + FREE_NS);
         add_point(curves, "d2d.async", bytes, (double)device_copy_ns(bytes) + TURNAROUND_NS);
-        add_point(curves, "host.memcpy", bytes, 10 + (double)bytes / 10);
+        add_point(curves, "host.memcpy", bytes, (double)host_copy_ns(bytes));
+        add_point(curves, "host.first_touch", bytes, (double)MT_MAX(touch_ns(bytes), 1));
+        add_point(curves, "host.release", bytes, (double)MT_MAX(unmap_ns(bytes), 1));
+        /* Huge pages halve the speed of a pageable download. */
+        add_point(curves, "d2h.huge.blocking", bytes, 2 * (double)link_ns(MT_KIND_PAGEABLE, bytes));
+        add_point(curves, "host.memcpy.fresh_huge", bytes, 1.5 * (double)host_copy_ns(bytes));
+        add_point(curves, "kernel.mapped.read", bytes, 1 + (double)bytes / MAPPED_BYTES_PER_NS);
         add_point(curves, "rows.host", bytes, 2 + (double)bytes / 10);
     }
     return json_pack("{s:i, s:{s:s, s:s, s:i}, s:o, s:{}}", "memtrace_reference", 1, "machine",

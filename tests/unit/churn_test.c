@@ -1,4 +1,5 @@
 /* The rules on allocating in a loop: alloc-churn and pin-churn. */
+#include "tests/unit/frameworks.h"
 #include "tests/unit/pairs.h"
 
 static void churn(builder *b, bool fixed, uint64_t kind)
@@ -51,6 +52,49 @@ static void test_a_pools_release_is_part_of_the_cost(void **state)
     json_decref(result);
 }
 
+/* Three lines allocate again after each emptying. */
+static void emptied_cache(builder *b, bool fixed)
+{
+    route_line(b, LINE, VIA_TORCH_EMPTY_CACHE);
+    for (int line = 1; line <= 3; line++)
+        route_line(b, line, VIA_TORCH);
+    for (int i = 0; i < ROUNDS; i++) {
+        for (int line = 1; line <= 3 && (!fixed || i == 0); line++)
+            allocate(b, line, MT_KIND_DEVICE, (uint64_t)line << 32, MIB);
+        launch(b, 5, 40 * US, 0);
+        synchronise(b, 0);
+        for (int line = 1; line <= 3 && (!fixed || i == ROUNDS - 1); line++)
+            release(b, LINE, (uint64_t)line << 32);
+    }
+}
+
+static void test_churn_from_emptying_a_cache_is_one_finding_at_that_call(void **state)
+{
+    (void)state;
+    json_t *result = check_pair(emptied_cache, "alloc-churn", 0.01);
+    assert_int_equal(json_array_size(value_at(result, "findings")), 1);
+    assert_int_equal(json_array_size(value_at(result, "findings/0/other_sites")), 3);
+    assert_holds(text_at(result, "findings/0/evidence"), "emptied 100 times");
+    check_fix(result, "keep-cache", false);
+}
+
+/* The host reads a pinned result after the free, so a synchronise has to take the free's place. */
+static void free_that_guards_a_download(builder *b, bool fixed)
+{
+    for (int i = 0; i < ROUNDS; i++) {
+        if (!fixed || i == 0)
+            allocate(b, LINE, MT_KIND_DEVICE, 0x1000, MIB);
+        launch(b, 11, 300 * US, 0);
+        COPY(b, 12, KIB, .down = true, .pinned = true, .async = true);
+        if (!fixed || i == ROUNDS - 1)
+            release(b, 13, 0x1000);
+        else
+            synchronise(b, 0);
+        b->now_ns += 300 * US;
+    }
+}
+FIX_TEST(free_that_guards_a_download, "alloc-churn", 0.04, "allocate-once", false)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -58,6 +102,8 @@ int main(void)
         IN_SCRATCH(test_pinned_churn),
         IN_SCRATCH(test_trimmed_pool),
         IN_SCRATCH(test_a_pools_release_is_part_of_the_cost),
+        IN_SCRATCH(test_churn_from_emptying_a_cache_is_one_finding_at_that_call),
+        IN_SCRATCH(test_free_that_guards_a_download),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,6 +104,79 @@ static void taking_turns(builder *b, bool fixed)
 }
 PAIR_TEST(taking_turns, "no-overlap", 0.02, "default stream")
 
+static void test_a_recurrence_cannot_overlap(void **state)
+{
+    (void)state;
+    for (uint64_t is_apart = 0; is_apart < 2; is_apart++) {
+        builder b = begin_program("t.mtrace");
+        for (int i = 0; i < ROUNDS; i++) {
+            COPY(&b, LINE, 16 * MIB, .pinned = true);
+            launch(&b, 11, 500 * US, 0);
+            COPY(&b, 12, 16 * MIB, .pinned = true, .down = true,
+                 .host_offset = is_apart * 32 * MIB);
+        }
+        json_t *result = report_on(&b);
+        assert_int_equal(row_of_rule(result, "findings", "no-overlap") != NULL, is_apart);
+        json_decref(result);
+    }
+}
+
+static void test_streams_are_not_advised_to_a_program_that_has_them(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (uint64_t i = 0; i < ROUNDS; i++) {
+        COPY(&b, LINE, 16 * MIB, .pinned = true, .async = true, .stream = STREAM_A + i % 2);
+        launch(&b, 11, 500 * US, STREAM_A + i % 2);
+        synchronise(&b, 0);
+    }
+    check_silent(report_on(&b), "no-overlap");
+}
+
+static void test_pageable_copies_are_to_be_pinned_before_they_can_overlap(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, LINE, 16 * MIB);
+        launch(&b, 11, 2 * MS, 0);
+    }
+    json_t *result = report_on(&b);
+    assert_string_equal(text_at(result, "findings/0/rule"), "pageable");
+    check_silent(result, "no-overlap");
+}
+
+/* Each step waits for a small upload, beside a large one of 5 ms that nothing waits for. */
+static json_t *report_on_queue(uint64_t small_bytes)
+{
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, LINE, 250 * MS, .pinned = true, .async = true, .stream = STREAM_A);
+        COPY(&b, 20, small_bytes, .pinned = true, .async = true, .stream = STREAM_B,
+             .host_offset = 512 * MIB);
+        launch(&b, 21, 8 * MS, STREAM_B);
+        synchronise(&b, STREAM_B);
+    }
+    return report_on(&b);
+}
+
+static void test_a_small_copy_behind_a_large_one_is_a_finding_at_the_large_one(void **state)
+{
+    (void)state;
+    json_t *result = report_on_queue(KIB);
+    assert_string_equal(text_at(result, "findings/0/rule"), "copy-queue");
+    assert_near(number_at(result, "findings/0/site/line"), LINE, 0);
+    assert_near(number_at(result, "findings/0/victim/line"), 20, 0);
+    assert_near(number_at(result, "findings/0/saving_ns"), 5 * MS * ROUNDS, 0.01);
+    check_fix(result, "copy-by-kernel", false);
+}
+
+static void test_copies_of_like_size_only_share_the_link(void **state)
+{
+    (void)state;
+    check_silent(report_on_queue(100 * MS), "copy-queue");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +187,11 @@ int main(void)
         IN_SCRATCH(test_slow_link_with_half_the_lanes),
         IN_SCRATCH(test_remote_buffer),
         IN_SCRATCH(test_taking_turns),
+        IN_SCRATCH(test_a_recurrence_cannot_overlap),
+        IN_SCRATCH(test_streams_are_not_advised_to_a_program_that_has_them),
+        IN_SCRATCH(test_pageable_copies_are_to_be_pinned_before_they_can_overlap),
+        IN_SCRATCH(test_a_small_copy_behind_a_large_one_is_a_finding_at_the_large_one),
+        IN_SCRATCH(test_copies_of_like_size_only_share_the_link),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* The pageable rule: when pinning pays, and which way to pin suits the life of a buffer. */
+#include "tests/unit/frameworks.h"
 #include "tests/unit/pairs.h"
 
 static void reused_pageable(builder *b, bool fixed)
@@ -26,13 +27,13 @@ PAIR_TEST(async_pageable, "pageable", 0.01, "made it block")
 static void fresh_then_reused(builder *b, bool fixed)
 {
     b->now_ns += fixed ? register_ns(8 * MIB) + 5 * MS : 0;
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < 20; i++) {
         bool cold = !fixed && i == 0;
         COPY(b, LINE, 8 * MIB, .down = true, .pinned = fixed, .faults = cold ? 2048 : 0,
              .extra_ns = cold ? 5 * MS : 0);
     }
 }
-PAIR_TEST(fresh_then_reused, "pageable", 0.01, "used 5 times")
+PAIR_TEST(fresh_then_reused, "pageable", 0.01, "used 20 times")
 
 static void slow_first_copy(builder *b, bool fixed)
 {
@@ -113,6 +114,115 @@ static void test_a_frameworks_blocking_copy_is_not_called_async(void **state)
     json_decref(result);
 }
 
+/* The host refills the buffer after each async copy, and was safe only because that blocked. */
+static void refilled_without_a_guard(builder *b, bool fixed)
+{
+    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    for (int i = 0; i < ROUNDS; i++) {
+        b->now_ns += 300 * US;
+        COPY(b, LINE, 8 * MIB, .pinned = fixed, .async = true, .stream = STREAM_A);
+        if (fixed)
+            synchronise(b, STREAM_A);
+    }
+}
+
+static void test_a_refilled_buffer_is_priced_with_its_guard(void **state)
+{
+    (void)state;
+    json_t *result = check_pair(refilled_without_a_guard, "pageable", 0.01);
+    assert_holds(text_at(result, "findings/0/caution"), "synchronise its stream");
+    check_fix(result, "pin-kept-buffer", false);
+}
+
+static void freed_each_time(builder *b, bool fixed)
+{
+    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    for (int i = 0; i < ROUNDS; i++) {
+        bool is_fresh = !fixed || i == 0;
+        b->now_ns += MS + (is_fresh ? touch_ns(8 * MIB) + unmap_ns(8 * MIB) : 0);
+        COPY(b, LINE, 8 * MIB, .pinned = fixed, .faults_before = is_fresh ? 2048 : 0);
+    }
+}
+FIX_TEST(freed_each_time, "pageable", 0.01, "one-pinned-buffer", false)
+
+static void resized_each_time(builder *b, bool fixed)
+{
+    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    for (uint64_t i = 0; i < ROUNDS; i++)
+        COPY(b, LINE, (4 + i % 5) * MIB, .pinned = fixed);
+}
+FIX_TEST(resized_each_time, "pageable", 0.01, "one-pinned-buffer", false)
+
+static void several_kept_buffers(builder *b, bool fixed)
+{
+    b->now_ns += fixed ? 10 * register_ns(8 * MIB) : 0;
+    for (uint64_t i = 0; i < ROUNDS; i++)
+        COPY(b, LINE, 8 * MIB, .pinned = fixed, .host_offset = i % 10 * 16 * MIB);
+}
+FIX_TEST(several_kept_buffers, "pageable", 0.01, "pin-each-buffer", false)
+
+/* PyTorch pins a tensor by copying it into a new block. */
+static void offloaded_weights(builder *b, bool fixed)
+{
+    route_line(b, LINE, VIA_TORCH_WEIGHTS);
+    b->now_ns += fixed ? 10 * (register_ns(8 * MIB) + host_copy_ns(8 * MIB)) : 0;
+    for (uint64_t i = 0; i < ROUNDS; i++) {
+        PAIRED_COPY(b, LINE, 8 * MIB, .pinned = fixed, .host_offset = i % 10 * 16 * MIB);
+        launch(b, 11, 10 * US, 0);
+    }
+}
+FIX_TEST(offloaded_weights, "pageable", 0.02, "pin-weights", false)
+
+static json_t *report_on_batches(bool from_workers)
+{
+    builder b = begin_program("t.mtrace");
+    route_line(&b, LINE, VIA_TORCH);
+    for (uint64_t i = 0; i < ROUNDS; i++) {
+        b.now_ns += 5 * MS;
+        PAIRED_COPY(&b, LINE, 8 * MIB, .faults = from_workers ? 2048 : 0,
+                    .faults_before = from_workers ? 0 : 2048,
+                    .flags = from_workers ? MT_FLAG_FILE_BACKED : 0);
+    }
+    return report_on(&b);
+}
+
+/* Without workers, pin_memory=True would only add the host's copy to the loop. */
+static void test_a_loader_is_told_to_pin_only_if_it_has_workers(void **state)
+{
+    (void)state;
+    check_fix(report_on_batches(true), "pin-in-loader", true);
+    check_fix(report_on_batches(false), "one-pinned-buffer", false);
+}
+
+static void test_buffers_that_go_straight_back_suggest_hashing(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, LINE, 8 * MIB, .down = true);
+        COPY(&b, LINE + 1, 8 * MIB);
+        launch(&b, 5, 10 * US, 0);
+    }
+    json_t *result = report_on(&b);
+    assert_holds(text_at(row_of_rule(result, "findings", "pageable"), "evidence"), "--hash");
+    json_decref(result);
+}
+
+static void copy_in_a_graph(builder *b, bool fixed)
+{
+    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    make_call(b, LINE,
+              (mt_call){0, US, .call_class = MT_CALL_COPY, .bytes = 8 * MIB,
+                        .flags = MT_FLAG_ASYNC | MT_FLAG_CAPTURED, .direction = MT_DIR_H2D,
+                        .src_kind = fixed ? MT_KIND_PINNED : MT_KIND_PAGEABLE,
+                        .dst_kind = MT_KIND_DEVICE, .stream = STREAM_A});
+    for (int i = 0; i < ROUNDS; i++) {
+        launch_graph(b, 20, (copy_args){8 * MIB, .pinned = fixed, .stream = STREAM_A}, 500 * US);
+        synchronise(b, STREAM_A);
+    }
+}
+FIX_TEST(copy_in_a_graph, "pageable", 0.02, "pin-for-graph", false)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +235,14 @@ int main(void)
         IN_SCRATCH(test_no_link_advice_where_memory_is_shared),
         IN_SCRATCH(test_pinning_does_not_save_the_first_touch_of_a_result),
         IN_SCRATCH(test_a_frameworks_blocking_copy_is_not_called_async),
+        IN_SCRATCH(test_a_refilled_buffer_is_priced_with_its_guard),
+        IN_SCRATCH(test_freed_each_time),
+        IN_SCRATCH(test_resized_each_time),
+        IN_SCRATCH(test_several_kept_buffers),
+        IN_SCRATCH(test_offloaded_weights),
+        IN_SCRATCH(test_a_loader_is_told_to_pin_only_if_it_has_workers),
+        IN_SCRATCH(test_buffers_that_go_straight_back_suggest_hashing),
+        IN_SCRATCH(test_copy_in_a_graph),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,6 +46,39 @@ static inline void check_evidence(program *body, const char *rule, double tolera
     json_decref(result);
 }
 
+/* Ends the program, and removes its trace once it is read. The caller owns the report. */
+static inline json_t *report_on(builder *b)
+{
+    synchronise(b, 0);
+    end_program(b);
+    json_t *result = analyse("t.mtrace");
+    assert_int_equal(remove("t.mtrace"), 0);
+    return result;
+}
+
+/* Takes the report, whose top finding must offer this fix first. */
+static inline void check_fix(json_t *result, const char *id, bool is_bound)
+{
+    assert_string_equal(text_at(result, "findings/0/fixes/0/id"), id);
+    assert_int_equal(json_is_true(value_at(result, "findings/0/bound")), is_bound);
+    json_decref(result);
+}
+
+/* Takes the report. */
+static inline void check_silent(json_t *result, const char *rule)
+{
+    assert_null(row_of_rule(result, "findings", rule));
+    json_decref(result);
+}
+
+/* A pair whose fixed form applies the advice with this id. */
+#define FIX_TEST(body, rule, tolerance, id, is_bound)                                              \
+    static void test_##body(void **state)                                                          \
+    {                                                                                              \
+        (void)state;                                                                               \
+        check_fix(check_pair(body, rule, tolerance), id, is_bound);                                \
+    }
+
 #define PAIR_TEST(body, rule, tolerance, words)                                                    \
     static void test_##body(void **state)                                                          \
     {                                                                                              \

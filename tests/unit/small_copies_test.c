@@ -1,4 +1,5 @@
 /* The rules on the fixed cost of a copy: small-copies and blocking-chain. */
+#include "tests/unit/frameworks.h"
 #include "tests/unit/pairs.h"
 
 static void contiguous_pieces(builder *b, bool fixed)
@@ -126,6 +127,46 @@ static void chain_written_out(builder *b, bool fixed)
 }
 PAIR_TEST(chain_written_out, "blocking-chain", 0.05, "on 39 lines from here")
 
+static void test_copies_of_one_buffer_are_no_chain(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (uint64_t i = 0; i < ROUNDS; i++)
+        COPY(&b, LINE, 256 * KIB, .pinned = true, .device_offset = i * MIB);
+    check_silent(report_on(&b), "blocking-chain");
+}
+
+static void paired_downloads(builder *b, bool fixed)
+{
+    route_line(b, LINE, VIA_CUPY);
+    for (uint64_t i = 0; i < ROUNDS; i++) {
+        COPY(b, LINE, 256 * KIB, .down = true, .pinned = true, .async = true,
+             .host_offset = i * MIB);
+        if (!fixed)
+            synchronise_at(b, LINE, MT_STREAM_LEGACY);
+    }
+}
+
+/* The host may need one download to know the next, so the saving is a bound. */
+static void test_a_frameworks_copy_and_synchronise_make_a_chain(void **state)
+{
+    (void)state;
+    json_t *result = check_pair(paired_downloads, "blocking-chain", 0.02);
+    assert_holds(text_at(result, "findings/0/fix"), "blocking=False");
+    check_fix(result, "queue-copies", true);
+}
+
+static void test_a_download_that_the_host_then_works_on_is_in_no_chain(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (uint64_t i = 0; i < ROUNDS; i++) {
+        COPY(&b, LINE, 256 * KIB, .down = true, .pinned = true, .host_offset = i * MIB);
+        b.now_ns += 20 * US;
+    }
+    check_silent(report_on(&b), "blocking-chain");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +179,9 @@ int main(void)
         IN_SCRATCH(test_small_copies_on_the_device_count_only_in_runs),
         IN_SCRATCH(test_chain),
         IN_SCRATCH(test_chain_written_out),
+        IN_SCRATCH(test_copies_of_one_buffer_are_no_chain),
+        IN_SCRATCH(test_a_frameworks_copy_and_synchronise_make_a_chain),
+        IN_SCRATCH(test_a_download_that_the_host_then_works_on_is_in_no_chain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

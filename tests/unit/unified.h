@@ -10,7 +10,6 @@ enum {
     GPU_FAULT_NS = 80000,
     CPU_FAULT_NS = 120000,
     PREFETCH_BYTES_PER_NS = 25,
-    MAPPED_BYTES_PER_NS = 50,
     DEVICE_BYTES_PER_NS = 2000,
     WORK_NS = 50000,
     FAULTING_LINE = 50,
@@ -33,7 +32,6 @@ static inline json_t *managed_reference(void)
         add_point(curves, "host.managed.prefetch", bytes, size / PREFETCH_BYTES_PER_NS);
         add_point(curves, "managed.round.demand", bytes, chunks * (GPU_FAULT_NS + CPU_FAULT_NS));
         add_point(curves, "managed.round.prefetch", bytes, 2 * size / PREFETCH_BYTES_PER_NS);
-        add_point(curves, "kernel.mapped.read", bytes, size / MAPPED_BYTES_PER_NS);
         add_point(curves, "kernel.device.read", bytes, size / DEVICE_BYTES_PER_NS);
     }
     return reference;
