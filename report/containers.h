@@ -30,9 +30,13 @@ void mt_append(char **text, const char *format, ...) __attribute__((format(print
         size_t capacity;                                                                           \
     }
 #define MT_PUSH(array)                                                                             \
-    ((array)->items = mt_grow((array)->items, (array)->count, &(array)->capacity,                  \
-                              sizeof(__typeof__(*(array)->items))),                                \
-     &(array)->items[(array)->count++])
+    (__extension__({                                                                               \
+        if (__builtin_expect((array)->count == (array)->capacity, 0))                              \
+            (array)->items = mt_grow((array)->items, (array)->count, &(array)->capacity,           \
+                                     sizeof(__typeof__(*(array)->items)));                         \
+        __builtin_memset(&(array)->items[(array)->count], 0, sizeof(__typeof__(*(array)->items))); \
+        &(array)->items[(array)->count++];                                                         \
+    }))
 /* The element at `index`, after adding zeroed ones up to it. */
 #define MT_AT(array, index)                                                                        \
     (__extension__({                                                                               \

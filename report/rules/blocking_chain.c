@@ -14,7 +14,8 @@ enum {
 typedef struct {
     bool exists;
     bool has_blocked;
-    mt_step step; /* its relatives are gone */
+    bool is_queueing; /* its async copies are not waited for one by one, and so are not kept */
+    mt_step step;     /* its relatives are gone */
     mt_measured measured;
     mt_tally *chained_to; /* of the copy before it, if the two are a chain */
 } last_copy;
@@ -74,11 +75,14 @@ static void observe(mt_check *check, const mt_step *step)
         last->measured.timing.return_ns = step->measured->timing.own_ns;
         return;
     }
+    last->is_queueing = (last->is_queueing || (last->exists && !last->has_blocked)) &&
+                        !step->measured->completes_copy;
     if (last->exists && last->has_blocked)
         follow_chain(check, last, step);
     else
         last->chained_to = NULL;
-    last->exists = mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED;
+    last->exists = !(last->is_queueing && (call->flags & MT_FLAG_ASYNC)) &&
+                   mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PINNED;
     if (last->exists) {
         last->has_blocked = !(call->flags & MT_FLAG_ASYNC);
         last->step = *step;

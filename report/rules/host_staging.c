@@ -149,6 +149,7 @@ static void release(mt_check *check)
 const mt_rule mt_rule_host_staging = {
     .name = "host-staging",
     .observes = MT_EVERY_CALL | MT_EVENTS(SAMPLE),
+    .copy_traits = MT_COPY_LARGE,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,
