@@ -30,7 +30,10 @@ void mt_variants_end(mt_variants *variants)
 static mt_cost_kind kind_of(const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    if (step->sort == MT_CALL_COPY)
+    /* A memset of device memory is work like a kernel's, but one of host memory crosses the link.
+     */
+    if (step->sort == MT_CALL_COPY ||
+        (step->sort == MT_CALL_MEMSET && call->dst_kind == MT_KIND_PINNED))
         return MT_COST_COPY;
     if (mt_is_allocation_class(call->call_class) && !(call->flags & MT_FLAG_CARRIED))
         return MT_COST_ALLOCATION;

@@ -292,8 +292,10 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     }
     mt_json_sort(rows, "stall_ns", "bytes");
     json_object_set_new(result, "managed", rows);
-    if (!any_known)
-        json_object_set_new(json_object_get(result, "totals"), "paging_cost_ns", json_null());
+    /* Prefetches are seen even where faults are not, and the parts have to sum. */
+    json_t *totals = json_object_get(result, "totals");
+    if (!any_known && mt_json_count_at(totals, "paging_cost_ns") == 0)
+        json_object_set_new(totals, "paging_cost_ns", json_null());
     warn_of_overcommit(result);
     mt_map_clear(&state->by_site, free);
     free(state->entries.items);

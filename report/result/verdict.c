@@ -30,10 +30,18 @@ static void name_costliest_sites(char **text, const json_t *result)
     mt_append(text, ".");
 }
 
+static bool saw_paging(const json_t *result)
+{
+    const json_t *rows = json_object_get(result, "managed");
+    bool saw_any = json_array_size(rows) == 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        saw_any |= !isnan(mt_json_number_at(json_array_get(rows, i), "cpu_faults"));
+    return saw_any;
+}
+
 static void tell_no_finding(char **text, const json_t *result, double share)
 {
-    bool saw_all = json_is_true(json_object_get(result, "saw_every_call")) &&
-                   !isnan(total(result, "paging_cost_ns"));
+    bool saw_all = json_is_true(json_object_get(result, "saw_every_call")) && saw_paging(result);
     if (isnan(total(result, "saving_ns")))
         mt_append(text, "Nothing stands out without a reference.");
     else if (share >= MT_LARGE_COST_SHARE && total(result, "cost_ns") >= MT_MIN_LISTED_WAIT_NS)

@@ -122,6 +122,23 @@ static void host_to_host(builder *b, bool fixed)
 }
 FIX_TEST(host_to_host, "hidden-sync", 0.01, "copy-on-cpu", false)
 
+static void test_a_memset_of_host_memory_costs_no_less_than_its_fix_saves(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++) {
+        launch(&b, 5, KERNEL_NS, 0);
+        make_call(&b, LINE,
+                  (mt_call){0, gpu_idle_ns(&b) - b.now_ns + 900 * US, .call_class = MT_CALL_MEMSET,
+                            .bytes = KIB, .dst_kind = MT_KIND_PINNED, .stream = MT_STREAM_LEGACY});
+        b.now_ns += HOST_NS;
+    }
+    json_t *result = report_on(&b);
+    assert_near(number_at(result, "findings/0/saving_ns"), (900 * US + HOST_NS) * ROUNDS, 0.01);
+    assert_near(number_at(result, "findings/0/cost_ns"), (900 * US + HOST_NS) * ROUNDS, 0.01);
+    check_fix(result, "set-on-cpu", false);
+}
+
 static void test_a_read_after_which_the_host_has_nothing_to_do_is_only_waiting(void **state)
 {
     (void)state;
@@ -157,6 +174,7 @@ int main(void)
         IN_SCRATCH(test_small_upload),
         IN_SCRATCH(test_an_uploads_wait_is_a_bound_if_it_may_guard_a_download),
         IN_SCRATCH(test_host_to_host),
+        IN_SCRATCH(test_a_memset_of_host_memory_costs_no_less_than_its_fix_saves),
         IN_SCRATCH(test_a_read_after_which_the_host_has_nothing_to_do_is_only_waiting),
         IN_SCRATCH(test_a_read_before_the_programs_own_synchronise_hides_nothing),
     };

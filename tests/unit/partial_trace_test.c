@@ -187,6 +187,23 @@ static void test_a_finding_stands_for_the_calls_that_the_size_limit_removed(void
     json_decref(result);
 }
 
+static void test_prefetches_stay_a_part_of_the_cost_where_faults_cannot_be_seen(void **state)
+{
+    (void)state;
+    builder b = begin_program(TRACE);
+    allocate(&b, 1, MT_KIND_MANAGED, DEVICE_BUFFER, MIB);
+    make_call(&b, 2,
+              (mt_call){0, MS, .call_class = MT_CALL_PREFETCH, .dst = DEVICE_BUFFER, .bytes = MIB,
+                        .direction = MT_DIR_H2D});
+    b.now_ns += 100 * MS;
+    synchronise(&b, 0);
+    json_t *result = finish(&b);
+    assert_near(number_at(result, "totals/paging_cost_ns"), MS, 0);
+    assert_near(number_at(result, "totals/cost_ns"), MS + ALLOCATE_NS, 0);
+    assert_holds(text_at(result, "verdict"), "Nothing that was seen");
+    json_decref(result);
+}
+
 static json_t *analyse_window(uint64_t from_ns, uint64_t to_ns)
 {
     mt_walk_options options = {.reference_path = save_reference(model_reference()),
@@ -301,6 +318,7 @@ int main(void)
         IN_SCRATCH(test_a_filter_that_selects_nothing_says_so),
         IN_SCRATCH(test_a_job_that_runs_on_another_host_has_not_ended_early),
         IN_SCRATCH(test_a_finding_stands_for_the_calls_that_the_size_limit_removed),
+        IN_SCRATCH(test_prefetches_stay_a_part_of_the_cost_where_faults_cannot_be_seen),
         IN_SCRATCH(test_a_window_is_charged_only_for_the_part_of_a_copy_inside_it),
         IN_SCRATCH(test_a_window_is_not_charged_for_copies_that_it_only_queues),
         IN_SCRATCH(test_a_process_that_starts_after_a_window_does_not_lengthen_it),

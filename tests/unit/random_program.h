@@ -88,6 +88,7 @@ static inline void run_copy(simulation *sim, statement *self, uint64_t round)
         copy.bytes = random_scale(&sim->random, 2, 25);
     else if (self->style % 4 == 1 && round < 3)
         copy.bytes = 32 * MIB;
+    copy.load_ns = round == 1 ? copy.load_ns : 0;
     copy.host_offset += round * self->stride_bytes;
     copy.device_offset += round * self->stride_bytes;
     if (self->style / 4 % 3 == 0)
@@ -155,7 +156,10 @@ static inline void run_event(simulation *sim, statement *self, uint64_t round)
 static inline void run_host_work(simulation *sim, statement *self, uint64_t round)
 {
     (void)round;
-    sim->b.now_ns += self->duration_ns;
+    if (self->style % 3 == 1 && sim->b.thread == 1)
+        work_sampled(&sim->b, self->line, 1 + (int)(self->duration_ns / MS));
+    else
+        sim->b.now_ns += self->duration_ns;
     sim->b.idle_ns += self->style % 3 == 0 ? self->duration_ns : 0;
 }
 
@@ -204,6 +208,24 @@ static inline void run_managed(simulation *sim, statement *self, uint64_t round)
     sim->is_on_gpu = !sim->is_on_gpu;
 }
 
+/* The rarer calls, none of which has an operation in the trace. */
+static inline void run_other_call(simulation *sim, statement *self, uint64_t round)
+{
+    builder *b = &sim->b;
+    (void)round;
+    uint64_t drained_ns = MT_MAX(b->stream_ns[MT_STREAM_LEGACY], b->now_ns) - b->now_ns + RETURN_NS;
+    const mt_call calls[] = {
+        {0, drained_ns, .call_class = MT_CALL_COPY, .bytes = KIB, .stream = MT_STREAM_LEGACY,
+         .direction = MT_DIR_H2H, .src_kind = MT_KIND_PAGEABLE, .dst_kind = MT_KIND_PAGEABLE},
+        {0, drained_ns, .call_class = MT_CALL_MEMSET, .bytes = KIB, .stream = MT_STREAM_LEGACY,
+         .dst = HOST_BUFFER, .dst_kind = MT_KIND_PINNED},
+        {0, 50 * US, .call_class = MT_CALL_PREFETCH, .bytes = MANAGED_BYTES, .dst = MANAGED_BUFFER,
+         .stream = MT_STREAM_LEGACY, .direction = MT_DIR_H2D},
+        {0, 50 * US, .call_class = MT_CALL_ALLOC, .bytes = MIB << 20, .dst_kind = MT_KIND_DEVICE,
+         .result = MT_RESULT_OUT_OF_MEMORY}};
+    make_call(b, self->line, calls[self->style % MT_COUNT_OF(calls)]);
+}
+
 static inline copy_args random_copy(uint64_t *random)
 {
     copy_args copy = {0};
@@ -230,6 +252,9 @@ static inline copy_args random_copy(uint64_t *random)
     case 3:
         copy.hash = 77;
         break;
+    case 4:
+        copy.load_ns = 400 * US;
+        break;
     default:
         break;
     }
@@ -239,9 +264,9 @@ static inline copy_args random_copy(uint64_t *random)
 static inline statement random_statement(simulation *sim, int line)
 {
     static void (*const kinds[])(simulation *, statement *, uint64_t) = {
-        run_copy,      run_copy,      run_copy,   run_copy,        run_copy,   run_copy,
-        run_kernel,    run_kernel,    run_kernel, run_synchronise, run_event,  run_round_trip,
-        run_host_work, run_host_work, run_churn,  run_graph,       run_managed};
+        run_copy,      run_copy,      run_copy,   run_copy,        run_copy,    run_copy,
+        run_kernel,    run_kernel,    run_kernel, run_synchronise, run_event,   run_round_trip,
+        run_host_work, run_host_work, run_churn,  run_graph,       run_managed, run_other_call};
     const framework_path paths[] = {VIA_TORCH, VIA_TORCH_TEMPORARY, VIA_TORCH_WEIGHTS,
                                     VIA_CUPY,  VIA_CUPY_ASARRAY,    VIA_TORCH_EMPTY_CACHE,
                                     VIA_JAX,   VIA_TORCH_MASK,      VIA_NUMBA};
