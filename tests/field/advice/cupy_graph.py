@@ -5,6 +5,7 @@
 import cupy
 import cupyx
 import numpy as np
+from cupy.cuda import runtime
 
 from cupy_words import stir, zeros
 
@@ -20,7 +21,8 @@ def case(run):
         host = (cupyx.empty_pinned if run.form_is("pinned") else np.empty)(COUNT, np.int32)
         stream.begin_capture()
         stir(state)
-        state.data.copy_to_host_async(host.ctypes.data, host.nbytes, stream)  # site: cause
+        copy = (host.ctypes.data, state.data.ptr, host.nbytes, runtime.memcpyDeviceToHost)
+        runtime.memcpyAsync(*copy, stream.ptr)  # site: cause
         graph = stream.end_capture()
         for step in run.steps(1200):
             graph.launch(stream)

@@ -1,4 +1,4 @@
-# A table is mapped from its file, which is in the page cache, for each of many jobs.
+# A table is mapped from its file, which is in shared memory, for each of many jobs.
 #
 # expect rule: cold-pages
 # expect fix: populate-file read
@@ -10,7 +10,7 @@ from cupy_words import fold, total, zeros
 
 COUNT = 4 << 20
 
-file = tempfile.NamedTemporaryFile(suffix=".npy")
+file = tempfile.NamedTemporaryFile(suffix=".npy", dir="/dev/shm")
 np.save(file.name, np.arange(COUNT, dtype=np.int32))
 
 

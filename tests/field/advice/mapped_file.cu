@@ -1,4 +1,4 @@
-// A file that is in the page cache is mapped and uploaded for each of many jobs.
+// A file in shared memory, which has small pages, is mapped and uploaded for each of many jobs.
 //
 // expect rule: cold-pages
 // expect fix: populate-file populated
@@ -12,7 +12,7 @@ uint64_t run_case()
 {
     const int flags = MAP_PRIVATE | (form_is("populated") ? MAP_POPULATE : 0);
     DeviceWords input(BYTES), result(BYTES);
-    FILE *file = tmpfile();
+    FILE *file = fdopen(memfd_create("table", 0), "w+");
     REQUIRE(file && fwrite(PageableWords(BYTES), BYTES, 1, file) == 1 && fflush(file) == 0);
 
     start_clock();

@@ -7,6 +7,9 @@ from numba import cuda
 
 COUNT = 16 << 20
 
+# Numba's compiler still names a function that newer NumPy has dropped.
+np.row_stack = np.vstack
+
 
 @cuda.jit
 def triple(grid):

@@ -8,6 +8,9 @@ from numba import cuda
 
 STEPS = 50
 
+# Numba's compiler still names a function that newer NumPy has dropped.
+np.row_stack = np.vstack
+
 
 @cuda.jit
 def solve(residuals, slot, step):

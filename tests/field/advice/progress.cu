@@ -4,7 +4,6 @@
 // expect fix: read-later later
 // expect fix: read-one-step-late one_step_late
 // expect fix: test-less-often less_often
-// expect fix: pin-value pinned
 #include "tests/field/words.cuh"
 
 constexpr int STEPS = 1500;
@@ -12,7 +11,7 @@ constexpr int STEPS = 1500;
 uint64_t run_case()
 {
     const bool later = form_is("later"), one_step_late = form_is("one_step_late");
-    const bool less_often = form_is("less_often"), pinned = form_is("pinned");
+    const bool less_often = form_is("less_often");
     DeviceWords residual(sizeof(Word));
     Event copied[2];
     Word on_stack, *slots = &on_stack;
@@ -27,7 +26,7 @@ uint64_t run_case()
     };
 
     start_clock();
-    if (later || one_step_late || pinned)
+    if (later || one_step_late)
         CHECK(cudaMallocHost(&slots, STEPS * sizeof(Word)));
     for (int step = 0; step < STEPS; step++) {
         host_work(35);

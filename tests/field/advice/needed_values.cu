@@ -1,0 +1,29 @@
+// The host needs each step's sums at once, to prepare the next step, so the read has to stay.
+//
+// expect rule: hidden-sync
+// expect fix: pin-value pinned
+#include "tests/field/words.cuh"
+
+constexpr size_t BYTES = 15 * KIB;
+
+uint64_t run_case()
+{
+    DeviceWords sums(BYTES);
+    PageableWords pageable(BYTES);
+    Word *host = pageable;
+    uint64_t checksum = 0;
+
+    start_clock();
+    if (form_is("pinned"))
+        CHECK(cudaMallocHost(&host, BYTES));
+    for (int step = 0; step < 4000; step++) {
+        stir<<<4, 256>>>(sums, BYTES);
+        CHECK(cudaMemcpy(host, sums, BYTES, DOWN)); // site: cause
+        checksum = chain(checksum, host[step % (BYTES / sizeof(Word))]);
+        host_work(32);
+    }
+    if (host != pageable)
+        CHECK(cudaFreeHost(host));
+    stop_clock();
+    return checksum;
+}
