@@ -19,6 +19,7 @@ typedef struct {
     bool is_skipping;   /* outside a window, but the calls are recorded or counted */
     double since_ns;    /* when that began */
     uint64_t opened_ns; /* when the window began, if a skipped stretch came before it */
+    double counted_ns;  /* when the last window's work ended, on the trace's clock */
     double skipped_ns;
     double tracer_ns;
     double gains_ns[MT_MAX_VARIANTS];
@@ -81,6 +82,7 @@ static void change_stretch(pass *state, uint64_t at_ns, bool is_window, bool is_
     mt_moment now;
     mt_replay_reach(state->replay, at_ns, &now);
     if (state->in_window) {
+        state->counted_ns = mt_ns(state->process->trace->header.start_ns) + now.observed_ns;
         state->tracer_ns += now.observed_ns - now.variants_ns[0];
         for (size_t i = 1; i < state->variants.count; i++)
             state->gains_ns[i] += now.variants_ns[0] - now.variants_ns[i];
@@ -102,6 +104,12 @@ static void take_step(pass *state, mt_step *step)
     const mt_event *event = &step->event;
     mt_replay_measure(state->replay, step);
     if (event->type == MT_EVENT_CALL) {
+        /* A window's queue can run on into the next, and has gained that time already. Over a whole
+         * run, the end of that queue keeps the next from gaining it too; a stretch may end sooner.
+         */
+        if (state->process->filter.to_ns && state->in_window &&
+            mt_ns(event->start_ns) < state->counted_ns)
+            step->selected = false;
         take_call(state, step);
     } else if (event->type == MT_EVENT_TOTAL && step->selected) {
         mt_accounts_weigh(state->variants.accounts,

@@ -7,11 +7,11 @@
 #include <glob.h>
 #include <regex.h>
 
-static const mt_advice *const tables[] = {mt_pinning_advice, mt_copy_advice, mt_wait_advice,
-                                          mt_allocation_advice, mt_managed_advice};
+static const mt_advice *const tables[] = {mt_pinning_advice,    mt_copy_advice,    mt_wait_advice,
+                                          mt_allocation_advice, mt_managed_advice, NULL};
 
 #define EACH_ROW(row)                                                                              \
-    for (size_t table_ = 0; table_ < MT_COUNT_OF(tables); table_++)                                \
+    for (size_t table_ = 0; tables[table_]; table_++)                                              \
         for (const mt_advice *(row) = tables[table_]; (row)->id; (row)++)
 
 /* All of the rules' sources, as one text that the caller frees. */

@@ -206,7 +206,7 @@ static void a_hot_and_a_quiet_allocation_are_told_apart(void **state)
     assert_string_equal(text_at(finding, "fixes/0/id"), "prefetch-each-way");
     assert_true(json_is_false(value_at(finding, "bound")));
     assert_near(number_at(finding, "saving_ns"),
-                4 * (19 * GPU_FAULT_NS + 20 * CPU_FAULT_NS) - 39 * MIB / PREFETCH_BYTES_PER_NS,
+                4 * (19 * GPU_FAULT_NS + 20 * CPU_FAULT_NS) - 39.0 * MIB / PREFETCH_BYTES_PER_NS,
                 0.02);
     /* With the CPU's step on the GPU, the grid moves there once and back once. */
     assert_string_equal(text_at(finding, "fixes/1/id"), "keep-pages-on-gpu");
@@ -386,7 +386,7 @@ static void light_mode_scales_what_repeats_but_not_what_happened_once(void **sta
     assert_near(number_at(row_at_line(result, "managed", 10), "d2h_bytes"), 1000 * MIB, 0.03);
     assert_near(number_at(row_at_line(result, "managed", 11), "h2d_bytes"), 4 * MIB, 0);
     assert_near(number_at(result, "findings/0/saving_ns"),
-                4000 * (GPU_FAULT_NS + CPU_FAULT_NS) - 2000 * MIB / PREFETCH_BYTES_PER_NS, 0.05);
+                4000 * (GPU_FAULT_NS + CPU_FAULT_NS) - 2000.0 * MIB / PREFETCH_BYTES_PER_NS, 0.05);
     json_decref(result);
 }
 

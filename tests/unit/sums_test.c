@@ -142,11 +142,10 @@ static int begin_test(void **state)
     return enter_scratch(state);
 }
 
-static void test_random_programs(void **state)
+static void check_seeds(uint64_t first, uint64_t count)
 {
-    (void)state;
     const char *reference = save_reference(managed_reference());
-    for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
+    for (uint64_t seed = first; seed < first + count; seed++) {
         char name[64];
         recording mode = seed % RECORDING_COUNT;
         snprintf(name, sizeof name, "seed %" PRIu64 ", recording %d", seed, mode);
@@ -157,6 +156,19 @@ static void test_random_programs(void **state)
         assert_int_equal(remove("t.mtrace"), 0);
     }
     assert_int_equal(failures, 0);
+}
+
+static void test_random_programs(void **state)
+{
+    (void)state;
+    check_seeds(first_seed, seed_count);
+}
+
+/* Too rare for the usual seeds to meet. */
+static void test_a_queue_that_outlasts_removed_detail_and_the_window(void **state)
+{
+    (void)state;
+    check_seeds(5842, 1);
 }
 
 /* They run side by side, overlap in part, or follow each other. */
@@ -295,6 +307,7 @@ int main(void)
     }
     const struct CMUnitTest tests[] = {
         SUMS_TEST(test_random_programs),
+        SUMS_TEST(test_a_queue_that_outlasts_removed_detail_and_the_window),
         SUMS_TEST(test_random_runs_of_several_processes),
         SUMS_TEST(test_recorded_traces),
         SUMS_TEST(test_a_bound_changes_no_firm_figure),
