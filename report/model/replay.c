@@ -160,8 +160,11 @@ void mt_replay_pass_over(mt_replay *replay, const mt_step *call)
 
 void mt_replay_restart(mt_replay *replay)
 {
-    for (size_t i = 0; i < replay->threads.count; i++)
+    for (size_t i = 0; i < replay->threads.count; i++) {
         mt_moment_restart(&replay->threads.items[i].end, replay->variant_count);
+        /* A call from before the restart holds the lock in every variant, if it did at all. */
+        replay->threads.items[i].locks = UINT64_MAX;
+    }
     mt_moment_restart(&replay->last_start, replay->variant_count);
     mt_moment_restart(&replay->last_end, replay->variant_count);
     mt_order_restart(replay->order);

@@ -164,11 +164,17 @@ static void test_random_programs(void **state)
     check_seeds(first_seed, seed_count);
 }
 
-/* Too rare for the usual seeds to meet. */
+/* This case and the next are too rare for the usual seeds to meet. */
 static void test_a_queue_that_outlasts_removed_detail_and_the_window(void **state)
 {
     (void)state;
     check_seeds(5842, 1);
+}
+
+static void test_a_lock_that_is_held_as_a_sampling_window_opens(void **state)
+{
+    (void)state;
+    check_seeds(10731, 1);
 }
 
 /* They run side by side, overlap in part, or follow each other. */
@@ -308,6 +314,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SUMS_TEST(test_random_programs),
         SUMS_TEST(test_a_queue_that_outlasts_removed_detail_and_the_window),
+        SUMS_TEST(test_a_lock_that_is_held_as_a_sampling_window_opens),
         SUMS_TEST(test_random_runs_of_several_processes),
         SUMS_TEST(test_recorded_traces),
         SUMS_TEST(test_a_bound_changes_no_firm_figure),
