@@ -57,9 +57,16 @@ void *mt_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
     return items;
 }
 
+/* Keys that count up, as correlation ids do, stay near each other, where the CPU can fetch them
+ * ahead. A free entry is left between neighbours, which keeps searches short. */
 static size_t home_of(const mt_map *map, uint64_t key)
 {
-    return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - __builtin_ctzll(map->capacity)));
+    enum {
+        NEIGHBOURS = 64
+    };
+    uint64_t scattered = key / NEIGHBOURS * UINT64_C(0x9e3779b97f4a7c15);
+    size_t first = (size_t)(scattered >> (64 - __builtin_ctzll(map->capacity)));
+    return (first + 2 * (key % NEIGHBOURS)) & (map->capacity - 1);
 }
 
 /* The key's entry, or the empty one where it belongs. */

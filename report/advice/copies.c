@@ -46,6 +46,10 @@ const mt_advice mt_copy_advice[] = {
     {"collect-on-device", MT_PYTHON,
      "Keep the values as device arrays in the loop, and read them once after it.", deciding_caution,
      false},
+    {"pin-value", MT_CUDA,
+     "If every step needs the value at once, read it into memory from cudaMallocHost, allocated "
+     "before the loop.",
+     "Keep the copy blocking.", false},
     {"pass-as-arguments", MT_CUDA, "Pass the values as kernel arguments.",
      "This works only for values that the kernels read and do not write.", false},
     {"upload-before", MT_ANY,

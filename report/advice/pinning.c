@@ -136,9 +136,9 @@ const mt_advice mt_pinning_advice[] = {
     {"huge-heap", MT_TORCH,
      "Have PyTorch use huge pages for large CPU tensors: run with THP_MEM_ALLOC_ENABLE=1.", NULL,
      true},
-    {"populate-file", MT_NATIVE, "Map the file with MAP_POPULATE.", NULL, false},
-    {"populate-file", MT_PYTHON,
-     "Read the file into memory before the loop, instead of mapping it.",
+    {"keep-file", MT_NATIVE, "Map the file once, before the loop, and keep the mapping.",
+     "This pays only if the loop maps the same file again and again.", false},
+    {"keep-file", MT_PYTHON, "Read the file into memory before the loop, instead of mapping it.",
      "This pays only if the loop maps the file again and again, and the file must fit in memory.",
      false},
 

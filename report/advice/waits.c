@@ -45,10 +45,6 @@ const mt_advice mt_wait_advice[] = {
     {"test-less-often", MT_ANY,
      "If the value only decides when to stop or what to print, read it every 10th step.",
      "The loop may run up to 9 steps longer, which must do no harm.", false},
-    {"pin-value", MT_CUDA,
-     "If every step needs the value at once, read it into memory from cudaMallocHost, allocated "
-     "before the loop.",
-     "Keep the copy blocking.", false},
     {"fixed-shape", MT_PYTHON,
      "The result's size depends on the data, so the host has to ask the GPU for it. Use a form of "
      "fixed size instead, such as where(mask, x, 0) for x[mask].",

@@ -60,6 +60,7 @@ struct mt_meter {
     mt_overhead overhead;
     mt_locks locks;
     bool sees_callbacks;
+    bool keeps_copy_samples;
     bool sees_nothing;
     uint64_t resumed_ns; /* when the last stretch without calls ended; 0 if there was none */
     bool has_managed_memory;
@@ -80,6 +81,8 @@ mt_meter *mt_meter_new(const mt_process *process, mt_order *order)
     meter->origin_ns = mt_ns(process->trace->header.start_ns);
     meter->order = order;
     meter->sees_callbacks = true;
+    /* The first pass finds out whether any copy will need one. */
+    meter->keeps_copy_samples = !process->outline.sorts || process->outline.has_untimed;
     return meter;
 }
 
@@ -173,9 +176,11 @@ static double own_latency_ns(mt_meter *meter, const mt_step *step)
 static void note_engine_queue(const mt_meter *meter, const mt_step *step, double issued_ns)
 {
     const mt_awaited *awaited = &meter->awaited;
+    if (!awaited->after_other_stream || !awaited->awaits_engine || step->sort != MT_CALL_COPY ||
+        step->measured->waits_for_lock)
+        return;
     double queued_ns = awaited->observed_ns - MT_MAX(issued_ns, awaited->streams.observed_ns);
-    if (step->sort != MT_CALL_COPY || queued_ns <= 0 || !awaited->awaits_engine ||
-        !awaited->after_other_stream || step->measured->waits_for_lock)
+    if (queued_ns <= 0)
         return;
     step->measured->blocked_ns = queued_ns;
     step->measured->blocked_by = awaited->engine->place;
@@ -416,7 +421,7 @@ static void measure_call(mt_meter *meter, mt_step *step)
         measure_op(meter, thread, step, issued_ns);
         if (!stays_traced)
             mt_overhead_remove(&meter->overhead, step, thread->profiler_ns);
-        if (step->sort == MT_CALL_COPY)
+        if (step->sort == MT_CALL_COPY && meter->keeps_copy_samples)
             keep_sample(meter, step);
     } else if (depends) {
         measure_untimed(meter, step, issued_ns);

@@ -170,17 +170,24 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
         visit_item(pass, step, &transfer, &part->event.part);
 }
 
+static void note_coverage(mt_outline *outline, const mt_coverage *change)
+{
+    outline->has_skipped |=
+        change->cause == MT_COVERAGE_SAMPLING || change->cause == MT_COVERAGE_REMOVED;
+    outline->has_untimed |= outline->has_skipped || change->sees == 0;
+}
+
 static void extend_outline(mt_outline *outline, const mt_step *step)
 {
     const mt_event *event = &step->event;
     outline->sorts |= 1U << step->sort;
+    outline->has_untimed |= step->sort == MT_CALL_COPY && !step->timed;
     outline->launches += MT_LAUNCH_CLASSES >> step->sort & 1;
     if (event->type == MT_EVENT_CALL && step->selected)
         outline->work_end_ns =
             MT_MAX(outline->work_end_ns, MT_MAX(MT_END_NS(event), step->gpu_end_ns));
     else if (event->type == MT_EVENT_COVERAGE)
-        outline->has_skipped |= event->coverage.cause == MT_COVERAGE_SAMPLING ||
-                                event->coverage.cause == MT_COVERAGE_REMOVED;
+        note_coverage(outline, &event->coverage);
 }
 
 static MT_HOT_LOOP void take_steps(walk *pass, mt_join *join)

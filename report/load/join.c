@@ -13,7 +13,7 @@
 /* Decoding and joining take about as long as the analysis, so they run on a thread of their own. */
 enum {
     BATCH_COUNT = 4,
-    PREFETCH_STEPS = 8,
+    PREFETCH_STEPS = 16,
     MAX_USES_OF_ADDRESS = 4,
 };
 
@@ -170,10 +170,15 @@ static mt_step *take_step(mt_join *join)
         mt_prefetch_step(mt_slot_of(batch->steps[ahead]), MT_CALL_STEP_BYTES);
     else if (ahead < join->step_count)
         mt_prefetch_step(mt_slot_of(batch->steps[ahead]), MT_OTHER_STEP_BYTES);
+    /* A queued call's operation comes much later in the batch, but is read with the call. */
+    size_t nearer = join->taken_steps + PREFETCH_STEPS / 2;
+    if (nearer < join->step_count && batch->is_call[nearer] && batch->steps[nearer]->ops)
+        mt_prefetch_step(mt_slot_of(batch->steps[nearer]->ops), MT_OTHER_STEP_BYTES);
 
     mt_step *step = batch->steps[join->taken_steps++];
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
     if (call && !call->place) {
+        __builtin_memset(call->measured, 0, MT_MEASURED_BYTES);
         call->place = call->owner =
             mt_process_place(join->process, call->event.call.stack, call->event.call.api);
         follow_allocation(join, call);

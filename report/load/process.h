@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     uint32_t sorts;       /* a bit for each sort of step that it has */
     bool has_skipped;     /* light mode or the size limit left some of its detail out */
+    bool has_untimed;     /* some copy has no GPU times, or may have waited for work without them */
     uint64_t launches;    /* of kernels and graphs, selected or not */
     uint64_t work_end_ns; /* the latest end of a selected call or its GPU work */
     mt_steady steady;     /* zeroed unless a visitor looks for it */

@@ -1,5 +1,6 @@
 #include "report/model/replay.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -89,23 +90,41 @@ static double after_lock_ns(const mt_replay *replay, const mt_measured *measured
     return MT_MAX(now_ns, MT_MIN(holder->end.variants_ns[variant], now_ns + measured->blocked_ns));
 }
 
-static bool run_call(mt_replay *replay, thread_state *thread, const mt_step *call,
-                     const mt_timing *timings, const uint32_t *choices)
+/* Sets when the call has loaded its code and got the driver's lock. */
+static void get_going(mt_replay *replay, thread_state *thread, const mt_step *call,
+                      const mt_timing *timings, const uint32_t *choices, double *starts_ns)
 {
-    const mt_awaited *awaited = mt_meter_awaited(replay->meter);
-    double *engine_ns = awaited->engine ? awaited->engine->end.variants_ns : NULL;
-    bool has_op = false;
     uint64_t locks = 0;
     for (size_t i = 0; i < replay->variant_count; i++) {
         const mt_timing *timing = &timings[choices[i]];
         double now_ns = replay->last_start.variants_ns[i] + timing->load_ns;
-        if (call->measured->waits_for_lock)
-            now_ns = after_lock_ns(replay, call->measured, i, now_ns);
+        starts_ns[i] = call->measured->waits_for_lock
+                           ? after_lock_ns(replay, call->measured, i, now_ns)
+                           : now_ns;
+        locks |= (uint64_t)timing->locks << i;
+    }
+    if (call->measured->timing.locks)
+        thread->locks = locks;
+}
+
+/* `starts_ns` is when the call gets going in each variant. The flag is a constant in each of the
+ * two copies that the compiler makes of this loop. */
+static inline bool run_variants(mt_replay *replay, thread_state *thread, const mt_timing *timings,
+                                const uint32_t *choices, const double *starts_ns, bool may_be_held)
+{
+    const mt_awaited *awaited = mt_meter_awaited(replay->meter);
+    double *engine_ns = awaited->engine ? awaited->engine->end.variants_ns : NULL;
+    const double overlap_ns = awaited->awaits_engine ? awaited->overlap_ns : INFINITY;
+    const size_t count = replay->variant_count;
+    bool has_op = false;
+    for (size_t i = 0; i < count; i++) {
+        const mt_timing *timing = &timings[choices[i]];
+        double now_ns = starts_ns[i];
         double ready_ns = awaited->streams.variants_ns[i];
         bool uses_engine = engine_ns && timing->needs_engine;
-        if (uses_engine && awaited->awaits_engine)
-            ready_ns = MT_MAX(ready_ns, engine_ns[i] - awaited->overlap_ns);
-        if (timing->held_ns > 0)
+        if (uses_engine)
+            ready_ns = MT_MAX(ready_ns, engine_ns[i] - overlap_ns);
+        if (may_be_held && timing->held_ns > 0)
             ready_ns = MT_MAX(now_ns, ready_ns) + timing->held_ns;
 
         double op_end_ns = ready_ns;
@@ -121,11 +140,21 @@ static bool run_call(mt_replay *replay, thread_state *thread, const mt_step *cal
                                         : now_ns + timing->own_ns;
         replay->op_end.variants_ns[i] = op_end_ns;
         thread->end.variants_ns[i] = MT_MAX(now_ns, end_ns) + timing->unseen_ns;
-        locks |= (uint64_t)timing->locks << i;
     }
-    if (call->measured->timing.locks)
-        thread->locks = locks;
     return has_op;
+}
+
+static bool run_call(mt_replay *replay, thread_state *thread, const mt_step *call,
+                     const mt_timing *timings, const uint32_t *choices)
+{
+    const mt_timing *traced = &call->measured->timing;
+    if (traced->load_ns == 0 && traced->held_ns == 0 && !traced->locks &&
+        !call->measured->waits_for_lock)
+        return run_variants(replay, thread, timings, choices, replay->last_start.variants_ns,
+                            false);
+    double starts_ns[MT_MAX_VARIANTS];
+    get_going(replay, thread, call, timings, choices, starts_ns);
+    return run_variants(replay, thread, timings, choices, starts_ns, true);
 }
 
 static void end_call(mt_replay *replay, thread_state *thread, const mt_step *call, bool has_op)

@@ -223,9 +223,16 @@ void mt_variants_of_call(mt_variants *variants, const mt_step *call, bool is_rep
     variants->subjects.count = 0;
     variants->source->find(variants->source->context, call, &variants->subjects);
     mt_cost_kind own_kind = kind_of(call);
+    /* Most calls have no part in most kinds. */
+    unsigned concerned = call->sort == MT_CALL_GRAPH_LAUNCH
+                             ? ~0U
+                             : 1U << own_kind | 1U << MT_COST_PAGING |
+                                   variants->source->hidden_kinds |
+                                   (unsigned)call->measured->timing.waits << MT_COST_WAIT;
     freeing state = {variants, call, is_replayed, keeps_waiting, 0, 0};
     for (size_t i = 0; i < variants->kind_count; i++) {
-        free_kind(&state, variants->kinds[i], own_kind);
+        if (concerned >> variants->kinds[i] & 1)
+            free_kind(&state, variants->kinds[i], own_kind);
         variants->choices[1 + i] = state.current;
     }
     for (size_t i = 0; i < variants->subjects.count; i++)

@@ -148,11 +148,14 @@ static void judge(mt_check *check, void *site_state_pointer)
               is_file || is_one_time || is_renewed
                   ? "."
                   : ". Each buffer is at a new address, so the program seems to keep them all.");
-    /* The file still has to be read, which the trace cannot put a price on. */
-    if (is_file)
-        mt_finding_offer(finding, (mt_offer){"populate-file", edit_warm, .is_bound = true});
-    else
+    /* The trace does not show whether it is the same file each time. MAP_POPULATE is not offered,
+     * since it takes as long as the faults do. */
+    if (is_file && is_renewed) {
+        mt_finding_hide(finding, MT_COST_HOST, edit_release);
+        mt_finding_offer(finding, (mt_offer){"keep-file", edit_reused, .is_bound = true});
+    } else if (!is_file) {
         offer_fixes(finding, site, is_renewed);
+    }
 }
 
 const mt_rule mt_rule_cold_pages = {

@@ -121,18 +121,6 @@ static bool edit_less_often(const mt_finding *finding, const mt_step *step, mt_t
     return mt_is_marked(finding, step) || mt_edit_drop_with_wait(finding, step, timing);
 }
 
-static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timing *timing)
-{
-    const mt_call *call = &step->event.call;
-    const mt_reference *reference = finding->check->reference;
-    double gain_ns =
-        mt_copy_time_of(reference, MT_DIR_D2H, MT_KIND_PAGEABLE, call->bytes).blocking_ns -
-        mt_copy_time_of(reference, MT_DIR_D2H, MT_KIND_PINNED, call->bytes).blocking_ns;
-    if (gain_ns > 0 && timing->return_ns > 0)
-        timing->return_ns -= MT_MIN(gain_ns, timing->return_ns);
-    return !isnan(gain_ns);
-}
-
 static bool edit_on_cpu(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
     double copy_ns = mt_check_ns(finding->check, MT_CURVE_HOST_COPY, step->event.call.bytes);
@@ -163,10 +151,6 @@ static void offer_for_reads(mt_finding *finding, const site_state *site, unsigne
     if (tally->count >= STEPS_PER_TEST)
         mt_finding_offer(finding, (mt_offer){"test-less-often", edit_less_often, edit_less_often,
                                              .is_bound = true});
-    if (!site->pinned)
-        mt_finding_offer(finding, (mt_offer){"pin-value", edit_pinned,
-                                             .once_ns = mt_pinned_allocation_ns(
-                                                 check, tally->place, site->largest_bytes)});
 }
 
 static void offer_for_uploads(mt_finding *finding, const site_state *site, unsigned clues)
@@ -245,6 +229,7 @@ static void release(mt_check *check)
 const mt_rule mt_rule_hidden_sync = {
     .name = "hidden-sync",
     .observes = MT_EVERY_CALL,
+    .copy_traits = MT_COPY_AFTER_LAUNCH,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,

@@ -13,6 +13,7 @@ mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned 
     mt_managed_case *state = mt_check_site(check, site->place);
     state->managed = site;
     state->kinds = kinds;
+    state->prefetch_factor = 1;
     for (int kind = 0; kind < MT_STALL_KIND_COUNT; kind++) {
         if (kinds >> kind & 1) {
             state->tally.count += mt_managed_scaled(site, site->stalls[kind].faults);
@@ -60,7 +61,7 @@ bool mt_managed_edit(const mt_finding *finding, const mt_step *call, mt_timing *
     const mt_managed_case *state = (const mt_managed_case *)finding->tally;
     mt_timing proposed = *timing;
     for (size_t i = 0; i < count; i++) {
-        double ns = is_its_stall(state, &stalls[i]) ? gain_ns(&stalls[i]) : 0;
+        double ns = is_its_stall(state, &stalls[i]) ? gain_ns(state, &stalls[i]) : 0;
         if (isnan(ns))
             return false;
         mt_stall_shorten(&stalls[i], &proposed, ns);
@@ -69,8 +70,9 @@ bool mt_managed_edit(const mt_finding *finding, const mt_step *call, mt_timing *
     return true;
 }
 
-static double whole_stall_ns(const mt_stall *stall)
+static double whole_stall_ns(const mt_managed_case *state, const mt_stall *stall)
 {
+    (void)state;
     return stall->untraced_ns;
 }
 
@@ -80,9 +82,9 @@ bool mt_edit_without_stalls(const mt_finding *finding, const mt_step *call, mt_t
 }
 
 /* Where a prefetch would be slower, as for sparse use, the fix leaves that call alone. */
-static double prefetch_gain_ns(const mt_stall *stall)
+static double prefetch_gain_ns(const mt_managed_case *state, const mt_stall *stall)
 {
-    return stall->untraced_ns - stall->prefetch_ns;
+    return stall->untraced_ns - state->prefetch_factor * stall->prefetch_ns;
 }
 
 bool mt_edit_prefetched(const mt_finding *finding, const mt_step *call, mt_timing *timing)

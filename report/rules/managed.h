@@ -8,15 +8,16 @@
 
 #define MT_STALLS(NAME) (1U << MT_STALL_##NAME)
 
-/* What a fix takes off a stall; NAN if the reference does not tell. */
-typedef double mt_stall_gain(const mt_stall *stall);
-
 /* The site state of such a rule. */
 typedef struct {
     mt_tally tally;
     const mt_managed *managed;
-    unsigned kinds; /* MT_STALLS bits: the stalls that the fix changes */
+    unsigned kinds;         /* MT_STALLS bits: the stalls that the fix changes */
+    double prefetch_factor; /* what prefetches would take, over what the stalls say */
 } mt_managed_case;
+
+/* What a fix takes off a stall; NAN if the reference does not tell. */
+typedef double mt_stall_gain(const mt_managed_case *state, const mt_stall *stall);
 
 /* A finding with the count and cost of these stalls. */
 mt_finding *mt_managed_report(mt_check *check, const mt_managed *site, unsigned kinds);

@@ -1,6 +1,7 @@
 /* managed-ping-pong: processors take the same pages from each other again and again. */
 #include "report/rules/managed.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The driver takes moves within 500 us of each other for thrashing, and then makes one side wait
@@ -13,9 +14,9 @@ static mt_figure moved(const mt_managed *site, mt_way way)
 }
 
 /* One of the trips stays, since the result has to come back. */
-static double gain_ns(const mt_stall *stall)
+static double gain_ns(const mt_managed_case *state, const mt_stall *stall)
 {
-    return stall->untraced_ns * (1 - 1 / (double)stall->owner->most_turns);
+    return stall->untraced_ns * (1 - 1 / (double)state->managed->most_turns);
 }
 
 static bool edit_on_gpu(const mt_finding *finding, const mt_step *call, mt_timing *timing)
@@ -23,15 +24,28 @@ static bool edit_on_gpu(const mt_finding *finding, const mt_step *call, mt_timin
     return mt_managed_edit(finding, call, timing, gain_ns);
 }
 
+static uint64_t turn_bytes(const mt_managed *site)
+{
+    return 2 * mt_managed_moved_bytes(site, MT_TO_HOST) / MT_MAX(site->most_moves, 1);
+}
+
+/* A round takes longer than its two prefetches, since the CPU still faults when it first writes a
+ * page that has come back. The reference's rounds say what share of the stalls is left. */
+static double prefetch_factor(const mt_check *check, const mt_managed *site)
+{
+    double left_ns = mt_managed_stall_ns(site, MT_STALL_RETURN) *
+                     mt_check_ns(check, MT_CURVE_MANAGED_ROUND_PREFETCH, turn_bytes(site)) /
+                     mt_check_ns(check, MT_CURVE_MANAGED_ROUND_DEMAND, turn_bytes(site));
+    return fmax(left_ns / fmax(site->stalls[MT_STALL_RETURN].prefetch_ns, 1), 1);
+}
+
 /* For a page or two the driver's own remedy for thrashing is faster than two prefetches a step. */
 static bool prefetching_pays(const mt_check *check, const mt_managed *site)
 {
-    uint64_t turn_bytes =
-        2 * mt_managed_moved_bytes(site, MT_TO_HOST) / MT_MAX(site->most_moves, 1);
     const mt_machine *machine = &check->process->machine;
     return site->counts[MT_PAGING_REMOTE_MAP] == 0 &&
-           mt_machine_ns(machine, MT_CURVE_MANAGED_ROUND_PREFETCH, turn_bytes) <
-               mt_machine_ns(machine, MT_CURVE_MANAGED_ROUND_DEMAND, turn_bytes);
+           mt_machine_ns(machine, MT_CURVE_MANAGED_ROUND_PREFETCH, turn_bytes(site)) <
+               mt_machine_ns(machine, MT_CURVE_MANAGED_ROUND_DEMAND, turn_bytes(site));
 }
 
 static void report(mt_check *check, const mt_managed *site)
@@ -51,7 +65,9 @@ static void report(mt_check *check, const mt_managed *site)
                         lines, kernels, moved(site, MT_TO_GPU).text, moved(site, MT_TO_HOST).text);
     mt_append(&finding->evidence, " A page moved up to %s times%s.",
               mt_count_text(site->most_moves).text, site->is_sampled ? " in the samples" : "");
-    double prefetch_ns = site->scale * site->stalls[MT_STALL_RETURN].prefetch_ns;
+    double factor = ((mt_managed_case *)finding->tally)->prefetch_factor =
+        prefetch_factor(check, site);
+    double prefetch_ns = factor * site->scale * site->stalls[MT_STALL_RETURN].prefetch_ns;
     bool prefetches = !among_gpus && prefetching_pays(check, site);
     if (prefetches && prefetch_ns < finding->busy_ns)
         mt_append(&finding->evidence, " The stalls took about %s; prefetches would take %s.",

@@ -137,10 +137,15 @@ static void observe(mt_check *check, const mt_step *step)
 }
 
 /* PyTorch and CuPy pin by copying into a new block; the others can register memory in place. */
+static bool pins_by_copying(const mt_place *place)
+{
+    return place->site->framework == MT_VIA_TORCH || place->site->framework == MT_VIA_CUPY;
+}
+
 static double pin_price_ns(const mt_check *check, const mt_buffer_plan *plan, uint64_t bytes)
 {
     const mt_place *place = plan->tally->place;
-    if (place->site->framework != MT_VIA_TORCH && place->site->framework != MT_VIA_CUPY)
+    if (!pins_by_copying(place))
         return mt_check_ns(check, MT_CURVE_REGISTER, bytes);
     bool has_content = plan->tally->directions & 1U << MT_DIR_H2D;
     return mt_pinned_allocation_ns(check, place, bytes) +
@@ -287,12 +292,21 @@ static void describe_life(char **text, const site_state *site, double once_ns)
                   mt_count_text(plan->pinned_uses).text, once.text);
 }
 
+/* The reference registers memory again and again. The first time, the driver also has the set-up
+ * that makes up nearly all of a small cudaMallocHost. */
+static double first_pinning_ns(const mt_check *check, const mt_place *place)
+{
+    return pins_by_copying(place)
+               ? 0
+               : mt_machine_ns(&check->process->machine, MT_CURVE_MALLOC_HOST, 0);
+}
+
 static void report(mt_check *check, site_state *site)
 {
     mt_tally *tally = &site->tally;
     mt_finding *finding = mt_check_report(check, tally);
     double once_ns = is_kept(site)
-                         ? site->plan.pinned_cost_ns
+                         ? site->plan.pinned_cost_ns + first_pinning_ns(check, tally->place)
                          : mt_pinned_allocation_ns(check, tally->place, site->largest_bytes);
     finding->evidence = mt_format("%s at %s", mt_tally_phrase(tally).text,
                                   mt_rate_text((double)tally->bytes, finding->busy_ns).text);

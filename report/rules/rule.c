@@ -20,6 +20,7 @@ unsigned mt_copy_traits(const mt_step *copy)
            (copy->hash ? MT_COPY_HASHED : 0) | (call->faults ? MT_COPY_FAULTED : 0) |
            (call->row_bytes ? MT_COPY_IN_ROWS : 0) |
            (call->direction == MT_DIR_P2P ? MT_COPY_TO_PEER : 0) |
+           (copy->launches || !mt_sees_launches(copy) ? MT_COPY_AFTER_LAUNCH : 0) |
            (copy->measured->blocked_by ? MT_COPY_HELD_UP : 0);
 }
 

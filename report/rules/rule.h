@@ -48,7 +48,8 @@ typedef enum {
     MT_COPY_IN_ROWS = 1 << 3,
     MT_COPY_TO_PEER = 1 << 4,
     MT_COPY_HELD_UP = 1 << 5,
-    MT_COPY_TRAIT_SETS = 1 << 6
+    MT_COPY_AFTER_LAUNCH = 1 << 6, /* some kernel may have run before it */
+    MT_COPY_TRAIT_SETS = 1 << 7
 } mt_copy_trait;
 
 struct mt_rule {

@@ -1,7 +1,7 @@
 /* small-copies: so many copies, each so small, that their fixed cost is all their cost. Copies in a
  * run, with no kernel between them, can become one. Lone ones between kernels can only leave the
  * loop if the program allows, so their saving is a bound. */
-#include "report/rules/rule.h"
+#include "report/rules/pinning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,6 +28,7 @@ typedef struct {
     uint64_t contiguous;
     uint64_t adjacent; /* to the copy just before, of any line, on both sides */
     bool has_own_runs;
+    bool is_pageable;
     merged_copy merged; /* for the call last proposed for; the next is nearly always alike */
 } site_state;
 
@@ -94,6 +95,7 @@ static void observe(mt_check *check, const mt_step *step)
     if (!measured->waits_for_lock && measured->blocked_ns > MT_SHORT_WAIT_NS &&
         measured->blocker > MT_MAX_SYNC_COPY_BYTES)
         return;
+    site->is_pageable = call->dst_kind == MT_KIND_PAGEABLE;
     mt_tally_add(&site->tally, step);
     mt_check_claim(check, step->ordinal);
 }
@@ -205,6 +207,18 @@ static bool edit_first_only(const mt_finding *finding, const mt_step *step, mt_t
     return is_first || mt_edit_drop_with_wait(finding, step, timing);
 }
 
+static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_call *call = &step->event.call;
+    const mt_reference *reference = finding->check->reference;
+    double gain_ns =
+        mt_copy_time_of(reference, MT_DIR_D2H, MT_KIND_PAGEABLE, call->bytes).blocking_ns -
+        mt_copy_time_of(reference, MT_DIR_D2H, MT_KIND_PINNED, call->bytes).blocking_ns;
+    if (gain_ns > 0 && timing->return_ns > 0)
+        timing->return_ns -= MT_MIN(gain_ns, timing->return_ns);
+    return !isnan(gain_ns);
+}
+
 static bool is_side_by_side(const site_state *site)
 {
     return 4 * site->adjacent >= 3 * (site->seen - site->runs);
@@ -239,6 +253,11 @@ static void offer_for_lone(mt_finding *finding, const site_state *site)
     }
     offer.advice = mt_tally_goes(tally, MT_DIR_H2D) ? "upload-before" : "collect-on-device";
     mt_finding_offer(finding, offer);
+    if (mt_tally_goes(tally, MT_DIR_D2H) && site->is_pageable)
+        mt_finding_offer(
+            finding, (mt_offer){"pin-value", edit_pinned,
+                                .once_ns = mt_pinned_allocation_ns(finding->check, tally->place,
+                                                                   tally->bytes / tally->count)});
 }
 
 static void judge(mt_check *check, void *site_state_pointer)

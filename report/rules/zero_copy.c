@@ -236,6 +236,7 @@ const mt_rule mt_rule_zero_copy = {
     .observes =
         MT_CLASS(LAUNCH) | MT_CLASS(COPY) | MT_CLASS(FREE) | MT_SYNC_CLASSES | MT_EVENTS(COVERAGE),
     .is_about_the_link = true,
+    .copy_traits = MT_COPY_AFTER_LAUNCH,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),
     .observe = observe,

@@ -2,7 +2,8 @@
 // waits for the copy engine, and its kernel with it. The fix has a kernel fetch the small buffer.
 #include "kernels/examples/work.cuh"
 
-constexpr size_t REQUEST_BYTES = 16 * KIB;
+// A much smaller copy travels with its command, and needs no engine.
+constexpr size_t REQUEST_BYTES = 48 * KIB;
 // The kernel lasts about as long as the large upload.
 constexpr size_t BYTES_PER_ROUND = 128;
 

@@ -1,7 +1,7 @@
 # A table is mapped from its file, which is in shared memory, for each of many jobs.
 #
 # expect rule: cold-pages
-# expect fix: populate-file read
+# expect fix: keep-file read
 import tempfile
 
 import numpy as np

@@ -1,10 +1,10 @@
-// The host needs each step's sums at once, to prepare the next step, so the read has to stay.
+// The host needs each step's sum at once, to prepare the next step, so the read has to stay.
 //
-// expect rule: hidden-sync
+// expect rule: small-copies
 // expect fix: pin-value pinned
 #include "tests/field/words.cuh"
 
-constexpr size_t BYTES = 15 * KIB;
+constexpr size_t BYTES = sizeof(Word);
 
 uint64_t run_case()
 {
@@ -16,11 +16,10 @@ uint64_t run_case()
     start_clock();
     if (form_is("pinned"))
         CHECK(cudaMallocHost(&host, BYTES));
-    for (int step = 0; step < 4000; step++) {
-        stir<<<4, 256>>>(sums, BYTES);
+    for (int step = 0; step < 8000; step++) {
+        stir<<<1, 1>>>(sums, BYTES);
         CHECK(cudaMemcpy(host, sums, BYTES, DOWN)); // site: cause
-        checksum = chain(checksum, host[step % (BYTES / sizeof(Word))]);
-        host_work(32);
+        checksum = chain(checksum, *host);
     }
     if (host != pageable)
         CHECK(cudaFreeHost(host));
