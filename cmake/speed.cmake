@@ -17,8 +17,5 @@ set(flags -O3 -fno-trapping-math -fno-builtin-memset)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # Prefetch for writing, or each write still has to take the line from the other thread's core.
   list(APPEND flags -mprfchw)
-  # The same goes for clearing or copying a small structure.
-  list(APPEND flags -mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign
-    -mmemcpy-strategy=unrolled_loop:256:noalign,libcall:-1:noalign)
 endif()
 target_compile_options(mt_report PRIVATE ${flags})

@@ -40,12 +40,13 @@ void mt_append(char **text, const char *format, ...) __attribute__((format(print
 /* The element at `index`, after adding zeroed ones up to it. */
 #define MT_AT(array, index)                                                                        \
     (__extension__({                                                                               \
-        while (__builtin_expect((array)->count <= (index), 0))                                     \
-            (void)MT_PUSH(array);                                                                  \
+        for (; __builtin_expect((array)->count <= (index), 0); (array)->count++)                   \
+            (array)->items = mt_grow((array)->items, (array)->count, &(array)->capacity,           \
+                                     sizeof(__typeof__(*(array)->items)));                         \
         &(array)->items[index];                                                                    \
     }))
 void *mt_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
-    __attribute__((returns_nonnull));
+    __attribute__((returns_nonnull, noinline));
 
 /* From any 64-bit key to a pointer other than NULL. A zeroed map is empty. */
 typedef struct {

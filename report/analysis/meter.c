@@ -389,10 +389,10 @@ static bool measure_pause(mt_meter *meter, const thread_state *thread, const mt_
     return inside_ns < 0;
 }
 
-static const mt_work *last_work(const mt_awaited *awaited)
+static const mt_moment *last_work(const mt_awaited *awaited)
 {
-    return awaited->observed_ns > awaited->streams.observed_ns ? &awaited->engine->end.work
-                                                               : &awaited->streams.work;
+    return awaited->observed_ns > awaited->streams.observed_ns ? &awaited->engine->end
+                                                               : &awaited->streams;
 }
 
 static void measure_call(mt_meter *meter, mt_step *step)
@@ -427,7 +427,7 @@ static void measure_call(mt_meter *meter, mt_step *step)
         measure_untimed(meter, step, issued_ns);
     }
     if (measured->wait_ns > 0 && awaited->observed_ns > issued_ns) {
-        measured->wait_kernel = last_work(awaited)->kernel;
+        measured->wait_kernel = last_work(awaited)->work.kernel;
         measured->waits_for_others = last_work(awaited)->thread != step->thread;
     }
     measured->drain_ns = timing->waits ? measured->wait_ns : 0;
@@ -458,13 +458,12 @@ static mt_work work_of(const mt_meter *meter, const mt_step *call)
 {
     bool queued_behind =
         meter->awaited.observed_ns > mt_ns(call->event.start_ns) - meter->origin_ns;
-    mt_work work = queued_behind ? *last_work(&meter->awaited) : (mt_work){0};
-    work.thread = call->thread;
+    mt_work work = queued_behind ? last_work(&meter->awaited)->work : (mt_work){0};
     for (const mt_step *op = call->ops; op; op = op->next) {
-        if (mt_ns(op->event.duration_ns) > work.kernel_ns) {
-            work.kernel = op->event.op.kind == MT_OP_KERNEL ? op->event.op.name : 0;
-            work.kernel_ns = mt_ns(op->event.duration_ns);
-        }
+        float op_ns = (float)mt_ns(op->event.duration_ns);
+        if (op_ns > work.kernel_ns)
+            work = (mt_work){op->event.op.kind == MT_OP_KERNEL ? (uint32_t)op->event.op.name : 0,
+                             op_ns};
     }
     return work;
 }
@@ -475,6 +474,7 @@ void mt_meter_advance(mt_meter *meter, const mt_step *call, mt_moment *op_end, b
         op_end->observed_ns =
             call->timed ? mt_ns(call->gpu_end_ns) - meter->origin_ns : meter->awaited.observed_ns;
         op_end->work = work_of(meter, call);
+        op_end->thread = (uint32_t)call->thread;
     }
     mt_order_advance(meter->order, call, has_op ? op_end : NULL);
 }

@@ -49,8 +49,8 @@ static void clear(const mt_order *order, mt_moment *moment)
 {
     moment->observed_ns = 0;
     moment->work = (mt_work){0};
-    for (size_t i = 0; i < order->variant_count; i += 2)
-        moment->variants_ns[i] = moment->variants_ns[i + 1] = 0;
+    for (size_t i = 0; i < order->variant_count; i += MT_VARIANTS_AT_ONCE)
+        __builtin_memset(&moment->variants_ns[i], 0, MT_VARIANTS_AT_ONCE * sizeof(double));
 }
 
 static stream_state *stream_of(mt_order *order, device_state *device, const mt_call *call)

@@ -8,14 +8,14 @@
 
 /* How many variants of a run the model can replay side by side: the bits of a mask. */
 enum {
-    MT_MAX_VARIANTS = 64
+    MT_MAX_VARIANTS = 64,
+    MT_VARIANTS_AT_ONCE = 6,
 };
 
 /* The GPU work that ends at some moment. */
 typedef struct {
-    uint64_t kernel;  /* string: the longest kernel in the unbroken run of work; 0 if none */
-    double kernel_ns; /* that kernel's duration */
-    size_t thread;    /* that queued the last of it */
+    uint32_t kernel; /* string: the longest kernel in the unbroken run of work; 0 if none */
+    float kernel_ns; /* that kernel's duration */
 } mt_work;
 
 /* A moment as it was observed, and as it falls in each variant of the run. The order carries the
@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
     double observed_ns;
     mt_work work;
-    _Alignas(2 * sizeof(double)) double variants_ns[MT_MAX_VARIANTS];
+    uint32_t thread; /* that queued the last of that work */
+    _Alignas(2 * sizeof(double)) double variants_ns[MT_MAX_VARIANTS + MT_VARIANTS_AT_ONCE];
 } mt_moment;
 
 /* A copy engine or the GPU's cores, which the operations of all streams take turns on. */
@@ -60,11 +61,13 @@ static inline void mt_moment_merge(mt_moment *restrict moment, const mt_moment *
     if (other->observed_ns > moment->observed_ns) {
         moment->observed_ns = other->observed_ns;
         moment->work = other->work;
+        moment->thread = other->thread;
     }
-    /* Two at a time, which is one instruction; a spare one at the end does no harm. */
-    for (size_t i = 0; i < variant_count; i += 2) {
-        moment->variants_ns[i] = MT_MAX(moment->variants_ns[i], other->variants_ns[i]);
-        moment->variants_ns[i + 1] = MT_MAX(moment->variants_ns[i + 1], other->variants_ns[i + 1]);
+    /* Several at a time, which needs no loop for the usual few; spare ones at the end do no harm.
+     */
+    for (size_t i = 0; i < variant_count; i += MT_VARIANTS_AT_ONCE) {
+        for (size_t j = i; j < i + MT_VARIANTS_AT_ONCE; j++)
+            moment->variants_ns[j] = MT_MAX(moment->variants_ns[j], other->variants_ns[j]);
     }
 }
 

@@ -49,13 +49,9 @@ double mt_timing_busy_ns(const mt_timing *timing)
 void mt_timing_drop(mt_timing *timing)
 {
     /* The two clocks differ a little, so a call can seem to return before its wait is over. */
-    *timing = (mt_timing){.fixed_ns = timing->fixed_ns,
-                          .before_ns = timing->before_ns,
-                          .own_ns = MT_MIN(timing->own_ns, 0),
-                          .load_ns = timing->load_ns,
-                          .unseen_ns = timing->unseen_ns,
-                          .held_ns = timing->held_ns,
-                          .waits = timing->waits};
+    timing->own_ns = MT_MIN(timing->own_ns, 0);
+    timing->latency_ns = timing->turnaround_ns = timing->gpu_ns = timing->return_ns = 0;
+    timing->has_op = timing->blocks = timing->needs_engine = timing->locks = false;
 }
 
 void mt_timing_set_copy(mt_timing *timing, mt_copy_time time, bool blocks)

@@ -181,7 +181,11 @@ static void extend_outline(mt_outline *outline, const mt_step *step)
 {
     const mt_event *event = &step->event;
     outline->sorts |= 1U << step->sort;
-    outline->has_untimed |= step->sort == MT_CALL_COPY && !step->timed;
+    if (step->sort == MT_CALL_COPY) {
+        outline->has_untimed |= !step->timed;
+        outline->has_hashes |= step->hash != 0;
+        outline->copies += step->selected;
+    }
     outline->launches += MT_LAUNCH_CLASSES >> step->sort & 1;
     if (event->type == MT_EVENT_CALL && step->selected)
         outline->work_end_ns =

@@ -38,8 +38,7 @@ mt_slot *mt_arena_take(mt_arena *arena, size_t step_bytes, uint64_t number)
     if (arena->next == arena->end)
         add_block(arena, step_bytes, number);
     void *step = arena->next;
-    mt_prefetch_step(arena->next + PREFETCH_STEPS * step_bytes,
-                     MT_MIN(step_bytes, offsetof(mt_slot, measured)));
+    mt_prefetch_step(arena->next + PREFETCH_STEPS * step_bytes, step_bytes);
     arena->next += step_bytes;
     return step;
 }

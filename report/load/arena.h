@@ -7,6 +7,10 @@
 
 #include "report/load/slot.h"
 
+enum {
+    MT_CACHE_LINE_BYTES = 64
+};
+
 #define MT_WHOLE_LINES(bytes)                                                                      \
     (((bytes) + MT_CACHE_LINE_BYTES - 1) / MT_CACHE_LINE_BYTES * MT_CACHE_LINE_BYTES)
 

@@ -9,10 +9,12 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* Decoding and joining take about as long as the analysis, so they run on a thread of their own. */
 enum {
     BATCH_COUNT = 4,
+    MAX_POLLS = 16,
     PREFETCH_STEPS = 16,
     MAX_USES_OF_ADDRESS = 4,
 };
@@ -56,12 +58,25 @@ static void wait_for(sem_t *semaphore)
     }
 }
 
+/* The analysis sets the pace, and waking a thread would cost it a twentieth of its time in a
+ * virtual machine. So the reader looks for itself, about twice in the time that a batch lasts. */
+static void poll_for(sem_t *semaphore)
+{
+    const struct timespec pause = {.tv_nsec = 200000};
+    for (int tries = 0; tries < MAX_POLLS; tries++) {
+        if (sem_trywait(semaphore) == 0)
+            return;
+        nanosleep(&pause, NULL);
+    }
+    wait_for(semaphore);
+}
+
 static void *read_batches(void *context)
 {
     mt_join *join = context;
     for (size_t number = 0;; number++) {
         mt_batch *batch = &join->batches[number % BATCH_COUNT];
-        wait_for(&join->empty);
+        poll_for(&join->empty);
         mt_window_fill(join->window, join->skips & ~MT_EVENTS(SAMPLE), batch);
         bool is_last = batch->is_last;
         sem_post(&join->filled);
@@ -178,7 +193,6 @@ static mt_step *take_step(mt_join *join)
     mt_step *step = batch->steps[join->taken_steps++];
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
     if (call && !call->place) {
-        __builtin_memset(call->measured, 0, MT_MEASURED_BYTES);
         call->place = call->owner =
             mt_process_place(join->process, call->event.call.stack, call->event.call.api);
         follow_allocation(join, call);

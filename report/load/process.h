@@ -42,9 +42,11 @@ typedef struct {
 
 /* What the first pass over a process has found that later ones need from the start. */
 typedef struct {
-    uint32_t sorts;       /* a bit for each sort of step that it has */
-    bool has_skipped;     /* light mode or the size limit left some of its detail out */
-    bool has_untimed;     /* some copy has no GPU times, or may have waited for work without them */
+    uint32_t sorts;   /* a bit for each sort of step that it has */
+    bool has_skipped; /* light mode or the size limit left some of its detail out */
+    bool has_untimed; /* some copy has no GPU times, or may have waited for work without them */
+    bool has_hashes;
+    uint64_t copies;      /* selected ones */
     uint64_t launches;    /* of kernels and graphs, selected or not */
     uint64_t work_end_ns; /* the latest end of a selected call or its GPU work */
     mt_steady steady;     /* zeroed unless a visitor looks for it */
@@ -69,6 +71,8 @@ typedef struct {
     void (*progress)(void *context, double share);
     void *progress_context;
 
+    uint64_t last_stack;
+    const mt_place *last_place; /* of that stack */
     mt_map places_by_stack;
     mt_map places_by_origin;
 } mt_process;

@@ -5,10 +5,6 @@
 
 #include "report/load/step.h"
 
-enum {
-    MT_CACHE_LINE_BYTES = 64
-};
-
 /* How far the joiner has come with a call. */
 typedef struct {
     bool resolved;            /* no more operations can follow */
@@ -24,8 +20,7 @@ typedef struct {
     mt_step *queued_next; /* the step that starts after it */
     mt_step step;
     mt_joining joining;
-    /* Only the analysis touches this, so its cache lines never pass between the two threads. */
-    _Alignas(MT_CACHE_LINE_BYTES) unsigned char measured[MT_MEASURED_BYTES];
+    _Alignas(double) unsigned char measured[MT_MEASURED_BYTES];
 } mt_slot;
 
 static inline mt_slot *mt_slot_of(const mt_step *step)

@@ -57,8 +57,7 @@ static mt_step *new_step(mt_window *window, const mt_event *event)
     mt_slot *slot = NULL;
     if (event->type == MT_EVENT_CALL) {
         slot = mt_arena_take(&window->call_arena, MT_CALL_STEP_BYTES, window->read_count);
-        memset(&slot->step.ordinal, 0,
-               offsetof(mt_slot, measured) - offsetof(mt_slot, step.ordinal));
+        memset(&slot->step.ordinal, 0, sizeof *slot - offsetof(mt_slot, step.ordinal));
         slot->step.event = *event;
         slot->step.measured = (mt_measured *)slot->measured;
     } else {

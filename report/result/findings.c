@@ -37,9 +37,9 @@ typedef struct {
     mt_error error;
 } findings;
 
-static unsigned audience_of(const mt_step *step)
+static unsigned audience_of(const mt_process *process, const mt_step *step)
 {
-    return step->sort == MT_CALL_COPY ? MT_SORT_COUNT + mt_copy_traits(step) : step->sort;
+    return step->sort == MT_CALL_COPY ? MT_SORT_COUNT + mt_copy_traits(process, step) : step->sort;
 }
 
 static bool belongs_to(const mt_rule *rule, unsigned audience)
@@ -114,7 +114,7 @@ static void take_step(void *context, const mt_step *step)
             mt_process_place(state->process, event->total.stack, event->total.api);
         mt_ledger_count(state->ledger, place->site, event->total.count, event->total.bytes);
     }
-    unsigned audience = audience_of(step);
+    unsigned audience = audience_of(state->process, step);
     const observer *member = state->audiences[audience].items;
     for (size_t left = state->audiences[audience].count; left > 0; left--, member++)
         member->observe(member->check, step);

@@ -7,10 +7,6 @@
 #include <string.h>
 
 typedef struct {
-    bool transfers_began;
-} process_state;
-
-typedef struct {
     mt_tally tally;
     double load_ns;
 } site_state;
@@ -30,15 +26,14 @@ static double load_ns_of(const mt_check *check, const mt_step *step)
 
 static void observe(mt_check *check, const mt_step *step)
 {
-    process_state *state = check->state;
+    bool transfers_began = check->process->outline.copies > (step->sort == MT_CALL_COPY);
     double load_ns = load_ns_of(check, step);
-    if (state->transfers_began && load_ns > 0) {
+    if (transfers_began && load_ns > 0) {
         site_state *site = mt_check_site(check, step->place);
         mt_tally_add(&site->tally, step);
         mt_check_claim(check, step->ordinal);
         site->load_ns += load_ns;
     }
-    state->transfers_began |= step->event.call.call_class == MT_CALL_COPY;
 }
 
 static bool edit_eager(const mt_finding *finding, const mt_step *step, mt_timing *timing)
@@ -106,7 +101,7 @@ static void conclude(mt_check *check)
 const mt_rule mt_rule_lazy_load = {
     .name = "lazy-load",
     .observes = MT_CLASS(COPY) | MT_CLASS(LAUNCH) | MT_CLASS(MODULE_LOAD),
-    .state_bytes = sizeof(process_state),
+    .copy_traits = MT_COPY_LOADING,
     .site_bytes = sizeof(site_state),
     .observe = observe,
     .conclude = conclude,

@@ -30,6 +30,7 @@ typedef struct {
     site_state *last; /* that made the last pageable copy */
     uint64_t last_launches;
     site_state *just_blocked; /* in an async copy that was the last copy or synchronise */
+    uint64_t blocked_ordinal;
     /* The downloads since the last launch, for a hint at round trips. */
     struct {
         uint64_t address, bytes, launches;
@@ -113,6 +114,7 @@ static void observe_copy(mt_check *check, const mt_step *step)
     if (async && (timing->blocks || !step->timed)) {
         site->blocked_async++;
         state->just_blocked = site;
+        state->blocked_ordinal = step->ordinal;
     }
     double fresh_ns = is_first ? 0 : fresh_ns_of(check, call);
     site->fresh += fresh_ns > 0;
@@ -127,7 +129,7 @@ static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     process_state *state = check->state;
-    if (step->measured->completes_copy && state->just_blocked)
+    if (state->just_blocked && step->measured->copy_ordinal == state->blocked_ordinal)
         state->just_blocked->blocked_async--;
     state->just_blocked = NULL;
     state->buffers.syncs += step->sort != MT_CALL_COPY;
@@ -362,6 +364,7 @@ static void release(mt_check *check)
 const mt_rule mt_rule_pageable = {
     .name = "pageable",
     .observes = MT_CLASS(COPY) | MT_SYNC_CLASSES,
+    .copy_traits = MT_COPY_STAGED,
     .is_about_the_link = true,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),

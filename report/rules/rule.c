@@ -13,7 +13,7 @@ void mt_check_begin(mt_check *check, const mt_rule *rule, mt_process *process)
                         .state = mt_allocate(rule->state_bytes)};
 }
 
-unsigned mt_copy_traits(const mt_step *copy)
+unsigned mt_copy_traits(const mt_process *process, const mt_step *copy)
 {
     const mt_call *call = &copy->event.call;
     return (call->bytes > MT_SMALL_COPY_BYTES ? MT_COPY_LARGE : 0) |
@@ -21,6 +21,9 @@ unsigned mt_copy_traits(const mt_step *copy)
            (call->row_bytes ? MT_COPY_IN_ROWS : 0) |
            (call->direction == MT_DIR_P2P ? MT_COPY_TO_PEER : 0) |
            (copy->launches || !mt_sees_launches(copy) ? MT_COPY_AFTER_LAUNCH : 0) |
+           (process->outline.has_hashes ? MT_COPY_AFTER_HASH : 0) |
+           (mt_is_staged(call) ? MT_COPY_STAGED : 0) |
+           (copy->phase_ns[MT_PHASE_MODULE_LOAD] ? MT_COPY_LOADING : 0) |
            (copy->measured->blocked_by ? MT_COPY_HELD_UP : 0);
 }
 

@@ -49,7 +49,10 @@ typedef enum {
     MT_COPY_TO_PEER = 1 << 4,
     MT_COPY_HELD_UP = 1 << 5,
     MT_COPY_AFTER_LAUNCH = 1 << 6, /* some kernel may have run before it */
-    MT_COPY_TRAIT_SETS = 1 << 7
+    MT_COPY_AFTER_HASH = 1 << 7,   /* it or an earlier one has a hash */
+    MT_COPY_STAGED = 1 << 8,
+    MT_COPY_LOADING = 1 << 9, /* code was loaded inside it */
+    MT_COPY_TRAIT_SETS = 1 << 10
 } mt_copy_trait;
 
 struct mt_rule {
@@ -143,7 +146,7 @@ bool mt_is_cold_copy(const mt_step *step);
 
 /* For those who run rules. */
 void mt_check_begin(mt_check *check, const mt_rule *rule, mt_process *process);
-unsigned mt_copy_traits(const mt_step *copy);
+unsigned mt_copy_traits(const mt_process *process, const mt_step *copy);
 void mt_check_conclude(mt_check *check);
 /* Adds the findings whose fixes change this call. */
 void mt_check_find_subjects(const mt_check *check, const mt_step *call, mt_subject_list *subjects);
