@@ -1,7 +1,7 @@
 #include "cupti/activity.h"
 
-#include "interpose/recorder.h"
-#include "interpose/stacks.h"
+#include "interpose/record/recorder.h"
+#include "interpose/stacks/stacks.h"
 
 #include <string.h>
 
@@ -51,10 +51,10 @@ static const uint8_t migration_causes[] = {
     [CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_ACCESS_COUNTERS] = MT_MOVED_ACCESS_COUNTERS,
 };
 
-static void time_op(const mt_timeline *timeline, uint64_t start, uint64_t end, mt_op *op)
+static void time_op(const mt_clock_map *clock_map, uint64_t start, uint64_t end, mt_op *op)
 {
-    if (!mt_timeline_convert(timeline, start, end, &op->start_ns, &op->duration_ns)) {
-        op->start_ns = timeline->now_ns;
+    if (!mt_clock_map_convert(clock_map, start, end, &op->start_ns, &op->duration_ns)) {
+        op->start_ns = clock_map->now_ns;
         op->flags |= MT_OP_UNTIMED;
     }
 }
@@ -66,7 +66,7 @@ static void time_op(const mt_timeline *timeline, uint64_t start, uint64_t end, m
                   .kind = op_kind,                                                                 \
                   .device = (record)->deviceId,                                                    \
                   .flags = (record)->graphNodeId ? MT_OP_GRAPH : 0};                               \
-    time_op(timeline, (record)->start, (record)->end, op)
+    time_op(clock_map, (record)->start, (record)->end, op)
 
 #define READ_COPY(record)                                                                          \
     READ_OP(record, MT_OP_COPY);                                                                   \
@@ -75,7 +75,7 @@ static void time_op(const mt_timeline *timeline, uint64_t start, uint64_t end, m
     op->src_kind = LOOK_UP(memory_kinds, (record)->srcKind);                                       \
     op->dst_kind = LOOK_UP(memory_kinds, (record)->dstKind)
 
-static void read_copy(const copy_record *record, const mt_timeline *timeline, mt_op *op)
+static void read_copy(const copy_record *record, const mt_clock_map *clock_map, mt_op *op)
 {
     READ_COPY(record);
     uint64_t count = 0;
@@ -84,26 +84,26 @@ static void read_copy(const copy_record *record, const mt_timeline *timeline, mt
     op->copies = count > 1 ? count : 0;
 }
 
-static void read_peer_copy(const peer_record *record, const mt_timeline *timeline, mt_op *op)
+static void read_peer_copy(const peer_record *record, const mt_clock_map *clock_map, mt_op *op)
 {
     READ_COPY(record);
 }
 
-static void read_memset(const memset_record *record, const mt_timeline *timeline, mt_op *op)
+static void read_memset(const memset_record *record, const mt_clock_map *clock_map, mt_op *op)
 {
     READ_OP(record, MT_OP_MEMSET);
     op->bytes = record->bytes;
     op->dst_kind = LOOK_UP(memory_kinds, record->memoryKind);
 }
 
-static void read_kernel(const kernel_record *record, const mt_timeline *timeline, mt_op *op)
+static void read_kernel(const kernel_record *record, const mt_clock_map *clock_map, mt_op *op)
 {
     READ_OP(record, MT_OP_KERNEL);
     op->name = mt_record_string(record->name);
 }
 
 /* CUPTI calls all of these overhead, though some are costs that the program has without it. */
-static bool read_overhead(const overhead_record *record, const mt_timeline *timeline,
+static bool read_overhead(const overhead_record *record, const mt_clock_map *clock_map,
                           mt_phase *phase)
 {
     *phase = (mt_phase){.thread = record->objectId.pt.threadId, .kind = MT_PHASE_PROFILER};
@@ -123,8 +123,8 @@ static bool read_overhead(const overhead_record *record, const mt_timeline *time
         break;
     }
     return record->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD &&
-           mt_timeline_convert(timeline, record->start, record->end, &phase->start_ns,
-                               &phase->duration_ns);
+           mt_clock_map_convert(clock_map, record->start, record->end, &phase->start_ns,
+                                &phase->duration_ns);
 }
 
 static void read_migration(const paging_record *record, mt_paging_kind kind, mt_paging *paging)
@@ -135,7 +135,8 @@ static void read_migration(const paging_record *record, mt_paging_kind kind, mt_
     paging->device = kind == MT_PAGING_D2H ? record->srcId : record->dstId;
 }
 
-static bool read_paging(const paging_record *record, const mt_timeline *timeline, mt_paging *paging)
+static bool read_paging(const paging_record *record, const mt_clock_map *clock_map,
+                        mt_paging *paging)
 {
     *paging = (mt_paging){.address = record->address};
     uint64_t end = record->end;
@@ -176,8 +177,8 @@ static bool read_paging(const paging_record *record, const mt_timeline *timeline
     default:
         return false;
     }
-    if (mt_timeline_convert(timeline, record->start, end > record->start ? end : record->start,
-                            &paging->start_ns, &paging->duration_ns))
+    if (mt_clock_map_convert(clock_map, record->start, end > record->start ? end : record->start,
+                             &paging->start_ns, &paging->duration_ns))
         return true;
     /* Without a time it cannot be tied to an allocation, since addresses are reused. */
     mt_writer *writer = mt_recorder_writer();
@@ -186,31 +187,31 @@ static bool read_paging(const paging_record *record, const mt_timeline *timeline
     return false;
 }
 
-bool mt_activity_translate(const CUpti_Activity *record, const mt_timeline *timeline,
+bool mt_activity_translate(const CUpti_Activity *record, const mt_clock_map *clock_map,
                            mt_event *event)
 {
     const void *any = record;
     event->type = MT_EVENT_OP;
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        read_copy(any, timeline, &event->op);
+        read_copy(any, clock_map, &event->op);
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        read_peer_copy(any, timeline, &event->op);
+        read_peer_copy(any, clock_map, &event->op);
         return true;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        read_memset(any, timeline, &event->op);
+        read_memset(any, clock_map, &event->op);
         return true;
     case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        read_kernel(any, timeline, &event->op);
+        read_kernel(any, clock_map, &event->op);
         return true;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
         event->type = MT_EVENT_PHASE;
-        return read_overhead(any, timeline, &event->phase);
+        return read_overhead(any, clock_map, &event->phase);
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
         event->type = MT_EVENT_PAGING;
-        return read_paging(any, timeline, &event->paging);
+        return read_paging(any, clock_map, &event->paging);
     default:
         return false;
     }

@@ -3,13 +3,13 @@
 #ifndef MEMTRACE_CUPTI_ACTIVITY_H
 #define MEMTRACE_CUPTI_ACTIVITY_H
 
+#include "cupti/clock_map.h"
 #include "cupti/library.h"
-#include "cupti/timeline.h"
 
 #include "trace/records.h"
 
 /* False for a record that gives no event. */
-bool mt_activity_translate(const CUpti_Activity *record, const mt_timeline *timeline,
+bool mt_activity_translate(const CUpti_Activity *record, const mt_clock_map *clock_map,
                            mt_event *event);
 
 #endif

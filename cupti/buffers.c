@@ -2,8 +2,8 @@
 
 #include "cupti/activity.h"
 #include "interpose/clock.h"
-#include "interpose/process.h"
-#include "interpose/recorder.h"
+#include "interpose/process/process.h"
+#include "interpose/record/recorder.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -85,12 +85,12 @@ static void CUPTIAPI lend(uint8_t **buffer, size_t *size_bytes, size_t *max_reco
 
 static void record_all(mt_thread *thread, uint8_t *buffer, size_t used_bytes)
 {
-    mt_timeline timeline = mt_timeline_now();
+    mt_clock_map clock_map = mt_clock_map_now();
     bool any_work = false;
     CUpti_Activity *record = NULL;
     while (mt_cupti.ActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS) {
         mt_event event;
-        if (!mt_activity_translate(record, &timeline, &event))
+        if (!mt_activity_translate(record, &clock_map, &event))
             continue;
         mt_record(thread, &event);
         any_work = any_work || event.type == MT_EVENT_OP;

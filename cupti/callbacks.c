@@ -1,14 +1,14 @@
 #include "cupti/callbacks.h"
 
 #include "cupti/buffers.h"
+#include "interpose/attributes.h"
 #include "interpose/clock.h"
 #include "interpose/gate.h"
 #include "interpose/loader.h"
-#include "interpose/observe.h"
-#include "interpose/paths.h"
-#include "interpose/process.h"
-#include "interpose/recorder.h"
-#include "interpose/stacks.h"
+#include "interpose/observe/observe.h"
+#include "interpose/process/process.h"
+#include "interpose/record/recorder.h"
+#include "interpose/stacks/stacks.h"
 #include "trace/exit.h"
 
 #include <cupti.h>
@@ -55,17 +55,17 @@ MT_RARE static void on_pointer_query(const CUpti_CallbackData *data)
 
 static void on_call(const mt_api *api, const CUpti_CallbackData *data, const void *frame)
 {
-    mt_sighting sighting = {.api = api,
-                            .frame = frame,
-                            .params = data->functionParams,
-                            .context = data->context ? (uint64_t)data->contextUid + 1 : 0,
-                            .correlation = data->correlationId};
+    mt_interception interception = {.api = api,
+                                    .frame = frame,
+                                    .params = data->functionParams,
+                                    .context = data->context ? (uint64_t)data->contextUid + 1 : 0,
+                                    .correlation = data->correlationId};
     if (data->callbackSite == CUPTI_API_ENTER) {
-        mt_observe_enter(&sighting);
+        mt_observe_enter(&interception);
         return;
     }
     int result = data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
-    mt_observe_leave(&sighting, result);
+    mt_observe_leave(&interception, result);
     /* A new context does not inherit the sticky error of one that was reset. */
     if (result != 0 && mt_is_sticky_error((uint64_t)result))
         mt_buffers_note_gpu_failure(true);

@@ -2,16 +2,16 @@
  * has put its own path in CUDA_INJECTION64_PATH. */
 #include "cupti/buffers.h"
 #include "cupti/callbacks.h"
+#include "cupti/clock_map.h"
 #include "cupti/source.h"
-#include "cupti/timeline.h"
 #include "cupti/yield.h"
 #include "interpose/clock.h"
 #include "interpose/driver.h"
-#include "interpose/facts.h"
 #include "interpose/forward.h"
 #include "interpose/message.h"
-#include "interpose/process.h"
-#include "interpose/recorder.h"
+#include "interpose/process/process.h"
+#include "interpose/record/facts.h"
+#include "interpose/record/recorder.h"
 #include "interpose/settings.h"
 #include "trace/reader.h"
 
@@ -52,7 +52,7 @@ static void start_cupti(mt_writer *writer)
         mt_yield();
     } else {
         mt_fact_number(writer, MT_PROCESS, MT_FACT_CUPTI_VERSION, mt_cupti.version);
-        mt_timeline_now();
+        mt_clock_map_now();
         mt_coverage_attach(&mt_cupti_source);
         mt_yield_watch_lookups();
         mt_process_drain_at_exit();

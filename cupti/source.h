@@ -1,8 +1,9 @@
-/* CUPTI as the source of GPU records. interpose/coverage.h calls the hooks, one at a time. */
+/* CUPTI as the source of GPU records. interpose/record/coverage.h calls the hooks, one at a time.
+ */
 #ifndef MEMTRACE_CUPTI_SOURCE_H
 #define MEMTRACE_CUPTI_SOURCE_H
 
-#include "interpose/coverage.h"
+#include "interpose/record/coverage.h"
 
 extern const mt_gpu_source mt_cupti_source;
 

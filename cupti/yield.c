@@ -2,10 +2,10 @@
 
 #include "cupti/library.h"
 #include "interpose/clock.h"
-#include "interpose/coverage.h"
 #include "interpose/forward.h"
 #include "interpose/message.h"
-#include "interpose/recorder.h"
+#include "interpose/record/coverage.h"
+#include "interpose/record/recorder.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,13 +1,14 @@
 # Everything but the entry points, so that unit tests can link it without being traced.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/wrappers.c)
+file(GLOB sources CONFIGURE_DEPENDS
+  *.c calls/*.c nvtx/*.c observe/*.c process/*.c python/*.c record/*.c stacks/*.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/observe/wrappers.c)
 find_path(MEMTRACE_LIBUNWIND_INCLUDE_DIR libunwind-common.h REQUIRED)
 add_library(mt_interpose STATIC ${sources})
 target_include_directories(mt_interpose SYSTEM PRIVATE ${MEMTRACE_LIBUNWIND_INCLUDE_DIR})
 target_link_libraries(mt_interpose PUBLIC mt_trace mt_cuda_headers ${CMAKE_DL_LIBS})
 
 file(GLOB cupti_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cupti/*.c)
-add_library(memtrace_preload SHARED wrappers.c ${cupti_sources})
+add_library(memtrace_preload SHARED observe/wrappers.c ${cupti_sources})
 target_link_libraries(memtrace_preload PRIVATE mt_interpose)
 
 # Recording one call passes through a dozen small modules. The wrappers stay out of this, because

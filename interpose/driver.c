@@ -1,7 +1,7 @@
 #include "interpose/driver.h"
 
+#include "interpose/attributes.h"
 #include "interpose/loader.h"
-#include "interpose/paths.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

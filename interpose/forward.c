@@ -1,8 +1,8 @@
 #include "interpose/forward.h"
 
+#include "interpose/attributes.h"
 #include "interpose/cache.h"
 #include "interpose/gate.h"
-#include "interpose/paths.h"
 
 #include <dlfcn.h>
 #include <errno.h>

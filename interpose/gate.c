@@ -1,7 +1,7 @@
 #include "interpose/gate.h"
 
+#include "interpose/attributes.h"
 #include "interpose/clock.h"
-#include "interpose/paths.h"
 
 #include <string.h>
 

@@ -1,5 +1,6 @@
 #include "interpose/clock.h"
-#include "interpose/handoff.h"
+#include "interpose/python/handoff.h"
+#include "interpose/trace_state.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -12,7 +13,7 @@ static const char labels[64] = "labels";
 static int forget(void **state)
 {
     (void)state;
-    mt_handoff_after_fork();
+    mt_trace_state_reset();
     return 0;
 }
 

@@ -1,11 +1,11 @@
 /* The library's lock-free containers and its view of a thread's pauses. */
 #include "interpose/cache.h"
+#include "interpose/calls/ranges.h"
 #include "interpose/clock.h"
 #include "interpose/gate.h"
 #include "interpose/message.h"
-#include "interpose/pauses.h"
-#include "interpose/ranges.h"
-#include "interpose/shortcuts.h"
+#include "interpose/record/pauses.h"
+#include "interpose/record/shortcuts.h"
 #include "trace/codec.h"
 
 #include <execinfo.h>

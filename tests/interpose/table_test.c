@@ -1,5 +1,5 @@
 /* Holds the tables of calls and settings against the toolkit's own libraries and the manual. */
-#include "interpose/arguments.h"
+#include "interpose/calls/arguments.h"
 #include "interpose/setting_table.h"
 
 #include <cupti_callbacks.h>
@@ -61,7 +61,7 @@ static void every_variant_in_libcudart_has_a_wrapper(void **state)
         if (symbol.st_shndx == SHN_UNDEF || regexec(&wanted, name, 0, NULL, 0) != 0)
             continue;
         if (!has_row(name) || !dlvsym(library, name, version))
-            fail_msg("%s has no wrapper: add it to interpose/call_table.h", name);
+            fail_msg("%s has no wrapper: add it to interpose/calls/call_table.h", name);
         if (dlsym(library, name))
             fail_msg("dlsym finds %s in a process without CUDA", name);
         count++;
@@ -85,7 +85,7 @@ static void every_variant_in_the_driver_has_a_row(void **state)
             regexec(&wanted, name, 0, NULL, 0) != 0 || strcmp(name, "cuMemcpy_v2") == 0)
             continue;
         if (!has_row(name))
-            fail_msg("%s is missing from interpose/call_table.h", name);
+            fail_msg("%s is missing from interpose/calls/call_table.h", name);
         count++;
     }
     assert_true(count > 70);

@@ -2,7 +2,7 @@
 set(interpose ${PROJECT_SOURCE_DIR}/interpose)
 
 if(MEMTRACE_HAVE_CUDA)
-  add_executable(nvtx_test nvtx_test.c ${interpose}/nvtx.c ${interpose}/nvtx_names.c)
+  add_executable(nvtx_test nvtx_test.c ${interpose}/nvtx/nvtx.c ${interpose}/nvtx/nvtx_names.c)
   set_target_properties(nvtx_test PROPERTIES ENABLE_EXPORTS ON)
   target_link_libraries(nvtx_test PRIVATE mt_trace mt_cuda_headers PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
   add_test(NAME labels.nvtx COMMAND nvtx_test)
@@ -13,7 +13,8 @@ if(MEMTRACE_SANITIZE)
   return()
 endif()
 add_library(python_probe MODULE python_probe.c
-  ${interpose}/peek.c ${interpose}/python.c ${interpose}/python_code.c ${interpose}/python_layout.c)
+  ${interpose}/peek.c ${interpose}/python/python.c ${interpose}/python/python_code.c
+  ${interpose}/python/python_layout.c)
 target_link_libraries(python_probe PRIVATE mt_trace ${CMAKE_DL_LIBS})
 
 # Versions outside 3.10 to 3.13, and the free-threaded build, check the fall-back to native frames.

@@ -1,6 +1,6 @@
 /* Drives the range tracker through NVTX's own headers, as a program would. */
-#include "interpose/nvtx.h"
-#include "interpose/nvtx_names.h"
+#include "interpose/nvtx/nvtx.h"
+#include "interpose/nvtx/nvtx_names.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>

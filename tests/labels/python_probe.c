@@ -1,5 +1,5 @@
 /* Lets python_test.py call the stack reader through ctypes, from where a CUDA call would. */
-#include "interpose/python.h"
+#include "interpose/python/python.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-"""Includes between the folders of report/ run one way: down the layers, and never in a cycle."""
+"""Includes between the folders of the tracer and of report/ run down the layers, in no cycle."""
 import re
 import unittest
 from pathlib import Path
@@ -6,8 +6,19 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 # The lowest first. A folder may include its own layer and those below. A subfolder is in its
-# parent's layer.
-LAYERS = [
+# parent's layer. Each part of the project has layers of its own, and includes no other part.
+TRACER_LAYERS = [
+    ["trace"],
+    ["interpose"],
+    ["interpose/calls", "interpose/python", "interpose/nvtx"],
+    ["interpose/record"],
+    ["interpose/stacks"],
+    ["interpose/process"],
+    ["interpose/observe"],
+    ["cupti"],
+]
+BOOST_LAYERS = [["trace"], ["interpose"], ["interpose/boost"]]
+REPORT_LAYERS = [
     ["trace"],
     ["report"],
     ["report/load", "report/import", "report/symbols", "report/reference"],
@@ -20,10 +31,10 @@ LAYERS = [
 ]
 
 
-def layer_of(folder):
+def layer_of(folder, layers):
     """None for a folder that has no layer."""
     top = "/".join(folder.split("/")[:2])
-    return next((number for number, layer in enumerate(LAYERS) if top in layer), None)
+    return next((number for number, layer in enumerate(layers) if top in layer), None)
 
 
 def folder_of(path):
@@ -33,15 +44,18 @@ def folder_of(path):
 def read_includes():
     """Pairs of a source and a header of the project that it includes."""
     return [(str(path.relative_to(ROOT)), header)
-            for path in sorted((ROOT / "report").rglob("*.[ch]"))
+            for top in ("cupti", "interpose", "report")
+            for path in sorted((ROOT / top).rglob("*.[ch]"))
             for header in re.findall(r'^\s*#\s*include\s+"(.+?)"', path.read_text(), re.MULTILINE)]
 
 
 def against_the_layers(includes):
-    def is_allowed(source, header):
-        upper, lower = layer_of(folder_of(source)), layer_of(folder_of(header))
+    def is_allowed(source, header, layers):
+        upper, lower = layer_of(folder_of(source), layers), layer_of(folder_of(header), layers)
         return upper is not None and lower is not None and lower <= upper
-    return [pair for pair in includes if not is_allowed(*pair)]
+    return [pair for pair in includes
+            if not any(is_allowed(*pair, layers)
+                       for layers in (TRACER_LAYERS, BOOST_LAYERS, REPORT_LAYERS))]
 
 
 def in_cycles(includes):
@@ -65,6 +79,7 @@ class Includes(unittest.TestCase):
     def setUp(self):
         self.includes = read_includes()
         self.assertIn(("report/rules/rule.c", "report/rules/rule.h"), self.includes)
+        self.assertIn(("interpose/calls/calls.c", "interpose/calls/calls.h"), self.includes)
 
     def test_no_folder_includes_a_layer_above_its_own(self):
         self.assertEqual(against_the_layers(self.includes), [])
@@ -76,6 +91,9 @@ class Includes(unittest.TestCase):
         wrong = [("report/model/replay.c", "report/advice/advice.h"),
                  ("report/load/run.c", "tools/memtrace/command.h"),
                  ("report/load/run.c", "../rules/rule.h"),
+                 ("interpose/record/recorder.c", "interpose/stacks/stacks.h"),
+                 ("interpose/boost/staging.c", "interpose/record/recorder.h"),
+                 ("interpose/record/facts.c", "report/text.h"),
                  ("report/new/new.c", "report/text.h")]
         self.assertEqual(against_the_layers(wrong), wrong)
 

@@ -67,7 +67,7 @@ int InitializeInjection(void)
     } calls[] = {
 #define MT_RUNTIME(symbol, abi, id, ...) {CUPTI_CB_DOMAIN_RUNTIME_API, id},
 #define MT_DRIVER(symbol, id, ...) {CUPTI_CB_DOMAIN_DRIVER_API, id},
-#include "interpose/call_table.h"
+#include "interpose/calls/call_table.h"
     };
     const char *mode = getenv("MEMTRACE_MODE");
     is_light = mode && strcmp(mode, "light") == 0;
