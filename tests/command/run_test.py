@@ -120,6 +120,7 @@ class Doctor(OnStandIn):
 
     def test_a_machine_that_works(self):
         self.expect("ok driver", "Stand-in GPU", "ok CUPTI", "ok unified memory", "ok libunwind",
+                    "ok boost",
                     "MISSING reference none for this machine yet. Run 'memtrace calibrate'")
 
     def test_each_fault_is_named(self):

@@ -8,6 +8,11 @@ foreach(source ${tests})
   add_test(NAME unit.${name} COMMAND ${name})
 endforeach()
 
+# These test parts of the command.
+foreach(name candidates_test contest_test)
+  target_link_libraries(${name} PRIVATE mt_commands)
+endforeach()
+
 # It looks up its own lines, in any build type.
 target_compile_options(sites_test PRIVATE -g)
 target_link_options(sites_test PRIVATE -Wl,--build-id)

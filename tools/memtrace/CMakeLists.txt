@@ -1,5 +1,5 @@
 # Adding a subcommand is adding its cmd_NAME.c.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c try/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 foreach(source ${sources})
   if(source MATCHES "/cmd_([a-z]+)\\.c$")

@@ -1,5 +1,6 @@
 /* memtrace doctor: what works on this machine, and how to mend the rest. The tracer is judged by
  * what it records of a few real calls, so no second search for its libraries can disagree. */
+#include "interpose/boost/remedies.h"
 #include "report/reference/store.h"
 #include "report/symbols/binary.h"
 #include "report/text.h"
@@ -9,6 +10,7 @@
 #include "tools/memtrace/probe.h"
 #include "trace/merge.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -207,6 +209,22 @@ static void check_reference(const mt_trace *trace)
     mt_reference_free(reference);
 }
 
+/* The library is loaded, since a program goes on without a preload that the loader refuses. */
+static void check_boost(void)
+{
+    mt_error error;
+    char *library = mt_installed_path("lib/" MT_BOOST_LIBRARY, &error);
+    void *handle = library ? dlopen(library, RTLD_NOW | RTLD_LOCAL) : NULL;
+    if (handle && dlsym(handle, MT_BOOST_REMEDIES_SYMBOL))
+        row(works, "boost", "%s", library);
+    else
+        row(missing, "boost",
+            "%s. 'memtrace boost' and 'memtrace try' need it; use the tarball, or build with nvcc "
+            "on PATH.",
+            library ? dlerror() : error.text);
+    free(library);
+}
+
 static void check_machine(void)
 {
     bool has_gpu = check_driver() && check_gpus();
@@ -271,6 +289,7 @@ static int doctor(const mt_arguments *arguments)
     if (path && !binary)
         return mt_usage_error(arguments, "%s; give the path of a program or library", error.text);
     check_machine();
+    check_boost();
     if (binary) {
         fputc('\n', stdout);
         mt_put_safe(stdout, path);
@@ -288,7 +307,8 @@ const mt_command mt_command_doctor = {
     .max_operands = 1,
     .summary = "Check what works on this machine, and say how to mend the rest",
     .description = "Traces a few small CUDA calls, and so checks the driver, the GPU, CUPTI, the "
-                   "unified-memory counters and libunwind; then the link and the reference. For a "
+                   "unified-memory counters and libunwind; then the link, the reference and the "
+                   "boost library. For a "
                    "BINARY it also says how it links the CUDA runtime and whether it has line "
                    "data. It exits 0 whatever it finds.",
     .options = (const mt_option[]){{"probe", 0, MT_OPTION_FLAG, NULL,

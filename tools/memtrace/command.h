@@ -59,7 +59,7 @@ typedef struct {
 
 /* The headings of `memtrace --help`. */
 typedef enum {
-    MT_GROUP_START,   /* run, report */
+    MT_GROUP_START,   /* run, report, try, boost */
     MT_GROUP_TABLES,  /* transfers, gaps, waits, allocs, dump */
     MT_GROUP_SHARE,   /* diff, export, pack */
     MT_GROUP_MACHINE, /* calibrate, doctor */

@@ -14,8 +14,7 @@ const char *mt_temporary_folder(void)
     return folder && *folder ? folder : P_tmpdir;
 }
 
-/* Makes a path mean itself as a value of MEMTRACE_OUTPUT. */
-static char *escape_percents(const char *path)
+char *mt_escape_percents(const char *path)
 {
     char *escaped = mt_allocate(2 * strlen(path) + 1);
     for (char *at = escaped; *path; path++) {
@@ -73,7 +72,7 @@ char *mt_fix_destination(mt_error *error)
         return NULL;
 
     char *here = output[0] == '/' ? NULL : getcwd(NULL, 0);
-    char *prefix = escape_percents(here ? here : "");
+    char *prefix = mt_escape_percents(here ? here : "");
     char *absolute = mt_format("%s%s%s", prefix, here ? "/" : "", output);
     char *pattern = glob_of(strcmp(output, ".") == 0 ? "" : output, is_folder);
     setenv("MEMTRACE_OUTPUT", absolute, 1);

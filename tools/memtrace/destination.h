@@ -9,6 +9,9 @@
  * could be written there. */
 char *mt_fix_destination(mt_error *error);
 
+/* Makes a path mean itself as a value of MEMTRACE_OUTPUT. The caller frees it. */
+char *mt_escape_percents(const char *path);
+
 /* TMPDIR, or its default. */
 const char *mt_temporary_folder(void);
 

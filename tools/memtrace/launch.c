@@ -37,7 +37,7 @@ void mt_restore_environment(char **saved)
     free(saved);
 }
 
-static void append_to_list(const char *variable, const char *item)
+void mt_append_to_list(const char *variable, const char *item)
 {
     const char *old = getenv(variable);
     char *list = old && *old ? mt_format("%s:%s", old, item) : mt_format("%s", item);
@@ -54,12 +54,33 @@ static bool preload(char *library, mt_error *error)
     if (strchr(library, ' ')) {
         char *slash = strrchr(library, '/');
         *slash = '\0';
-        append_to_list("LD_LIBRARY_PATH", library);
+        mt_append_to_list("LD_LIBRARY_PATH", library);
         library = slash + 1;
     }
     /* Last, because a sanitizer's runtime insists on being first. */
-    append_to_list("LD_PRELOAD", library);
+    mt_append_to_list("LD_PRELOAD", library);
     return true;
+}
+
+bool mt_is_preloaded(const char *name)
+{
+    const char *list = getenv("LD_PRELOAD");
+    char *copy = mt_format("%s", list ? list : "");
+    bool found = false;
+    for (char *rest = copy; rest && !found;)
+        found = strcmp(basename(strsep(&rest, ": ")), name) == 0;
+    free(copy);
+    return found;
+}
+
+bool mt_preload(const char *name, mt_error *error)
+{
+    char *relative_path = mt_format("lib/%s", name);
+    char *library = mt_installed_path(relative_path, error);
+    bool ok = library && preload(library, error);
+    free(library);
+    free(relative_path);
+    return ok;
 }
 
 bool mt_launch_prepare(uint64_t *run_id, mt_error *error)
@@ -69,10 +90,7 @@ bool mt_launch_prepare(uint64_t *run_id, mt_error *error)
     char *text = mt_format("%016" PRIx64, *run_id);
     setenv("MEMTRACE_RUN_ID", text, 1);
     free(text);
-    char *library = mt_installed_path("lib/libmemtrace.so", error);
-    bool ok = library && preload(library, error);
-    free(library);
-    return ok;
+    return mt_preload("libmemtrace.so", error);
 }
 
 /* The terminal sends its signals to the whole foreground group, so the program has them already;
@@ -84,30 +102,35 @@ static bool reached_only_us(const siginfo_t *info, pid_t child)
     return info->si_pid != child;
 }
 
-static int wait_forwarding(pid_t child, const sigset_t *signals)
+static int wait_forwarding(pid_t child, const sigset_t *signals, sigset_t *received)
 {
     int wait_status = 0;
     while (waitpid(child, &wait_status, WNOHANG) == 0) {
         siginfo_t info;
-        if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD &&
-            reached_only_us(&info, child))
+        if (sigwaitinfo(signals, &info) <= 0 || info.si_signo == SIGCHLD)
+            continue;
+        sigaddset(received, info.si_signo);
+        if (reached_only_us(&info, child))
             kill(child, info.si_signo);
     }
     /* One that arrived as the program ended must not cost the report. */
-    while (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0) {
-    }
+    for (int number = 0; (number = sigtimedwait(signals, NULL, &(struct timespec){0})) > 0;)
+        sigaddset(received, number);
     return wait_status;
 }
 
 /* Not posix_spawnp, which leaves glibc's own signals ignored in the child and refuses scripts that
  * lack "#!". Returns -1 with errno set if the program did not start. */
-static pid_t start(char *const *words, const sigset_t *mask, sighandler_t on_child)
+static pid_t start(char *const *words, const int *streams, const sigset_t *mask,
+                   sighandler_t on_child)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return -1;
     pid_t child = fork();
     if (child == 0) {
+        for (int stream = 0; streams && stream <= STDERR_FILENO; stream++)
+            dup2(streams[stream], stream);
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, mask, NULL);
         execvp(words[0], words);
@@ -124,29 +147,52 @@ static pid_t start(char *const *words, const sigset_t *mask, sighandler_t on_chi
     return child;
 }
 
-bool mt_launch(char *const *words, int *wait_status, mt_error *error)
+static int status_of_failed_start(int cause)
+{
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+}
+
+static bool fail_to_start(const char *program, int cause, mt_error *error)
+{
+    bool is_here = cause == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0;
+    return mt_fail(error, "cannot run %s: %s%s%s", program, strerror(cause),
+                   is_here ? "; try ./" : "", is_here ? program : "");
+}
+
+bool mt_launch_with(char *const *words, const int *streams, sigset_t *received, int *wait_status,
+                    mt_error *error)
 {
     static const int awaited[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                   SIGUSR1, SIGUSR2, SIGALRM, SIGABRT};
     sigset_t signals;
     sigset_t original;
+    sigemptyset(received);
     sigemptyset(&signals);
     for (size_t i = 0; i < MT_COUNT_OF(awaited); i++)
         sigaddset(&signals, awaited[i]);
     sigprocmask(SIG_BLOCK, &signals, &original);
 
     /* If SIGCHLD was inherited as ignored, the exit status would be lost. */
-    pid_t child = start(words, &original, signal(SIGCHLD, SIG_DFL));
+    pid_t child = start(words, streams, &original, signal(SIGCHLD, SIG_DFL));
     int cause = errno;
-    *wait_status = child > 0
-                       ? wait_forwarding(child, &signals)
-                       : W_EXITCODE(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE, 0);
+    *wait_status = child > 0 ? wait_forwarding(child, &signals, received)
+                             : W_EXITCODE(status_of_failed_start(cause), 0);
     sigprocmask(SIG_SETMASK, &original, NULL);
-    if (child > 0)
-        return true;
-    bool is_here = cause == ENOENT && !strchr(words[0], '/') && access(words[0], X_OK) == 0;
-    return mt_fail(error, "cannot run %s: %s%s%s", words[0], strerror(cause),
-                   is_here ? "; try ./" : "", is_here ? words[0] : "");
+    return child > 0 || fail_to_start(words[0], cause, error);
+}
+
+bool mt_launch(char *const *words, int *wait_status, mt_error *error)
+{
+    sigset_t received;
+    return mt_launch_with(words, NULL, &received, wait_status, error);
+}
+
+int mt_become(char *const *words, mt_error *error)
+{
+    execvp(words[0], words);
+    int cause = errno;
+    fail_to_start(words[0], cause, error);
+    return status_of_failed_start(cause);
 }
 
 int mt_exit_like(int wait_status)

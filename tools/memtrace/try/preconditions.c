@@ -1,0 +1,68 @@
+#include "tools/memtrace/try/preconditions.h"
+
+#include "interpose/boost/remedies.h"
+#include "report/reference/reference.h"
+#include "tools/memtrace/launch.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Each rank would choose its own runs, and an MPI rank cannot be started twice. */
+static bool is_alone(mt_error *error)
+{
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_SIZE",
+                                        "SLURM_STEP_NUM_TASKS", "LOCAL_WORLD_SIZE"};
+    for (size_t i = 0; i < MT_COUNT_OF(sizes); i++) {
+        const char *size = getenv(sizes[i]);
+        if (size && strtol(size, NULL, 10) > 1)
+            return mt_fail(error,
+                           "try was started as one of several ranks (%s=%s); put it outside the "
+                           "launcher: memtrace try -- mpirun ...",
+                           sizes[i], size);
+    }
+    return true;
+}
+
+static bool is_not_preloaded(const char *library, mt_error *error)
+{
+    return !mt_is_preloaded(library) ||
+           mt_fail(error, "LD_PRELOAD names %s, so no run would be plain; take it out", library);
+}
+
+/* The file is not opened yet, so that a try that fails costs no earlier result. */
+static bool can_write(const char *path, mt_error *error)
+{
+    if (!path || strcmp(path, "-") == 0)
+        return true;
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return mt_fail(error, "cannot write %s: %s", path, strerror(EISDIR));
+    char *copy = mt_format("%s", path);
+    bool ok = access(exists ? path : dirname(copy), W_OK) == 0 ||
+              mt_fail(error, "cannot write %s: %s", path, strerror(errno));
+    free(copy);
+    return ok && mt_output_allowed(path, error);
+}
+
+static bool can_load(const char *reference_path, mt_error *error)
+{
+    if (!reference_path)
+        return true;
+    mt_reference *reference = mt_reference_load(reference_path, error);
+    bool loaded = reference != NULL;
+    mt_reference_free(reference);
+    return loaded;
+}
+
+bool mt_try_can_start(const mt_arguments *arguments, mt_error *error)
+{
+    return is_alone(error) && is_not_preloaded("libmemtrace.so", error) &&
+           is_not_preloaded(MT_BOOST_LIBRARY, error) &&
+           can_write(mt_option_text(arguments, "output"), error) &&
+           can_load(mt_option_text(arguments, "reference"), error);
+}
