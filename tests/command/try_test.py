@@ -242,7 +242,7 @@ class Endings(Installed):
     def test_what_cannot_work_is_refused_before_the_first_run(self):
         for words, cause in [("--runs 1", "from 2"), ("--with numa", "from a trace"),
                              ("-o nowhere/file", "nowhere/file"), ("-o tmp", "directory"),
-                             ("--reference nowhere", "nowhere")]:
+                             ("--reference nowhere", "nowhere"), ("--same a -o a", "overwrite")]:
             self.assertIn(cause, self.refusal("", *words.split()))
             self.assertEqual(self.runs(), [])
         self.assertIn("cannot run no-such", self.memtrace("try", "no-such", status=2).stderr)

@@ -49,6 +49,25 @@ static bool can_write(const char *path, mt_error *error)
     return ok && mt_output_allowed(path, error);
 }
 
+static bool is_one_file(const char *first, const char *second)
+{
+    struct stat one;
+    struct stat other;
+    return strcmp(first, second) == 0 || (stat(first, &one) == 0 && stat(second, &other) == 0 &&
+                                          one.st_dev == other.st_dev && one.st_ino == other.st_ino);
+}
+
+static bool spares_results(const mt_arguments *arguments, const char *output, mt_error *error)
+{
+    for (size_t i = 0; output && i < arguments->given.count; i++) {
+        const mt_given_option *given = &arguments->given.items[i];
+        if (strcmp(given->option->name, "same") == 0 && is_one_file(given->text, output))
+            return mt_fail(error, "-o would overwrite the program's %s; choose another name",
+                           given->text);
+    }
+    return true;
+}
+
 static bool can_load(const char *reference_path, mt_error *error)
 {
     if (!reference_path)
@@ -61,8 +80,9 @@ static bool can_load(const char *reference_path, mt_error *error)
 
 bool mt_try_can_start(const mt_arguments *arguments, mt_error *error)
 {
+    const char *output = mt_option_text(arguments, "output");
     return is_alone(error) && is_not_preloaded("libmemtrace.so", error) &&
-           is_not_preloaded(MT_BOOST_LIBRARY, error) &&
-           can_write(mt_option_text(arguments, "output"), error) &&
+           is_not_preloaded(MT_BOOST_LIBRARY, error) && can_write(output, error) &&
+           spares_results(arguments, output, error) &&
            can_load(mt_option_text(arguments, "reference"), error);
 }
