@@ -71,6 +71,12 @@ static CUresult get_attribute(CUpointer_attribute which, void *value, CUdevicept
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
         *(size_t *)value = block ? block->bytes : 0;
         break;
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+        *(CUcontext *)value = block ? standin_context_of(block->device) : NULL;
+        break;
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+        *(unsigned long long *)value = block ? block->id : 0;
+        break;
     default:
         standin_abort("this pointer attribute has no stand-in");
     }
@@ -116,15 +122,8 @@ API(cuMemHostRegister_v2, (void *p, size_t bytesize, unsigned Flags), (p, bytesi
     standin_register((CUdeviceptr)p, bytesize, PINNED))
 API(cuMemHostUnregister, (void *p), (p), standin_release((CUdeviceptr)p))
 
-TWINS(cuMemAllocAsync, _ptsz, (CUdeviceptr *dptr, size_t bytesize, CUstream hStream),
-      (dptr, bytesize, hStream), standin_allocate(dptr, bytesize, DEVICE))
-TWINS(cuMemAllocFromPoolAsync, _ptsz,
-      (CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream),
-      (dptr, bytesize, pool, hStream), standin_allocate(dptr, bytesize, DEVICE))
-TWINS(cuMemFreeAsync, _ptsz, (CUdeviceptr dptr, CUstream hStream), (dptr, hStream),
-      standin_release(dptr))
-API(cuMemPoolTrimTo, (CUmemoryPool pool, size_t minBytesToKeep), (pool, minBytesToKeep),
-    CUDA_SUCCESS)
+API(cuIpcGetMemHandle, (CUipcMemHandle *pHandle, CUdeviceptr dptr), (pHandle, dptr),
+    standin_kind_of(dptr) == DEVICE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
 
 API(cuArray3DCreate_v2, (CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray),
     (pHandle, pAllocateArray), create_array(pHandle, pAllocateArray))

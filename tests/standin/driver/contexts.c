@@ -8,6 +8,7 @@
 
 struct CUctx_st {
     atomic_bool active;
+    atomic_uint resets;
 };
 
 static struct CUctx_st contexts[STANDIN_DEVICES];
@@ -24,6 +25,11 @@ bool standin_initialised(void)
 CUcontext standin_context(void)
 {
     return current;
+}
+
+CUcontext standin_context_of(int device)
+{
+    return &contexts[device];
 }
 
 int standin_device_of(CUcontext context)
@@ -92,6 +98,8 @@ static CUresult reset(CUdevice device)
         standin_notify_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &contexts[device],
                                 NULL);
     contexts[device].active = false;
+    contexts[device].resets++;
+    standin_release_device(device);
     return CUDA_SUCCESS;
 }
 
@@ -141,6 +149,9 @@ API(cuDevicePrimaryCtxGetState, (CUdevice dev, unsigned *flags, int *active), (d
     (*flags = 0, *active = contexts[dev].active, CUDA_SUCCESS))
 API(cuCtxSetCurrent, (CUcontext ctx), (ctx), (current = ctx, CUDA_SUCCESS))
 API(cuCtxGetCurrent, (CUcontext *pctx), (pctx), (*pctx = current, CUDA_SUCCESS))
+API(cuCtxGetId, (CUcontext ctx, unsigned long long *ctxId), (ctx, ctxId),
+    (*ctxId = ctx->resets * STANDIN_DEVICES + standin_device_of(ctx) + 1,
+     ctx->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED))
 API(cuCtxPushCurrent_v2, (CUcontext ctx), (ctx),
     (pushed_over = current, current = ctx, CUDA_SUCCESS))
 API(cuCtxPopCurrent_v2, (CUcontext *pctx), (pctx), pop(pctx))

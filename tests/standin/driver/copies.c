@@ -40,7 +40,7 @@ static standin_work describe(CUdeviceptr dst, CUdeviceptr src, size_t bytes)
         copy.detail = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
         copy.peer_device = (uint32_t)standin_find_block(dst)->device;
     }
-    return (standin_work){copy, standin_backing(dst), standin_backing(src)};
+    return (standin_work){copy, .dst = standin_backing(dst), .src = standin_backing(src)};
 }
 
 static CUresult copy(CUdeviceptr dst, CUdeviceptr src, size_t bytes, CUstream stream, bool blocking)
@@ -54,7 +54,7 @@ static CUresult copy(CUdeviceptr dst, CUdeviceptr src, size_t bytes, CUstream st
         stream, work, blocking || work.activity.dst_kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
 }
 
-/* Only the count of bytes matters to a tracer, so pitched copies move none. */
+/* Only the count of bytes matters to a tracer, so 3D copies and those with arrays move none. */
 static CUresult copy_pitched(CUdeviceptr dst, CUdeviceptr src, size_t bytes, CUstream stream,
                              bool blocking)
 {
@@ -74,8 +74,20 @@ static CUdeviceptr operand(CUmemorytype type, const void *host, CUdeviceptr devi
 
 static CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream, bool blocking)
 {
-    return copy_pitched(OPERAND(p, dst), OPERAND(p, src), p->WidthInBytes * p->Height, stream,
-                        blocking);
+    size_t width = p->WidthInBytes, rows = p->Height;
+    if (p->dstMemoryType == CU_MEMORYTYPE_ARRAY || p->srcMemoryType == CU_MEMORYTYPE_ARRAY || !rows)
+        return copy_pitched(OPERAND(p, dst), OPERAND(p, src), width * rows, stream, blocking);
+    CUdeviceptr dst = OPERAND(p, dst) + p->dstY * p->dstPitch + p->dstXInBytes;
+    CUdeviceptr src = OPERAND(p, src) + p->srcY * p->srcPitch + p->srcXInBytes;
+    if (!fits(dst, (rows - 1) * p->dstPitch + width) ||
+        !fits(src, (rows - 1) * p->srcPitch + width))
+        return CUDA_ERROR_INVALID_VALUE;
+    standin_work work = describe(dst, src, width * rows);
+    work.rows = rows;
+    work.dst_pitch = p->dstPitch;
+    work.src_pitch = p->srcPitch;
+    return standin_submit(
+        stream, work, blocking || work.activity.dst_kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
 }
 
 static CUresult copy_3d(const CUDA_MEMCPY3D *p, CUstream stream, bool blocking)

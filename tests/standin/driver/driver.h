@@ -49,6 +49,7 @@ void standin_record(const standin_activity *activity);
 /* contexts.c */
 bool standin_initialised(void);
 CUcontext standin_context(void);
+CUcontext standin_context_of(int device);
 
 /* memory.c */
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
     CUpti_ActivityMemoryKind kind;
     int device;
     bool registered;
+    unsigned long long id;
     atomic_bool on_gpu;            /* of managed memory */
     CUDA_ARRAY3D_DESCRIPTOR shape; /* of an array */
 } standin_block;
@@ -69,6 +71,8 @@ void *standin_backing(CUdeviceptr address);
 CUresult standin_allocate(CUdeviceptr *address, size_t bytes, CUpti_ActivityMemoryKind kind);
 CUresult standin_register(CUdeviceptr address, size_t bytes, CUpti_ActivityMemoryKind kind);
 CUresult standin_release(CUdeviceptr address);
+/* Frees what the program allocated or registered on a device, as a reset does. */
+void standin_release_device(int device);
 size_t standin_free_bytes(void);
 /* A managed allocation on the GPU other than `keep`, if together they exceed the card. */
 standin_block *standin_block_to_evict(const standin_block *keep);
@@ -78,6 +82,9 @@ typedef struct {
     standin_activity activity;
     void *dst; /* where bytes really move; NULL if none do */
     const void *src;
+    size_t rows; /* 0 for one run of bytes */
+    size_t dst_pitch;
+    size_t src_pitch;
 } standin_work;
 
 CUresult standin_submit(CUstream stream, standin_work work, bool blocking);
@@ -87,6 +94,9 @@ CUresult standin_wait(void);
 /* streams.c: keeps the work for a graph, if the stream is being captured. */
 bool standin_capture(CUstream stream, const standin_work *work);
 void standin_add_node(CUgraph graph, const standin_work *work);
+
+/* pools.c: memory of the card that the pool holds and the program does not use. */
+size_t standin_pool_idle_bytes(void);
 
 /* paging.c */
 void standin_gpu_touch(CUdeviceptr address);

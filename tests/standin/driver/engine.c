@@ -20,8 +20,10 @@ static atomic_size_t deferred_count;
 
 static void move_bytes(const standin_work *work)
 {
-    if (work->dst && work->src)
-        memmove(work->dst, work->src, work->activity.value);
+    size_t rows = work->rows ? work->rows : 1;
+    for (size_t row = 0; work->dst && work->src && row < rows; row++)
+        memmove((char *)work->dst + row * work->dst_pitch,
+                (const char *)work->src + row * work->src_pitch, work->activity.value / rows);
 }
 
 static void defer(const standin_work *work)

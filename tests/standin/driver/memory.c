@@ -59,6 +59,7 @@ void *standin_backing(CUdeviceptr address)
 
 static CUresult add(CUdeviceptr address, size_t bytes, CUpti_ActivityMemoryKind kind, bool theirs)
 {
+    static unsigned long long last_id;
     pthread_mutex_lock(&lock);
     standin_block *block = blocks;
     while (block < blocks + block_count && block->address)
@@ -69,6 +70,7 @@ static CUresult add(CUdeviceptr address, size_t bytes, CUpti_ActivityMemoryKind 
     block->kind = kind;
     block->device = standin_device_of(standin_context());
     block->registered = theirs;
+    block->id = ++last_id;
     block->on_gpu = false;
     block->address = address;
     block_count += block == blocks + block_count;
@@ -121,9 +123,19 @@ CUresult standin_release(CUdeviceptr address)
     return CUDA_SUCCESS;
 }
 
+void standin_release_device(int device)
+{
+    for (const standin_block *block = blocks; block < blocks + block_count; block++) {
+        if (block->address && block->device == device &&
+            (block->kind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE ||
+             block->kind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED))
+            standin_release(block->address);
+    }
+}
+
 size_t standin_free_bytes(void)
 {
-    return STANDIN_CARD_BYTES - device_bytes;
+    return STANDIN_CARD_BYTES - device_bytes - standin_pool_idle_bytes();
 }
 
 standin_block *standin_block_to_evict(const standin_block *keep)

@@ -112,6 +112,15 @@ static CUresult get_capture_status(CUstream stream, CUstreamCaptureStatus *statu
     return CUDA_SUCCESS;
 }
 
+static CUresult exchange_mode(CUstreamCaptureMode *mode)
+{
+    static _Thread_local CUstreamCaptureMode current;
+    CUstreamCaptureMode before = current;
+    current = *mode;
+    *mode = before;
+    return CUDA_SUCCESS;
+}
+
 static CUresult launch_graph(CUgraphExec executable, CUstream stream)
 {
     CUgraph graph = (CUgraph)executable;
@@ -129,6 +138,10 @@ API(cuStreamCreate, (CUstream *phStream, unsigned Flags), (phStream, Flags),
 API(cuStreamDestroy_v2, (CUstream hStream), (hStream), CUDA_SUCCESS)
 TWINS(cuStreamGetFlags, _ptsz, (CUstream hStream, unsigned *flags), (hStream, flags),
       (*flags = resolve(ON(hStream))->flags, CUDA_SUCCESS))
+TWINS(cuStreamGetId, _ptsz, (CUstream hStream, unsigned long long *streamId), (hStream, streamId),
+      (*streamId = resolve(ON(hStream))->id, CUDA_SUCCESS))
+TWINS(cuStreamGetCtx, _ptsz, (CUstream hStream, CUcontext *pctx), (hStream, pctx),
+      (*pctx = standin_context(), CUDA_SUCCESS))
 TWINS(cuStreamSynchronize, _ptsz, (CUstream hStream), (hStream), wait_for(ON(hStream), false))
 TWINS(cuStreamQuery, _ptsz, (CUstream hStream), (hStream), wait_for(ON(hStream), true))
 TWINS(cuStreamWaitEvent, _ptsz, (CUstream hStream, CUevent hEvent, unsigned Flags),
@@ -146,6 +159,7 @@ TWINS(cuStreamEndCapture, _ptsz, (CUstream hStream, CUgraph *phGraph), (hStream,
       end_capture(ON(hStream), phGraph))
 TWINS(cuStreamIsCapturing, _ptsz, (CUstream hStream, CUstreamCaptureStatus *captureStatus),
       (hStream, captureStatus), get_capture_status(ON(hStream), captureStatus))
+API(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), (mode), exchange_mode(mode))
 API(cuGraphCreate, (CUgraph *phGraph, unsigned flags), (phGraph, flags), create_graph(phGraph))
 API(cuGraphInstantiateWithFlags,
     (CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags),

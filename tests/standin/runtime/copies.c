@@ -47,6 +47,21 @@ CUresult standin_copy_box(const void *dst, const void *src, size_t width_bytes, 
     return queue.async ? TWIN(cuMemcpy3DAsync_v2)(&box, queue.stream) : TWIN(cuMemcpy3D_v2)(&box);
 }
 
+static CUresult copy_2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                        size_t width_bytes, size_t rows, standin_queue queue)
+{
+    bool per_thread = queue.per_thread;
+    CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .srcDevice = (CUdeviceptr)src,
+                          .srcPitch = src_pitch,
+                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .dstDevice = (CUdeviceptr)dst,
+                          .dstPitch = dst_pitch,
+                          .WidthInBytes = width_bytes,
+                          .Height = rows};
+    return queue.async ? TWIN(cuMemcpy2DAsync_v2)(&copy, queue.stream) : TWIN(cuMemcpy2D_v2)(&copy);
+}
+
 /* With an array on either side, the extent counts its elements, not bytes. */
 static CUresult copy_3d(cudaArray_t dst_array, const void *dst, cudaArray_t src_array,
                         const void *src, struct cudaExtent extent, standin_queue queue)
@@ -105,7 +120,7 @@ ALL_FORMS(cudaMemcpy2D, v3020,
           (void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height,
            enum cudaMemcpyKind kind),
           (dst, dpitch, src, spitch, width, height, kind),
-          standin_copy_box(dst, src, width, height, queue))
+          copy_2d(dst, dpitch, src, spitch, width, height, queue))
 ALL_FORMS(cudaMemcpy3D, v3020, (const struct cudaMemcpy3DParms *p), (p), COPY_3D(p, queue))
 ALL_FORMS(cudaMemcpy3DPeer, v4000, (const struct cudaMemcpy3DPeerParms *p), (p), COPY_3D(p, queue))
 

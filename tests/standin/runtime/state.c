@@ -60,6 +60,11 @@ RUNTIME_EXPORT cudaError_t cudaPeekAtLastError(void)
     return last_error;
 }
 
+RUNTIME_EXPORT const char *cudaGetErrorString(cudaError_t error)
+{
+    return error == cudaSuccess ? "no error" : "an error of the stand-in";
+}
+
 RUNTIME_EXPORT cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 {
     *runtimeVersion = STANDIN_ABI >= 13 ? 13000 : 12090;
