@@ -31,4 +31,8 @@ typedef enum {
 /* Smaller copies go to the driver unchanged. */
 #define MT_BOOST_MIN_STAGED_BYTES ((size_t)1 << 20)
 
+/* Making a ring takes milliseconds, so staging starts with the copy that brings the total of large
+ * pageable copies to this much. */
+#define MT_BOOST_STAGING_STARTS_BYTES ((size_t)32 << 20)
+
 #endif

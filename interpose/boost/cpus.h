@@ -1,0 +1,9 @@
+/* How many CPUs this process may keep busy. Any thread. */
+#ifndef MEMTRACE_INTERPOSE_BOOST_CPUS_H
+#define MEMTRACE_INTERPOSE_BOOST_CPUS_H
+
+/* The calling thread's CPU set, within the control group's quota and this rank's share of the node.
+ * At least 1. */
+unsigned boost_usable_cpus(void);
+
+#endif

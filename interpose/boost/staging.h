@@ -1,0 +1,24 @@
+/* The remedy staging: decides which copies go through a ring. Any thread.
+ *
+ * boost_stage and boost_stage_2d return true if they have answered the call and set `result`. If
+ * they return false, the driver must be called. `stream` is never NULL. */
+#ifndef MEMTRACE_INTERPOSE_BOOST_STAGING_H
+#define MEMTRACE_INTERPOSE_BOOST_STAGING_H
+
+#include "interpose/boost/driver.h"
+
+typedef enum {
+    BOOST_UP,
+    BOOST_DOWN,
+    BOOST_EITHER_WAY, /* the addresses tell */
+} boost_direction;
+
+bool boost_stage(boost_direction direction, CUdeviceptr dst, CUdeviceptr src, size_t bytes,
+                 CUstream stream, bool blocking, CUresult *result);
+
+bool boost_stage_2d(const CUDA_MEMCPY2D *copy, CUstream stream, bool blocking, CUresult *result);
+
+/* The program queues functions that run on the host, and one might fill an upload's source. */
+void boost_note_host_function(void);
+
+#endif

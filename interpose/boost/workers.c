@@ -1,0 +1,147 @@
+#include "interpose/boost/workers.h"
+
+#include "interpose/boost/clock.h"
+#include "interpose/boost/cpus.h"
+#include "interpose/boost/stream_copy.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/param.h>
+
+static boost_queue queues[BOOST_RINGS];
+static unsigned thread_count;
+static atomic_uint worker_count;
+static atomic_uint awake_count;
+static atomic_uint wanted_count;
+static sem_t alarm_bell;
+
+boost_queue *boost_queue_of(size_t ring)
+{
+    return &queues[ring];
+}
+
+void boost_pause(void)
+{
+#ifdef __x86_64__
+    for (int i = 0; i < 8; i++)
+        __builtin_ia32_pause();
+#endif
+}
+
+static void move(const boost_queue *queue, uint64_t chunk)
+{
+    const boost_copy *copy = &queue->copy;
+    char *slot = queue->slots + chunk % BOOST_SLOTS * BOOST_CHUNK_BYTES;
+    size_t at = (chunk - queue->first) * BOOST_CHUNK_BYTES;
+    size_t end = MIN(at + BOOST_CHUNK_BYTES, copy->bytes);
+    while (at < end) {
+        size_t column = at % copy->width, bytes = MIN(copy->width - column, end - at);
+        char *host = copy->host + at / copy->width * copy->host_pitch + column;
+        if (copy->upload)
+            boost_stream_copy(slot, host, bytes);
+        else
+            boost_stream_copy(host, slot, bytes);
+        slot += bytes;
+        at += bytes;
+    }
+    boost_stream_fence();
+}
+
+bool boost_move_chunk(boost_queue *queue)
+{
+    uint64_t chunk = queue->taken;
+    do {
+        if (chunk >= queue->offered)
+            return false;
+    } while (!atomic_compare_exchange_weak(&queue->taken, &chunk, chunk + 1));
+    move(queue, chunk);
+    queue->done[chunk % BOOST_SLOTS] = chunk + 1;
+    return true;
+}
+
+uint64_t boost_done_until(const boost_queue *queue, uint64_t chunk)
+{
+    while (queue->done[chunk % BOOST_SLOTS] == chunk + 1)
+        chunk++;
+    return chunk;
+}
+
+static void wake_one(void)
+{
+    unsigned awake = awake_count;
+    if (awake < wanted_count && atomic_compare_exchange_strong(&awake_count, &awake, awake + 1))
+        sem_post(&alarm_bell);
+}
+
+static void work_until_idle(void)
+{
+    for (uint64_t busy_ns = boost_now_ns(); boost_now_ns() - busy_ns < BOOST_SPIN_NS;) {
+        bool moved = false;
+        for (size_t i = 0; i < BOOST_RINGS; i++)
+            moved |= boost_move_chunk(&queues[i]);
+        if (moved) {
+            busy_ns = boost_now_ns();
+        } else {
+            boost_pause();
+            sched_yield();
+        }
+    }
+}
+
+/* Each worker wakes two more, so that the program's thread pays for only one. */
+static void *work(void *unused)
+{
+    pthread_setname_np(pthread_self(), "memtrace-boost");
+    for (;;) {
+        if (sem_wait(&alarm_bell) != 0)
+            continue;
+        wake_one();
+        wake_one();
+        work_until_idle();
+        awake_count--;
+    }
+    return unused;
+}
+
+/* Signals for the process go to the program's threads. Faults stay open, because a program may
+ * handle those on its own memory, as some garbage collectors do. */
+static void start_workers(void)
+{
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sem_init(&alarm_bell, 0, 0);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    while (worker_count + 1 < boost_thread_count() &&
+           pthread_create(&thread, NULL, work, NULL) == 0) {
+        pthread_detach(thread);
+        worker_count++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void count_threads(void)
+{
+    unsigned cpus = boost_usable_cpus();
+    thread_count = MIN(cpus, BOOST_MAX_THREADS);
+}
+
+unsigned boost_thread_count(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, count_threads);
+    return thread_count;
+}
+
+void boost_wake_workers(const boost_queue *queue)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_workers);
+    size_t worth = queue->copy.bytes / BOOST_CHUNK_BYTES / BOOST_CHUNKS_PER_WORKER;
+    wanted_count = (unsigned)MIN(worth, worker_count);
+    wake_one();
+}
