@@ -327,8 +327,9 @@ typedef struct {
 #define MT_FACT_NUMA_NODES "numa_nodes"
 #define MT_FACT_PAGE_BYTES "page_bytes"
 #define MT_FACT_MODULE_LOADING "module_loading" /* CUDA_MODULE_LOADING, if set */
-#define MT_FACT_NO_STACKS "no_stacks"           /* why there are none */
-#define MT_FACT_SAMPLES "samples" /* Python lines were sampled: the usual interval, in ns */
+#define MT_FACT_BOOST "boost"         /* the active remedies of libmemtrace-boost.so, with commas */
+#define MT_FACT_NO_STACKS "no_stacks" /* why there are none */
+#define MT_FACT_SAMPLES "samples"     /* Python lines were sampled: the usual interval, in ns */
 /* Facts of a device. */
 #define MT_FACT_GPU "gpu" /* its name */
 #define MT_FACT_UUID "uuid"

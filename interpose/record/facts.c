@@ -19,6 +19,10 @@
 
 static mt_facts_part *const self = &mt_this_trace.facts;
 
+/* libmemtrace-boost.so has it. The reference is weak, since a look-up would take the loader's lock
+ * while the trace is being started under one of memtrace's. */
+extern const char *memtrace_boost_remedies(void) __attribute__((weak, visibility("default")));
+
 void mt_fact_number(mt_writer *writer, int device, const char *key, int64_t number)
 {
     char text[32];
@@ -85,6 +89,9 @@ void mt_facts_of_process(mt_writer *writer)
     const char *loading = getenv("CUDA_MODULE_LOADING");
     if (loading)
         mt_writer_fact(writer, MT_PROCESS, MT_FACT_MODULE_LOADING, loading);
+    const char *remedies = memtrace_boost_remedies ? memtrace_boost_remedies() : NULL;
+    if (remedies && *remedies)
+        mt_writer_fact(writer, MT_PROCESS, MT_FACT_BOOST, remedies);
 }
 
 static int attribute(int device, CUdevice_attribute which)

@@ -42,6 +42,18 @@ static void each_module_reaches_its_own_runtime(void **state)
     }
 }
 
+static void the_boost_librarys_remedies_are_a_fact(void **state)
+{
+    (void)state;
+    launch how = {"libmodule13_plugin.so", .program = "plugin-host"};
+    assert_null(mt_trace_fact(clean_trace(run_program(how))->file, MT_PROCESS, MT_FACT_BOOST));
+    how.preload = "libremedies_plugin.so";
+    const char *fact =
+        mt_trace_fact(clean_trace(run_program(how))->file, MT_PROCESS, MT_FACT_BOOST);
+    assert_non_null(fact);
+    assert_string_equal(fact, "staging,pool-keep");
+}
+
 static void assert_gave_way(const outcome *run, size_t copies, size_t timed)
 {
     assert_undisturbed(run);
@@ -124,6 +136,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CAPTURE_TEST(each_module_reaches_its_own_runtime),
+        CAPTURE_TEST(the_boost_librarys_remedies_are_a_fact),
         CAPTURE_TEST(a_profiler_that_starts_later_takes_over),
         CAPTURE_TEST(a_profiler_that_started_first_is_left_alone),
         CAPTURE_TEST(another_tools_injection_is_respected),
