@@ -10,6 +10,8 @@ static const size_t block_sizes[] = {4 * KIB, 64 * KIB, 256 * KIB, MIB,       2 
 static const size_t managed_sizes[] = {64 * KIB, 512 * KIB, 2 * MIB, 8 * MIB, 32 * MIB, SIZE_MAX};
 static const size_t round_sizes[] = {4 * KIB, 64 * KIB, 512 * KIB, 2 * MIB, 8 * MIB, SIZE_MAX};
 static const size_t huge_sizes[] = {4 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB, SIZE_MAX};
+static const size_t staged_sizes[] = {MIB, 2 * MIB, 4 * MIB, 8 * MIB, 16 * MIB, 64 * MIB, SIZE_MAX};
+static const size_t fresh_staged_sizes[] = {MIB, 4 * MIB, 16 * MIB, 64 * MIB, SIZE_MAX};
 static const size_t row_widths[] = {4, 16, 32, 64, 128, 256, KIB, 4 * KIB, 64 * KIB, SIZE_MAX};
 static const size_t no_size[] = {0, SIZE_MAX};
 
@@ -61,6 +63,14 @@ const mt_case mt_cases[] = {
     {"host.huge.first_touch", mt_touch_pages, huge_sizes, .huge_pages = true},
     {"d2h.huge.blocking", mt_copy_cold, huge_sizes, MT_DEVICE, .huge_pages = true},
     {"host.memcpy.fresh_huge", mt_copy_host_to_fresh, huge_sizes, MT_PAGEABLE, .huge_pages = true},
+
+    {"boost.h2d.blocking", mt_copy_blocking, staged_sizes, MT_PAGEABLE, MT_DEVICE,
+     .is_staged = true},
+    {"boost.d2h.blocking", mt_copy_blocking, staged_sizes, MT_DEVICE, MT_PAGEABLE,
+     .is_staged = true},
+    {"boost.d2h.cold.blocking", mt_copy_cold, fresh_staged_sizes, MT_DEVICE, .is_staged = true},
+    {"boost.d2h.huge.blocking", mt_copy_cold, fresh_staged_sizes, MT_DEVICE, .huge_pages = true,
+     .is_staged = true},
 
     {"alloc.device", mt_allocate_device, .sizes = block_sizes},
     {"alloc.pooled", mt_allocate_pooled, block_sizes, .prepare = mt_prepare_pool},

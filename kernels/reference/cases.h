@@ -33,10 +33,11 @@ struct mt_case {
     mt_place from, to;   /* `to` is spoiled before each point and verified after it */
     size_t max_bytes;    /* 0: whatever fits the buffers */
     mt_layout layout;
-    bool huge_pages;                      /* its fresh mappings ask for them */
-    uint64_t sample_ns;                   /* the least length of a sample; 0 for the usual one */
-    unsigned max_repeats;                 /* in one sample; 0 for the usual limit */
-    size_t traced_bytes;                  /* the tracer's cost is measured up to this size */
+    bool huge_pages;      /* its fresh mappings ask for them */
+    uint64_t sample_ns;   /* the least length of a sample; 0 for the usual one */
+    unsigned max_repeats; /* in one sample; 0 for the usual limit */
+    bool is_staged;       /* it runs only in the process under libmemtrace-boost.so */
+    size_t traced_bytes;  /* the tracer's cost is measured up to this size */
     bool (*prepare)(mt_buffers *buffers); /* false if this machine cannot run it; may be NULL */
 };
 

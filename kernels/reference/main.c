@@ -7,6 +7,7 @@
  *     error TEXT                                        why nothing can be measured
  */
 #include "kernels/reference/machine.h"
+#include "kernels/reference/staging.h"
 #include "kernels/reference/sweep.h"
 
 #include <getopt.h>
@@ -14,6 +15,7 @@
 
 #define FULL_CAPACITY_BYTES (256 * MIB)
 #define TRACED_CAPACITY_BYTES (32 * MIB)
+#define STAGED_CAPACITY_BYTES (64 * MIB)
 
 enum {
     /* Each case has this long for its small sizes. For large ones it may take several even shares
@@ -33,6 +35,7 @@ enum {
 typedef struct {
     int device;
     bool traced;
+    bool staged;
     bool list;
     uint64_t deadline_ns;
     char **names; /* of the cases to run, up to NULL; all of them if there are none */
@@ -40,11 +43,10 @@ typedef struct {
 
 static bool parse(int argc, char **argv, options *out)
 {
-    static const struct option known[] = {{"device", required_argument, NULL, 'd'},
-                                          {"milliseconds", required_argument, NULL, 'm'},
-                                          {"traced", no_argument, NULL, 't'},
-                                          {"list", no_argument, NULL, 'l'},
-                                          {0}};
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'}, {"milliseconds", required_argument, NULL, 'm'},
+        {"traced", no_argument, NULL, 't'},       {"staged", no_argument, NULL, 's'},
+        {"list", no_argument, NULL, 'l'},         {0}};
     *out = (options){.deadline_ns = UINT64_MAX};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (letter == 'd')
@@ -53,6 +55,8 @@ static bool parse(int argc, char **argv, options *out)
             out->deadline_ns = mt_clock_ns() + strtoull(optarg, NULL, 10) * 1000000;
         else if (letter == 't')
             out->traced = true;
+        else if (letter == 's')
+            out->staged = true;
         else if (letter == 'l')
             out->list = true;
         else
@@ -67,7 +71,7 @@ static bool is_chosen(const options *chosen, const mt_case *row)
     bool named = !chosen->names[0];
     for (char **name = chosen->names; *name; name++)
         named |= strcmp(*name, row->name) == 0;
-    return named && (!chosen->traced || row->traced_bytes > 0);
+    return named && row->is_staged == chosen->staged && (!chosen->traced || row->traced_bytes > 0);
 }
 
 static size_t count_chosen(const options *chosen)
@@ -113,8 +117,10 @@ int main(int argc, char **argv)
 {
     options chosen;
     if (!parse(argc, argv, &chosen) || count_chosen(&chosen) == 0) {
-        fprintf(stderr, "usage: %s [--device N] [--milliseconds N] [--traced] [--list] [CASE...]\n",
-                argv[0]);
+        fprintf(
+            stderr,
+            "usage: %s [--device N] [--milliseconds N] [--traced | --staged] [--list] [CASE...]\n",
+            argv[0]);
         return 2;
     }
     if (chosen.list) {
@@ -124,6 +130,10 @@ int main(int argc, char **argv)
     }
 
     setvbuf(stdout, NULL, _IOLBF, 0);
+    if (chosen.staged && !mt_staging_is_active()) {
+        puts("error libmemtrace-boost.so was not loaded with staging on");
+        return 1;
+    }
     const cudaError_t result = cudaSetDevice(chosen.device);
     if (result != cudaSuccess) {
         printf("error GPU %d is not usable: %s\n", chosen.device, cudaGetErrorString(result));
@@ -131,13 +141,17 @@ int main(int argc, char **argv)
     }
     mt_buffers buffers;
     if (!mt_buffers_create(&buffers, chosen.device,
-                           chosen.traced ? TRACED_CAPACITY_BYTES : FULL_CAPACITY_BYTES)) {
+                           chosen.staged   ? STAGED_CAPACITY_BYTES
+                           : chosen.traced ? TRACED_CAPACITY_BYTES
+                                           : FULL_CAPACITY_BYTES)) {
         printf("error GPU %d has less than 128 MiB free\n", chosen.device);
         return 1;
     }
     if (mt_share_of_others(&buffers, FIRST_WATCH_NS) > BUSY_SHARE)
         puts("busy");
-    if (!chosen.traced)
+    if (chosen.staged)
+        mt_measure_staging_setup(&buffers);
+    else if (!chosen.traced)
         mt_describe_machine(&buffers);
     run_cases(&chosen, &buffers);
     return 0;

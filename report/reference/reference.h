@@ -66,7 +66,14 @@
     /* One round of a tight loop: a kernel writes all pages, the host synchronises, and the CPU    \
      * writes each page. The pages move on demand, or with a prefetch each way. */                 \
     X(MANAGED_ROUND_DEMAND, "managed.round.demand")                                                \
-    X(MANAGED_ROUND_PREFETCH, "managed.round.prefetch")
+    X(MANAGED_ROUND_PREFETCH, "managed.round.prefetch")                                            \
+    /* Blocking pageable copies under libmemtrace-boost.so's staging, and what its first copies    \
+     * cost beyond that: one point, at size 0. */                                                  \
+    X(BOOST_H2D, "boost.h2d.blocking")                                                             \
+    X(BOOST_D2H, "boost.d2h.blocking")                                                             \
+    X(BOOST_D2H_COLD, "boost.d2h.cold.blocking")                                                   \
+    X(BOOST_D2H_HUGE, "boost.d2h.huge.blocking")                                                   \
+    X(BOOST_SETUP, "boost.setup")
 
 #define MT_DECLARE_CURVE(NAME, name) MT_CURVE_##NAME,
 typedef enum {

@@ -97,6 +97,29 @@ class CalibrateTest(unittest.TestCase):
         self.settings.update(MEMTRACE_MODE="light", MEMTRACE_CUPTI="/opt/cupti")
         self.assertIn("--device=3 [] /opt/cupti", self.calibrate("--device", "3")[0])
 
+    def with_boost(self, staged_pass):
+        """Installs the library, and has the kernels run these commands in the staged pass."""
+        (self.root / "lib").mkdir(exist_ok=True)
+        (self.root / "lib/libmemtrace-boost.so").touch()
+        self.kernels_print(MACHINE + CURVES, f'[ "$3" = --staged ] || exit 0\n{staged_pass}')
+        errors = self.calibrate()[1]
+        return self.cached()[0]["curves"], errors
+
+    def test_staging_is_measured_under_the_boost_library(self):
+        self.settings.update(MEMTRACE_BOOST="prefetch")
+        curves, _ = self.with_boost('[ "$MEMTRACE_BOOST ${LD_PRELOAD##*/}" = '
+                                    '"staging libmemtrace-boost.so" ] || exit 1\n'
+                                    'echo case 0 boost.setup; echo point 0 7 0')
+        self.assertEqual(curves["boost.setup"], [[0, 7, 0]])
+        self.assertIn("alloc.register", curves)
+
+    def test_a_staged_pass_that_fails_costs_only_its_own_curves(self):
+        for ending in ("exit 1", "echo busy"):
+            curves, errors = self.with_boost(f"echo case 0 boost.setup; echo point 0 7 0; {ending}")
+            self.assertIn("staging was not measured", errors)
+            self.assertNotIn("boost.setup", curves)
+            self.assertIn("alloc.register", curves)
+
     def test_one_process_calibrates_at_a_time(self):
         self.kernels_print(MACHINE + CURVES)
         self.cache.mkdir(parents=True)

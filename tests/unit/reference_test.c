@@ -232,7 +232,8 @@ static bool is_optional(mt_curve curve)
     return curve == MT_CURVE_PEER_DIRECT || curve == MT_CURVE_PEER_STAGED ||
            curve == MT_CURVE_HOST_HUGE_TOUCH || curve == MT_CURVE_D2H_HUGE ||
            curve == MT_CURVE_HOST_COPY_HUGE || curve == MT_CURVE_SYNC ||
-           curve == MT_CURVE_MANAGED_ROUND_DEMAND || curve == MT_CURVE_MANAGED_ROUND_PREFETCH;
+           curve == MT_CURVE_MANAGED_ROUND_DEMAND || curve == MT_CURVE_MANAGED_ROUND_PREFETCH ||
+           strncmp(mt_curve_name(curve), "boost.", strlen("boost.")) == 0;
 }
 
 static void bundled_references_are_whole_and_found_by_gpu_model(void **state)

@@ -1,5 +1,6 @@
 #include "tools/memtrace/calibration.h"
 
+#include "interpose/boost/remedies.h"
 #include "report/reference/store.h"
 #include "tools/memtrace/calibration_pass.h"
 #include "tools/memtrace/command.h"
@@ -14,9 +15,11 @@
 #include <unistd.h>
 
 enum {
-    /* These count from the start, and leave each process time to end within 10 s in all. */
+    /* These count from the start, and leave each process time to end within 12 s in all. */
     UNTRACED_END_MS = 7600,
     TRACED_END_MS = 9500,
+    /* This one counts from its own start. Making the context takes about half of it. */
+    STAGED_MS = 1400,
 };
 
 static int64_t now_ms(void)
@@ -91,9 +94,26 @@ static bool measure_tracer(mt_calibration_pass pass, json_t *document, mt_error 
     return ok;
 }
 
+/* Its lines go to a document of their own, so that a failure leaves none of its curves behind. */
+static bool measure_staging(int device, json_t *document, mt_error *error)
+{
+    char *library = mt_installed_path("lib/" MT_BOOST_LIBRARY, error);
+    if (!library)
+        return false;
+    json_t *staged = json_object();
+    const mt_calibration_pass pass = {device, STAGED_MS, .stop_if_busy = true, .boost = library};
+    const bool ok = mt_calibration_pass_run(&pass, staged, error);
+    if (ok)
+        json_object_update_missing(json_object_get(document, "curves"),
+                                   json_object_get(staged, "curves"));
+    json_decref(staged);
+    free(library);
+    return ok;
+}
+
 static mt_reference *measure(int device, bool stop_if_busy, mt_error *error)
 {
-    mt_say("calibrating GPU %d, which takes up to 10 s", device);
+    mt_say("calibrating GPU %d, which takes up to 12 s", device);
     const int64_t start_ms = now_ms();
     json_t *document = json_pack("{s:i}", "memtrace_reference", MT_REFERENCE_SCHEMA);
     mt_calibration_pass pass = {device, UNTRACED_END_MS, .stop_if_busy = stop_if_busy};
@@ -105,6 +125,9 @@ static mt_reference *measure(int device, bool stop_if_busy, mt_error *error)
             mt_say("the tracer's own cost was not measured: %s", warning.text);
             json_object_del(document, "traced");
         }
+        if (!json_object_get(document, "busy") && !measure_staging(device, document, &warning))
+            mt_say("staging was not measured, so reports will claim no saving for it: %s",
+                   warning.text);
         /* Through the loader, so that what is cached is sure to load. */
         char *text = json_dumps(document, JSON_COMPACT);
         reference = mt_reference_parse(text, strlen(text), "the reference kernels' output", error);

@@ -1,5 +1,6 @@
 #include "tools/memtrace/calibration_pass.h"
 
+#include "interpose/boost/remedies.h"
 #include "report/text.h"
 #include "tools/memtrace/command.h"
 
@@ -55,12 +56,20 @@ static _Noreturn void become_kernels(const mt_calibration_pass *pass, const char
         setenv("LD_PRELOAD", pass->tracer, 1);
         setenv("MEMTRACE_OUTPUT", pass->trace_path, 1);
         setenv("MEMTRACE_QUIET", "1", 1);
+    } else if (pass->boost) {
+        setenv("LD_PRELOAD", pass->boost, 1);
+        setenv(MT_BOOST_SETTING, "staging", 1);
+        setenv("MEMTRACE_QUIET", "1", 1);
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm((unsigned)(pass->budget_ms / 1000 + GRACE_SECONDS));
     dup2(out, STDOUT_FILENO);
     execl(path, path, mt_format("--device=%d", pass->device),
-          mt_format("--milliseconds=%d", pass->budget_ms), pass->tracer ? "--traced" : NULL, NULL);
+          mt_format("--milliseconds=%d", pass->budget_ms),
+          pass->tracer  ? "--traced"
+          : pass->boost ? "--staged"
+                        : NULL,
+          NULL);
     mt_say("%s: %s", path, strerror(errno));
     _exit(EXEC_FAILED);
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char *tracer;     /* the library to preload, or NULL for the untraced pass */
     const char *trace_path; /* where that library writes */
     bool stop_if_busy;      /* fail as soon as other work is seen on the GPU */
+    const char *boost;      /* the library to preload for the pass that measures staging, or NULL */
 } mt_calibration_pass;
 
 /* Adds "machine" and "curves" to the document, or in the traced pass "traced"; and "busy". */

@@ -36,7 +36,7 @@ const mt_command mt_command_calibrate = {
     .operands = "",
     .summary = "Measure what this machine's copies, allocations and page faults cost",
     .description =
-        "Runs the reference kernels for up to 10 s and prints their curves, when pinning "
+        "Runs the reference kernels for up to 12 s and prints their curves, when pinning "
         "pays, and which kind of memory wins here. Reports predict savings from the "
         "result, which is cached under XDG_CACHE_HOME for each combination of GPU, CPU "
         "and driver. A result from a busy GPU is not cached.",
