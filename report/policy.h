@@ -109,6 +109,10 @@
 #define MT_MIN_UNCALIBRATED_BYTES (1 << 20)
 /* The driver's one-time work in a line's first copy is taken to last up to this long. */
 #define MT_MAX_SETUP_NS 1e6
+
+/* A line whose only fix is a remedy of libmemtrace-boost.so has to gain this share, since
+ * `memtrace try` cannot tell less from noise. */
+#define MT_MIN_ONLY_BOOST_SHARE 0.02
 /* One copy is too little to go by: its time may hold the driver's set-up, and pinning varies with
  * the size of the buffer's pages. So a buffer that is used once has to win by this factor. */
 #define MT_SINGLE_USE_MARGIN 3.0

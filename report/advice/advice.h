@@ -19,6 +19,7 @@ enum {
     MT_ANY = MT_NATIVE | MT_PYTHON,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads */
 typedef struct {
     const char *id; /* NULL ends a table */
     unsigned frameworks;
@@ -30,9 +31,15 @@ typedef struct {
 } mt_advice;
 
 extern const mt_advice mt_pinning_advice[], mt_copy_advice[], mt_wait_advice[],
-    mt_allocation_advice[], mt_managed_advice[];
+    mt_allocation_advice[], mt_managed_advice[], mt_boost_advice[];
 
 /* The first row that fits; NULL if the framework has no way to do this. */
 const mt_advice *mt_advice_for(const char *id, mt_framework framework);
+
+/* The name under which `memtrace try` measures the fix; NULL if it cannot. */
+const char *mt_advice_remedy(const mt_advice *advice);
+
+/* Whether libmemtrace-boost.so applies it. Its id is then "boost-" and the remedy's name. */
+bool mt_advice_is_boost(const mt_advice *advice);
 
 #endif

@@ -3,6 +3,7 @@
 #include "trace/exit.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static MT_RARE const mt_place *add_stack(mt_process *process, uint64_t stack, uint64_t api)
 {
@@ -50,4 +51,15 @@ int64_t mt_process_exit_wait_ns(const mt_process *process, int64_t from_ns, int6
     int64_t wait_to_ns = time_of_fact(process, MT_FACT_EXIT_WAIT_TO);
     int64_t shared_ns = MT_MIN(to_ns, wait_to_ns) - MT_MAX(from_ns, wait_from_ns);
     return MT_MAX(shared_ns, 0);
+}
+
+bool mt_process_has_remedy(const mt_process *process, const char *name)
+{
+    const char *list = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_BOOST);
+    for (size_t length = 0; list && *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(name) && strncmp(list, name, length) == 0)
+            return true;
+    }
+    return false;
 }

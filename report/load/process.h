@@ -46,10 +46,12 @@ typedef struct {
     bool has_skipped; /* light mode or the size limit left some of its detail out */
     bool has_untimed; /* some copy has no GPU times, or may have waited for work without them */
     bool has_hashes;
-    uint64_t copies;      /* selected ones */
-    uint64_t launches;    /* of kernels and graphs, selected or not */
-    uint64_t work_end_ns; /* the latest end of a selected call or its GPU work */
-    mt_steady steady;     /* zeroed unless a visitor looks for it */
+    uint64_t copies;          /* selected ones */
+    uint64_t launches;        /* of kernels and graphs, selected or not */
+    uint64_t work_end_ns;     /* the latest end of a selected call or its GPU work */
+    uint64_t stageable_bytes; /* these two are kept by report/rules/staging.h */
+    uint64_t first_staged_ordinal;
+    mt_steady steady; /* zeroed unless a visitor looks for it */
 } mt_outline;
 
 typedef struct {
@@ -81,6 +83,9 @@ const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t a
 
 /* The site's label, and the library's line after it. */
 const char *mt_place_label(const mt_process *process, const mt_place *place);
+
+/* Whether it ran under libmemtrace-boost.so with this remedy. */
+bool mt_process_has_remedy(const mt_process *process, const char *name);
 
 /* Frees the places. */
 void mt_process_release(mt_process *process);

@@ -1,6 +1,7 @@
 /* Runs the rules over each process, and then has their findings priced and selected. */
 #include "report/analysis/paging.h"
 #include "report/analysis/period.h"
+#include "report/result/boost_summary.h"
 #include "report/result/ledger.h"
 #include "report/result/result.h"
 #include "report/result/steady.h"
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
     mt_ledger *ledger;
     mt_steady_summary steady;
+    mt_boost_summary boost;
     mt_process *process;
     mt_period *period;
     MT_ARRAY(mt_check) checks;
@@ -142,6 +144,7 @@ static void end(void *context, mt_process *process)
     state->failed |= !mt_select(&selection, process, &state->error);
     mt_ledger_add(state->ledger, process, &selection);
     mt_steady_summary_add(&state->steady, process, &selection);
+    mt_boost_summary_add(&state->boost, process, &selection);
     mt_selection_release(&selection);
     for (size_t i = 0; i < count; i++)
         mt_check_end(&checks[i]);
@@ -154,6 +157,7 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     if (state->ledger)
         mt_ledger_close(state->ledger, result);
     mt_steady_summary_close(&state->steady, result);
+    mt_boost_summary_close(&state->boost, result);
     free(state->checks.items);
     for (int audience = 0; audience < AUDIENCE_COUNT; audience++)
         free(state->audiences[audience].items);

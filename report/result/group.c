@@ -19,6 +19,8 @@ void mt_group_absorb(mt_group *group, mt_group *other)
 
 const mt_fix *mt_member_fix(const mt_finding *member, const mt_fix *fix)
 {
+    if (mt_advice_is_boost(fix->advice))
+        return member->boost.advice == fix->advice ? &member->boost : NULL;
     for (size_t i = 0; i < member->fix_count; i++) {
         if (member->fixes[i].advice == fix->advice)
             return &member->fixes[i];
@@ -26,11 +28,35 @@ const mt_fix *mt_member_fix(const mt_finding *member, const mt_fix *fix)
     return member->fixes;
 }
 
+static void draft(const mt_group *group, const mt_fix *fix, mt_requests *requests)
+{
+    for (size_t i = 0; i < group->members.count; i++) {
+        const mt_fix *own = mt_member_fix(group->members.items[i], fix);
+        if (own)
+            mt_requests_add(requests, own->change);
+    }
+}
+
 void mt_group_draft(const mt_group *group, size_t fix, mt_requests *requests)
 {
-    for (size_t i = 0; group->fixes[fix].estimate && i < group->members.count; i++)
-        mt_requests_add(requests,
-                        mt_member_fix(group->members.items[i], group->fixes[fix].fix)->change);
+    if (group->fixes[fix].estimate)
+        draft(group, group->fixes[fix].fix, requests);
+}
+
+static mt_priced_fix request_fix(const mt_group *group, const mt_fix *fix, mt_requests *requests)
+{
+    mt_priced_fix priced = {.fix = fix};
+    bool has_price = fix->finding->check->reference;
+    for (size_t i = 0; i < group->members.count; i++) {
+        const mt_fix *own = mt_member_fix(group->members.items[i], fix);
+        has_price &= !own || own->change;
+        priced.is_bound |= own && own->offer.is_bound;
+    }
+    if (has_price) {
+        draft(group, fix, requests);
+        priced.estimate = mt_requests_submit(requests);
+    }
+    return priced;
 }
 
 void mt_group_request(mt_group *group, mt_requests *requests)
@@ -40,18 +66,12 @@ void mt_group_request(mt_group *group, mt_requests *requests)
         mt_requests_add(requests, &group->members.items[i]->subject.hidden);
     group->cost = mt_requests_submit(requests);
     group->fix_count = leader->fix_count;
-    for (size_t i = 0; i < leader->fix_count; i++) {
-        mt_priced_fix *priced = &group->fixes[i];
-        bool has_price = leader->check->reference;
-        *priced = (mt_priced_fix){.fix = &leader->fixes[i]};
-        for (size_t j = 0; j < group->members.count; j++) {
-            const mt_fix *own = mt_member_fix(group->members.items[j], priced->fix);
-            has_price &= own->change != NULL;
-            priced->is_bound |= own->offer.is_bound;
-        }
-        for (size_t j = 0; has_price && j < group->members.count; j++)
-            mt_requests_add(requests, mt_member_fix(group->members.items[j], priced->fix)->change);
-        priced->estimate = has_price ? mt_requests_submit(requests) : NULL;
+    for (size_t i = 0; i < leader->fix_count; i++)
+        group->fixes[i] = request_fix(group, &leader->fixes[i], requests);
+    group->boost = (mt_priced_fix){0};
+    for (size_t i = 0; !group->boost.fix && i < group->members.count; i++) {
+        if (group->members.items[i]->boost.advice)
+            group->boost = request_fix(group, &group->members.items[i]->boost, requests);
     }
 }
 

@@ -27,7 +27,8 @@ typedef struct {
     const mt_estimate *cost;
     mt_priced_fix fixes[MT_MAX_CHANGES];
     size_t fix_count;
-    size_t first_fix; /* the first that is worthwhile, if any is */
+    size_t first_fix;    /* the first that is worthwhile, if any is */
+    mt_priced_fix boost; /* its fix is NULL if no member has one; see boost_fixes.h */
 } mt_group;
 
 static inline const mt_finding *mt_group_leader(const mt_group *group)
@@ -41,7 +42,8 @@ double mt_group_stake_ns(const mt_group *group);
 /* Moves the other's members to the end. */
 void mt_group_absorb(mt_group *group, mt_group *other);
 
-/* What a member does when the group applies one of its fixes. */
+/* What a member does when the group applies one of its fixes. NULL if that is a boost fix which
+ * does not reach the member. */
 const mt_fix *mt_member_fix(const mt_finding *member, const mt_fix *fix);
 
 /* Adds the changes of one of its fixes to the set that is being drafted. */

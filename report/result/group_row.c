@@ -40,23 +40,26 @@ static json_t *json_fix(const mt_group *group, size_t index)
     const mt_advice *advice = priced->fix->advice;
     char *text = mt_format("%s", advice->text);
     char *caution = mt_format("%s", advice->caution ? advice->caution : "");
+    const char *remedy = mt_advice_remedy(advice);
     bool needs_source = !advice->needs_no_rebuild;
     for (size_t i = 1; i < group->members.count; i++) {
-        const mt_advice *own = mt_member_fix(group->members.items[i], priced->fix)->advice;
+        const mt_fix *own_fix = mt_member_fix(group->members.items[i], priced->fix);
+        const mt_advice *own = own_fix ? own_fix->advice : advice;
         if (strstr(text, own->text))
             continue;
         mt_append(&text, " At %s: %s", label_of(group->members.items[i]), own->text);
         if (own->caution && !strstr(caution, own->caution))
             mt_append(&caution, "%s%s", *caution ? " " : "", own->caution);
+        remedy = NULL;
         needs_source |= !own->needs_no_rebuild;
     }
     /* A hazard is shown even where its fix loses time, which is no saving. */
     double saving_ns = mt_group_saving_ns(group, index);
     json_t *row =
-        json_pack("{s:s, s:o, s:o, s:o, s:b, s:b}", "id", advice->id, "text",
+        json_pack("{s:s, s:o, s:o, s:o, s:b, s:b, s:s?}", "id", advice->id, "text",
                   mt_json_take_text(text), "caution", mt_json_text(*caution ? caution : NULL),
                   "saving_ns", mt_json_whole(saving_ns >= 0 ? saving_ns : NAN), "bound",
-                  priced->is_bound, "needs_source", needs_source);
+                  priced->is_bound, "needs_source", needs_source, "remedy", remedy);
     free(caution);
     return row;
 }

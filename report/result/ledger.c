@@ -81,6 +81,13 @@ static uint64_t key_of(const mt_rule *rule, const mt_place *place)
     return mt_key((uintptr_t)rule, place->origin);
 }
 
+/* A finding whose first fix is boost stands apart from one that another process has at its line,
+ * since their savings are of different fixes. */
+static uint64_t boost_key(uint64_t key)
+{
+    return mt_key(key, 1);
+}
+
 static void dismiss(mt_ledger *ledger, const mt_process *process, const mt_dismissal *dismissal)
 {
     uint64_t key = key_of(dismissal->rule, dismissal->place);
@@ -107,8 +114,11 @@ static void add_group(mt_ledger *ledger, const mt_process *process, const mt_gro
         free(text);
         return;
     }
+    uint64_t key = key_of(rule, leader->tally->place);
+    bool is_boost =
+        group->fix_count && mt_advice_is_boost(group->fixes[group->first_fix].fix->advice);
     entry *merged =
-        mt_map_obtain(&ledger->findings, key_of(rule, leader->tally->place), sizeof *merged);
+        mt_map_obtain(&ledger->findings, is_boost ? boost_key(key) : key, sizeof *merged);
     if (!merged->object)
         *MT_PUSH(&ledger->finding_order) = merged;
     json_t *row = mt_json_group(group);
@@ -139,12 +149,26 @@ static void add_sites(mt_ledger *ledger, const mt_process *process, const mt_cos
     free(by_site.items);
 }
 
+/* A line that is not worth its rule's own fix may be shown for boost. That group comes last. */
+static bool is_shown_for_boost(const mt_selection *selection, const mt_dismissal *dismissal)
+{
+    if (selection->groups.count == 0)
+        return false;
+    const mt_group *last = &selection->groups.items[selection->groups.count - 1];
+    return mt_group_leader(last)->is_only_for_boost &&
+           mt_group_leader(last)->check->rule == dismissal->rule &&
+           mt_group_has_place(last, dismissal->place);
+}
+
 void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_selection *selection)
 {
     const mt_costs *costs = &selection->requests.costs;
     for (size_t i = 0; i < selection->check_count; i++) {
-        for (size_t j = 0; j < selection->checks[i].dismissals.count; j++)
-            dismiss(ledger, process, &selection->checks[i].dismissals.items[j]);
+        for (size_t j = 0; j < selection->checks[i].dismissals.count; j++) {
+            const mt_dismissal *dismissal = &selection->checks[i].dismissals.items[j];
+            if (!is_shown_for_boost(selection, dismissal))
+                dismiss(ledger, process, dismissal);
+        }
     }
     for (size_t i = 0; i < selection->groups.count; i++) {
         if (selection->groups.items[i].fate != MT_GROUP_ABSORBED)
@@ -204,7 +228,8 @@ static json_t *close_dismissals(mt_ledger *ledger)
     for (size_t i = 0; i < ledger->dismissal_order.count; i++) {
         const entry *merged = ledger->dismissal_order.items[i];
         /* Another process may have made a finding of it. */
-        if (!mt_map_get(&ledger->findings, merged->key))
+        if (!mt_map_get(&ledger->findings, merged->key) &&
+            !mt_map_get(&ledger->findings, boost_key(merged->key)))
             json_array_append(rows, merged->object);
         json_decref(merged->object);
     }

@@ -1,5 +1,7 @@
 #include "report/result/selection.h"
 
+#include "report/result/boost_fixes.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +40,8 @@ static void gather(mt_selection *selection)
             *MT_PUSH(&selection->reporting) = check;
         for (size_t j = 0; j < check->findings.count; j++) {
             mt_finding *finding = check->findings.items[j];
+            if (finding->is_only_for_boost)
+                continue;
             if (finding->subject.hidden_kind != MT_COST_COUNT)
                 selection->requests.source.hidden_kinds |= 1U << finding->subject.hidden_kind;
             mt_group *group = MT_PUSH(&selection->groups);
@@ -365,6 +369,7 @@ bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
     merge_library_functions(selection);
     merge_tiny(selection);
     request_groups(selection);
+    mt_boost_fixes_request(selection);
     request_likely_sets(selection);
     judge_groups(selection);
 
@@ -380,6 +385,7 @@ bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
     judge_groups(selection);
 
     drop_superseded(selection);
+    mt_boost_fixes_add(selection);
     add_up(selection);
     count_removed_calls(selection);
     return !selection->requests.has_failed;
@@ -390,6 +396,8 @@ void mt_selection_release(mt_selection *selection)
     EACH_GROUP (group, selection)
         free(group->members.items);
     free(selection->groups.items);
+    free(selection->only_boost.members.items);
+    free(selection->remedies.items);
     free(selection->reporting.items);
     mt_requests_release(&selection->requests);
 }

@@ -16,6 +16,8 @@ typedef struct {
     mt_requests requests; /* has the costs */
     double saving_ns;     /* of the firm fixes together */
     double with_bounds_ns;
+    MT_ARRAY(mt_priced_fix) remedies;     /* each boost fix, for all of the process */
+    mt_group only_boost;                  /* the lines with no other fix, until they are shown */
     MT_ARRAY(const mt_check *) reporting; /* the checks that have findings */
 } mt_selection;
 

@@ -1,17 +1,21 @@
 /* alloc-churn: device or managed memory that is allocated and freed in a loop: directly, through a
  * pool that gives its memory back to the driver each time, or because the program empties a
  * framework's cache. */
+#include "report/rules/block_cache.h"
 #include "report/rules/churn.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     const mt_place *freed_to_pool; /* since the last synchronise */
+    uint64_t trims;
 } process_state;
 
 typedef struct site_state site_state;
 struct site_state {
     mt_churn churn;
+    mt_block_cache cache;
     uint64_t pool_misses;
     site_state *emptied_by; /* the line whose emptying of the cache freed its memory */
     uint64_t emptyings;     /* by this line */
@@ -40,12 +44,14 @@ static void observe(mt_check *check, const mt_step *step)
     const mt_call *call = &step->event.call;
     const mt_machine *machine = &check->process->machine;
     process_state *state = check->state;
+    state->trims += step->sort == MT_CALL_POOL_TRIM;
     bool went_to_driver = step->measured->timing.own_ns > machine->pool_miss_ns;
     if (step->sort == MT_CALL_ALLOC || step->sort == MT_CALL_FREE) {
         if (call->dst_kind == MT_KIND_PINNED || call->dst_kind == MT_KIND_UNKNOWN)
             return;
         site_state *site = mt_check_site(check, step->owner);
         site->pool_misses += mt_churn_observe(check, &site->churn, step) && went_to_driver;
+        mt_block_cache_observe(check, &site->cache, step);
         if (step->sort == MT_CALL_FREE && (call->flags & MT_FLAG_ASYNC))
             state->freed_to_pool = step->owner;
         if (step->sort == MT_CALL_FREE)
@@ -65,8 +71,10 @@ static void conclude(mt_check *check)
     for (size_t i = 0; i < check->sites.count; i++) {
         site_state *site = (site_state *)check->sites.items[i];
         if (site && site->emptied_by && !site->emptyings &&
-            site->emptied_by->emptyings >= MT_MIN_REPEATS)
+            site->emptied_by->emptyings >= MT_MIN_REPEATS) {
             mt_tally_absorb(&site->emptied_by->churn.tally, &site->churn.tally);
+            mt_block_cache_absorb(&site->emptied_by->cache, &site->cache);
+        }
     }
 }
 
@@ -112,6 +120,19 @@ static bool edit_full_pool(const mt_finding *finding, const mt_step *step, mt_ti
     return edit_hidden_release(finding, step, timing);
 }
 
+static void offer_cache(mt_finding *finding, const site_state *site)
+{
+    mt_block_cache_offer(finding, &site->cache, "boost-device-cache", site->churn.peak_live);
+}
+
+/* The remedy raises the default pool's threshold, which neither another pool nor a trim heeds. */
+static bool only_default_pool_shrinks(const mt_check *check, const mt_tally *tally)
+{
+    const process_state *state = check->state;
+    return state->trims < MT_MIN_REPEATS &&
+           !strstr(mt_trace_string(check->process->trace, tally->api), "FromPool");
+}
+
 static void report_emptying(mt_check *check, site_state *site)
 {
     mt_tally *tally = &site->churn.tally;
@@ -123,6 +144,7 @@ static void report_emptying(mt_check *check, site_state *site)
         mt_plural(tally->joined_lines), mt_count_text(tally->count).text,
         mt_bytes_text(tally->bytes).text);
     mt_finding_offer(finding, (mt_offer){"keep-cache", .edit = edit_kept});
+    offer_cache(finding, site);
 }
 
 static void report_pool(mt_check *check, site_state *site)
@@ -132,6 +154,8 @@ static void report_pool(mt_check *check, site_state *site)
     mt_finding *finding = mt_churn_report(check, &site->churn, "allocations from a trimmed pool");
     mt_finding_hide(finding, MT_COST_ALLOCATION, edit_hidden_release);
     mt_finding_offer(finding, (mt_offer){"keep-pool", .edit = edit_full_pool});
+    if (only_default_pool_shrinks(check, &site->churn.tally))
+        mt_finding_offer(finding, (mt_offer){"boost-pool-keep", .edit = edit_full_pool});
     check->everywhere = check->everywhere ? check->everywhere : finding;
 }
 
@@ -158,6 +182,9 @@ static void judge(mt_check *check, void *site_state_pointer)
                                                          framework == MT_VIA_THRUST});
         if (!orders_first && !(churn->flags & MT_FLAG_PHYSICAL))
             mt_finding_offer(finding, ordered);
+        /* On a full card the cache has to give its blocks back too. */
+        if (framework != MT_VIA_TORCH)
+            offer_cache(finding, site);
     }
 }
 

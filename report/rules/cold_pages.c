@@ -1,6 +1,7 @@
 /* cold-pages: the host side of a copy is not in memory yet, so the copy takes a page fault for each
  * page: a buffer fresh from malloc, or a mapped file. */
 #include "report/rules/pinning.h"
+#include "report/rules/staging.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ typedef struct {
     mt_tally tally;
     uint64_t faults;
     uint64_t file_backed;
+    uint64_t stageable;
     uint64_t recycled; /* in the place of a recent buffer, which therefore had been freed */
     uint64_t largest_bytes;
     double warm_ns;
@@ -45,6 +47,7 @@ static void observe(mt_check *check, const mt_step *step)
     site->recent[site->tally.count % RECENT_BUFFERS].bytes = call->bytes;
     site->recycled += is_recycled;
     mt_tally_add(&site->tally, step);
+    site->stageable += mt_staging_applies(call);
     site->faults += call->faults;
     site->file_backed += !!(call->flags & MT_FLAG_FILE_BACKED);
     site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);
@@ -155,6 +158,8 @@ static void judge(mt_check *check, void *site_state_pointer)
         mt_finding_offer(finding, (mt_offer){"keep-file", edit_reused, .is_bound = true});
     } else if (!is_file) {
         offer_fixes(finding, site, is_renewed);
+        if (site->stageable)
+            mt_staging_offer(finding);
     }
 }
 

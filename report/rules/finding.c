@@ -11,13 +11,22 @@ static bool edit_for_fix(const mt_change *change, const mt_step *call, mt_timing
 void mt_finding_offer(mt_finding *finding, mt_offer offer)
 {
     const mt_advice *advice = mt_advice_for(offer.advice, finding->tally->place->site->framework);
-    if (!advice || finding->fix_count == MT_MAX_CHANGES)
+    if (!advice)
         return;
-    mt_fix *fix = &finding->fixes[finding->fix_count++];
+    bool is_boost = mt_advice_is_boost(advice);
+    /* The last change is kept for the boost fix. */
+    bool has_room = is_boost ? !finding->boost.advice : finding->fix_count < MT_MAX_CHANGES - 1;
+    if (!has_room ||
+        (is_boost && mt_process_has_remedy(finding->check->process, mt_advice_remedy(advice))))
+        return;
+    mt_fix *fix = is_boost ? &finding->boost : &finding->fixes[finding->fix_count++];
     *fix = (mt_fix){finding, advice, offer, NULL};
     if (offer.edit) {
         fix->change = &finding->subject.changes[finding->subject.change_count++];
-        *fix->change = (mt_change){.edit = edit_for_fix, .context = fix, .once_ns = offer.once_ns};
+        *fix->change = (mt_change){.edit = edit_for_fix,
+                                   .context = fix,
+                                   .once_ns = offer.once_ns,
+                                   .setup_ns = offer.setup_ns};
     }
 }
 

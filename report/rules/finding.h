@@ -22,6 +22,7 @@ typedef struct {
     mt_fix_edit *edit_sync;
     double once_ns; /* what it costs once, beside the calls */
     bool is_bound;  /* the program may not allow it, so its saving is the most that it could give */
+    double setup_ns; /* see mt_change */
 } mt_offer;
 
 typedef struct {
@@ -44,11 +45,14 @@ struct mt_finding {
     char *evidence;                          /* from mt_format */
     mt_fix fixes[MT_MAX_CHANGES];            /* the most advisable first */
     size_t fix_count;
+    mt_fix boost;           /* what libmemtrace-boost.so can do; its advice is NULL if nothing */
+    bool is_only_for_boost; /* the rule has no fix of its own here */
     mt_fix_edit *hidden_edit;
     mt_subject subject; /* what the model is told of it */
 };
 
-/* Adds a fix, unless its advice has no wording for the framework of the finding's line. */
+/* Adds a fix, unless its advice has no wording for the framework of the finding's line, or is a
+ * remedy that the run already had. A finding takes one boost fix, and keeps it apart. */
 void mt_finding_offer(mt_finding *finding, mt_offer offer);
 
 /* Declares the memory work that the fixes take out of a kernel, a synchronise or the pause before a

@@ -92,6 +92,31 @@ bool mt_edit_prefetched(const mt_finding *finding, const mt_step *call, mt_timin
     return mt_managed_edit(finding, call, timing, prefetch_gain_ns);
 }
 
+/* The library sees launches, but not where the CPU is about to touch a page. */
+static double gpu_prefetch_gain_ns(const mt_managed_case *state, const mt_stall *stall)
+{
+    return stall->on_gpu ? prefetch_gain_ns(state, stall) : 0;
+}
+
+static bool edit_prefetched_to_gpu(const mt_finding *finding, const mt_step *call,
+                                   mt_timing *timing)
+{
+    return mt_managed_edit(finding, call, timing, gpu_prefetch_gain_ns);
+}
+
+/* It is a bound, since the trace does not show whether a kernel was handed the memory's address. A
+ * __managed__ variable needs no argument. */
+void mt_managed_offer_boost(mt_finding *finding)
+{
+    const mt_managed_case *state = (const mt_managed_case *)finding->tally;
+    double gpu_ns = 0;
+    for (int kind = 0; kind < MT_STALL_KIND_COUNT; kind++)
+        gpu_ns += state->kinds >> kind & 1 ? state->managed->stalls[kind].gpu_ns : 0;
+    if (gpu_ns > 0 && !state->managed->is_variable && !state->managed->is_stray)
+        mt_finding_offer(finding,
+                         (mt_offer){"boost-prefetch", edit_prefetched_to_gpu, .is_bound = true});
+}
+
 char *mt_toucher_phrase(mt_toucher *const *touchers, size_t count, bool repeats,
                         const char *fallback)
 {

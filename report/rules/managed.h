@@ -36,6 +36,9 @@ bool mt_managed_edit(const mt_finding *finding, const mt_step *call, mt_timing *
 mt_fix_edit mt_edit_without_stalls;
 mt_fix_edit mt_edit_prefetched;
 
+/* Offers libmemtrace-boost.so's prefetching, if kernels stalled. */
+void mt_managed_offer_boost(mt_finding *finding);
+
 /* "solve", "a.cu:3 main and 2 more", from the site's lines or kernels; `fallback` if there is none.
  * With `repeats`, only those that took pages back. The caller frees it. */
 char *mt_toucher_phrase(mt_toucher *const *touchers, size_t count, bool repeats,

@@ -53,6 +53,7 @@ static void report(mt_check *check, const mt_managed *site, unsigned kinds)
     if (finding->fix_count == 0)
         mt_finding_offer(finding,
                          (mt_offer){"unmanaged-memory", mt_edit_prefetched, .is_bound = true});
+    mt_managed_offer_boost(finding);
 }
 
 static void conclude(mt_check *check)

@@ -79,6 +79,8 @@ static void report(mt_check *check, const mt_managed *site)
         mt_finding_offer(finding, (mt_offer){"prefetch-each-way", .edit = mt_edit_prefetched});
     mt_finding_offer(finding, (mt_offer){among_gpus ? "allocate-per-gpu" : "keep-pages-on-gpu",
                                          edit_on_gpu, .is_bound = true});
+    if (prefetches)
+        mt_managed_offer_boost(finding);
     free(lines);
     free(kernels);
 }

@@ -2,6 +2,7 @@
  * depends on the life of the host buffer. */
 #include "report/rules/buffers.h"
 #include "report/rules/pinning.h"
+#include "report/rules/staging.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ typedef struct {
     uint64_t largest_bytes;
     double pinned_ns;
     double fresh_ns; /* what the host spent on getting fresh pages and giving them back */
-    uint64_t cold, fresh, file_backed, blocked_async, sent_back;
+    uint64_t cold, fresh, file_backed, blocked_async, sent_back, stageable;
 } site_state;
 
 typedef struct {
@@ -119,6 +120,10 @@ static void observe_copy(mt_check *check, const mt_step *step)
     double fresh_ns = is_first ? 0 : fresh_ns_of(check, call);
     site->fresh += fresh_ns > 0;
     site->fresh_ns += MT_MIN(fresh_ns, MT_MAX(timing->before_ns, 0));
+    if (mt_staging_applies(call)) {
+        site->stageable++;
+        mt_staging_count(check->process, step);
+    }
     site->cold += mt_is_cold_copy(step);
     site->file_backed += !!(call->flags & MT_FLAG_FILE_BACKED);
     site->sent_back += is_sent_back(state, step);
@@ -188,6 +193,7 @@ static void absorb(site_state *leader, site_state *site)
 {
     mt_tally_absorb(&leader->tally, &site->tally);
     leader->pinned_ns += site->pinned_ns;
+    leader->stageable += site->stageable;
     leader->sent_back += site->sent_back;
     leader->blocked_async += site->blocked_async;
     leader->plan.pinned_buffers += site->plan.pinned_buffers;
@@ -332,6 +338,20 @@ static void report(mt_check *check, site_state *site)
                                          .is_bound = site->life == FROM_WORKERS});
     if (finding->fix_count == 0)
         mt_finding_offer(finding, (mt_offer){"keep-on-device", mt_edit_drop, .is_bound = true});
+    if (site->stageable)
+        mt_staging_offer(finding);
+}
+
+/* Staging needs no buffer to be used twice. */
+static void report_for_staging(mt_check *check, site_state *site)
+{
+    mt_tally *tally = &site->tally;
+    mt_finding *finding = mt_check_report(check, tally);
+    finding->is_only_for_boost = true;
+    finding->evidence = mt_format(
+        "%s at %s, from pageable memory, which the driver stages on one thread.",
+        mt_tally_phrase(tally).text, mt_rate_text((double)tally->bytes, finding->busy_ns).text);
+    mt_staging_offer(finding);
 }
 
 static void judge(mt_check *check, void *site_state_pointer)
@@ -339,11 +359,15 @@ static void judge(mt_check *check, void *site_state_pointer)
     site_state *site = site_state_pointer;
     mt_tally *tally = &site->tally;
     const mt_buffer_plan *plan = &site->plan;
-    if (has_another_cause(check, site))
-        return;
-    if (!is_kept(site) || (check->reference ? plan->pinned_uses > 0 : tally->count > plan->buffers))
+    bool is_ours = !has_another_cause(check, site);
+    if (is_ours && (!is_kept(site) ||
+                    (check->reference ? plan->pinned_uses > 0 : tally->count > plan->buffers))) {
         report(check, site);
-    else if (plan->all_gain_ns > 0)
+        return;
+    }
+    if (site->stageable && mt_staging_can_gain(check))
+        report_for_staging(check, site);
+    if (is_ours && plan->all_gain_ns > 0)
         mt_check_dismiss(
             check, tally,
             mt_format(

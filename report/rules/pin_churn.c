@@ -1,4 +1,5 @@
 /* pin-churn: host memory that is pinned and unpinned in a loop. */
+#include "report/rules/block_cache.h"
 #include "report/rules/churn.h"
 
 #include <math.h>
@@ -20,6 +21,7 @@ typedef struct {
 
 typedef struct {
     mt_churn churn;
+    mt_block_cache cache;
     uint64_t new_buffers;
     uint64_t largest_bytes;
 } site_state;
@@ -57,6 +59,7 @@ static void observe(mt_check *check, const mt_step *step)
         follow_registration(check, site, step);
     } else {
         mt_churn_observe(check, &site->churn, step);
+        mt_block_cache_observe(check, &site->cache, step);
     }
 }
 
@@ -88,6 +91,7 @@ static void judge(mt_check *check, void *site_state_pointer)
         return;
     mt_finding *finding =
         mt_churn_report(check, &site->churn, registers ? "registrations" : "pinned allocations");
+    mt_block_cache_offer(finding, &site->cache, "boost-pinned-cache", site->churn.peak_live);
     if (!registers) {
         mt_finding_offer(finding, (mt_offer){"keep-pinned", .edit = mt_edit_drop});
     } else if (mt_tally_mostly(&site->churn.tally, site->new_buffers)) {

@@ -146,6 +146,7 @@ void mt_check_end(mt_check *check)
     free(check->sites.items);
     free(check->claims.items);
     free(check->marks.items);
+    free(check->cached.items);
     free(check->findings.items);
     free(check->dismissals.items);
     free(check->state);

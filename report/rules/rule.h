@@ -36,6 +36,7 @@ struct mt_check {
     mt_call_set claims;
     bool claims_all; /* the rule's `concerns` alone decides */
     mt_call_set marks;
+    mt_call_set cached; /* see block_cache.h */
     MT_ARRAY(mt_finding *) findings;
     MT_ARRAY(mt_dismissal) dismissals;
 };

@@ -13,6 +13,8 @@ ROWS_WITHOUT_EXAMPLE = {
     "work-in-pieces for MT_ANY": "It needs more managed memory than the card holds.",
     "allocate-less for MT_ANY": "It needs more managed memory than the host holds.",
     "allocate-once for MT_TORCH": "It needs a full card.",
+    **{f"boost-{remedy} for MT_ANY": "`memtrace try` checks it on a GPU."
+       for remedy in ("staging", "device-cache", "pinned-cache", "pool-keep", "prefetch")},
 }
 RULES_WITHOUT_CASE = {
     "staged-peer": "It needs two GPUs.",

@@ -67,6 +67,12 @@ class Causes(unittest.TestCase):
                                   ([finding("duplicate"), finding()], "pageable is not on top")]:
             self.assertEqual(problems(GAIN, report(*findings)), [problem])
 
+    def test_boost_fixes_are_not_judged(self):
+        only_boost = finding("cold-pages", fixes=[fix("boost-staging", 500)])
+        both = finding(fixes=[fix("pin", 100), fix("boost-staging", 50)])
+        header = [*GAIN, "silent: cold-pages", "never-advises: staging"]
+        self.assertEqual(problems(header, report(only_boost, both)), [])
+
     def test_any_of_several_rules_will_do(self):
         self.assertEqual(problems(["rule: duplicate pageable"], report(finding())), [])
 

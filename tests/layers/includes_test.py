@@ -29,6 +29,8 @@ REPORT_LAYERS = [
     ["report/result"],
     ["report/output"],
 ]
+# A table with no code, which the library and the report have to agree on.
+SHARED_TABLES = {("report", "interpose/boost/remedies.h")}
 
 
 def layer_of(folder, layers):
@@ -54,8 +56,9 @@ def against_the_layers(includes):
         upper, lower = layer_of(folder_of(source), layers), layer_of(folder_of(header), layers)
         return upper is not None and lower is not None and lower <= upper
     return [pair for pair in includes
-            if not any(is_allowed(*pair, layers)
-                       for layers in (TRACER_LAYERS, BOOST_LAYERS, REPORT_LAYERS))]
+            if (pair[0].split("/")[0], pair[1]) not in SHARED_TABLES
+            and not any(is_allowed(*pair, layers)
+                        for layers in (TRACER_LAYERS, BOOST_LAYERS, REPORT_LAYERS))]
 
 
 def in_cycles(includes):
@@ -94,6 +97,7 @@ class Includes(unittest.TestCase):
                  ("interpose/record/recorder.c", "interpose/stacks/stacks.h"),
                  ("interpose/boost/staging.c", "interpose/record/recorder.h"),
                  ("interpose/record/facts.c", "report/text.h"),
+                 ("report/rules/staging.c", "interpose/boost/settings.h"),
                  ("report/new/new.c", "report/text.h")]
         self.assertEqual(against_the_layers(wrong), wrong)
 

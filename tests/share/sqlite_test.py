@@ -34,10 +34,10 @@ class Export(Traced):
              for row in report["sites"] if row["copies"]])
         self.assertEqual(json.loads(db.execute("SELECT json FROM report").fetchone()[0]), report)
         self.assertEqual(
-            db.execute("SELECT finding, id, text, caution, saving_ns, bound, needs_source "
+            db.execute("SELECT finding, id, text, caution, saving_ns, bound, needs_source, remedy "
                        "FROM fixes ORDER BY finding, position").fetchall(),
             [(position, fix["id"], fix["text"], fix["caution"], fix["saving_ns"], fix["bound"],
-              fix["needs_source"])
+              fix["needs_source"], fix["remedy"])
              for position, finding in enumerate(report["findings"], 1) for fix in finding["fixes"]])
         costs = dict(db.execute("SELECT part, cost_ns FROM costs"))
         self.assertEqual(sum(filter(None, costs.values())), report["totals"]["cost_ns"])

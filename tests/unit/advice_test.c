@@ -7,8 +7,13 @@
 #include <glob.h>
 #include <regex.h>
 
-static const mt_advice *const tables[] = {mt_pinning_advice,    mt_copy_advice,    mt_wait_advice,
-                                          mt_allocation_advice, mt_managed_advice, NULL};
+static const mt_advice *const tables[] = {mt_pinning_advice,
+                                          mt_copy_advice,
+                                          mt_wait_advice,
+                                          mt_allocation_advice,
+                                          mt_managed_advice,
+                                          mt_boost_advice,
+                                          NULL};
 
 #define EACH_ROW(row)                                                                              \
     for (size_t table_ = 0; tables[table_]; table_++)                                              \

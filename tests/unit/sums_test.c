@@ -142,9 +142,20 @@ static int begin_test(void **state)
     return enter_scratch(state);
 }
 
+/* With staging, so that its fixes are held to the same sums. */
+static json_t *staged_reference(void)
+{
+    json_t *reference = managed_reference();
+    json_t *curves = json_object_get(reference, "curves");
+    add_point(curves, "boost.setup", 0, 100 * US);
+    for (mt_curve curve = MT_CURVE_BOOST_H2D; curve <= MT_CURVE_BOOST_D2H_HUGE; curve++)
+        add_point(curves, mt_curve_name(curve), MIB, 40 * US);
+    return reference;
+}
+
 static void check_seeds(uint64_t first, uint64_t count)
 {
-    const char *reference = save_reference(managed_reference());
+    const char *reference = save_reference(staged_reference());
     for (uint64_t seed = first; seed < first + count; seed++) {
         char name[64];
         recording mode = seed % RECORDING_COUNT;
@@ -182,7 +193,7 @@ static void test_random_runs_of_several_processes(void **state)
 {
     (void)state;
     static const char *const paths[] = {"0.mtrace", "1.mtrace", "2.mtrace"};
-    const char *reference = save_reference(managed_reference());
+    const char *reference = save_reference(staged_reference());
     for (uint64_t seed = first_seed; seed < first_seed + seed_count / 8; seed++) {
         char name[64];
         uint64_t random = seed;
@@ -236,7 +247,7 @@ static void expect_same(const json_t *one, const json_t *other, const char *path
 static void test_a_bound_changes_no_firm_figure(void **state)
 {
     (void)state;
-    mt_walk_options options = {.reference_path = save_reference(managed_reference())};
+    mt_walk_options options = {.reference_path = save_reference(staged_reference())};
     uint64_t with_both = 0;
     for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
         json_t *results[2];

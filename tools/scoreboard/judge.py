@@ -150,6 +150,19 @@ def further_problems(name: str, offers: Sequence[Optional[Json]],
         yield f"{name}: {saving.problem}"
 
 
+def without_boost(report: Json) -> Json:
+    """A case's forms edit its source, so it says nothing of boost's fixes; `memtrace try` does."""
+    findings = []
+    for finding in report["findings"]:
+        fixes = finding.get("fixes", [])
+        own = [fix for fix in fixes if not fix["id"].startswith("boost-")]
+        if own == fixes:
+            findings.append(finding)
+        elif own:
+            findings.append({**finding, "fixes": own})
+    return {**report, "findings": findings}
+
+
 def judge(case: Case, recording: Json, reports: Sequence[Json]) -> Verdict:
     if "failure" in recording:
         return Verdict(problems=[f"it failed: {recording['failure'].splitlines()[0]}"])
@@ -158,6 +171,7 @@ def judge(case: Case, recording: Json, reports: Sequence[Json]) -> Verdict:
     if absent := [form for form in advised if form not in recording["runs"]]:
         return Verdict(problems=[f"the form {form} was not recorded" for form in absent])
 
+    reports = [without_boost(report) for report in reports]
     gains = {form: gain_ns(recording, form) for form in advised}
     problems = [*result_problems(recording),
                 *(f"{form} is no faster" for form, gain in gains.items() if gain <= 0)]

@@ -114,7 +114,8 @@ SELECT f.key + 1 AS finding, -- its position
     json_extract(x.value, '$.caution') AS caution,
     json_extract(x.value, '$.saving_ns') AS saving_ns,
     json_extract(x.value, '$.bound') AS bound,
-    json_extract(x.value, '$.needs_source') AS needs_source
+    json_extract(x.value, '$.needs_source') AS needs_source,
+    json_extract(x.value, '$.remedy') AS remedy
 FROM report, json_each(report.json, '$.findings') AS f, json_each(f.value, '$.fixes') AS x;
 
 CREATE VIEW costs AS -- the parts of the report's cost_ns

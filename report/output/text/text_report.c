@@ -167,6 +167,23 @@ static void print_findings(const mt_terminal *terminal, const mt_terminal *minor
         mt_print_rows_left(terminal, findings);
 }
 
+static void print_boost(const mt_terminal *terminal, const json_t *result)
+{
+    const json_t *rows = json_object_get(json_object_get(result, "boost"), "savings");
+    if (json_array_size(rows) == 0)
+        return;
+    char *text = mt_format("With no rebuild, over all lines:");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        mt_append(&text, "%s %s %s%s", i ? "," : "", mt_json_text_at(row, "remedy"), verb_of(row),
+                  duration_at(row, "saving_ns").text);
+    }
+    fputc('\n', terminal->out);
+    mt_print_prose(terminal, 0, "%s.", text);
+    mt_print_prose(terminal, 0, "Next: memtrace try -- PROGRAM");
+    free(text);
+}
+
 static void print_waiting(const mt_terminal *terminal, const json_t *rows)
 {
     if (json_array_size(rows))
@@ -319,6 +336,7 @@ void mt_render_report(const mt_terminal *terminal, const json_t *result)
     mt_terminal minor = *terminal;
     minor.top = terminal->top <= MT_DEFAULT_TOP ? MT_MIN(terminal->top, MINOR_ROWS) : terminal->top;
     print_findings(terminal, &minor, result);
+    print_boost(terminal, result);
     print_waiting(&minor, json_object_get(result, "waiting"));
     print_checked(&minor, json_object_get(result, "checked"));
     print_transfers(terminal, json_object_get(result, "transfers"));
