@@ -1,7 +1,5 @@
 #include "report/advice/advice.h"
 
-#include "report/containers.h"
-
 #include <string.h>
 
 #define BOOST_PREFIX "boost-"
@@ -36,8 +34,9 @@ const char *mt_advice_remedy(const mt_advice *advice)
     } settings[] = {{"huge-heap", "huge-pages"},
                     {"keep-heap", "keep-heap"},
                     {"load-eagerly", "eager-loading"},
-                    {"bind-to-node", "numa"}};
-    for (size_t i = 0; i < MT_COUNT_OF(settings); i++) {
+                    {"bind-to-node", "numa"},
+                    {0}};
+    for (size_t i = 0; settings[i].id; i++) {
         if (strcmp(advice->id, settings[i].id) == 0)
             return settings[i].remedy;
     }
