@@ -29,8 +29,9 @@ typedef bool mt_edit(const mt_change *change, const mt_step *call, mt_timing *ti
 
 struct mt_change {
     mt_edit *edit;
-    void *context;  /* the edit's */
-    double once_ns; /* what it costs once, beside the calls */
+    void *context;   /* the edit's */
+    double once_ns;  /* what it costs once, beside the calls */
+    double setup_ns; /* likewise, but only one of a set of changes has to pay it */
     /* It may shorten the loading of code, which is no memory cost. */
     bool is_about_loading;
 

@@ -168,14 +168,17 @@ static void assign_variant(const mt_estimate *estimate, uint64_t variant_bit)
 static void conclude(mt_estimate *estimate, double gain_ns)
 {
     bool was_replayed = false;
+    double setup_ns = 0;
     estimate->once_ns = 0;
     estimate->is_rough = false;
     for (size_t i = 0; i < estimate->changes.count; i++) {
         const mt_change *change = estimate->changes.items[i];
         estimate->once_ns += change->lacks_reference ? NAN : change->once_ns;
+        setup_ns = MT_MAX(setup_ns, change->setup_ns);
         estimate->is_rough |= change->saw_host_times;
         was_replayed |= change->was_replayed;
     }
+    estimate->once_ns += setup_ns;
     estimate->is_rough |= !was_replayed;
     estimate->saving_ns = gain_ns - estimate->once_ns;
 }

@@ -17,7 +17,10 @@ void mt_finding_offer(mt_finding *finding, mt_offer offer)
     *fix = (mt_fix){finding, advice, offer, NULL};
     if (offer.edit) {
         fix->change = &finding->subject.changes[finding->subject.change_count++];
-        *fix->change = (mt_change){.edit = edit_for_fix, .context = fix, .once_ns = offer.once_ns};
+        *fix->change = (mt_change){.edit = edit_for_fix,
+                                   .context = fix,
+                                   .once_ns = offer.once_ns,
+                                   .setup_ns = offer.setup_ns};
     }
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     mt_fix_edit *edit_sync;
     double once_ns; /* what it costs once, beside the calls */
     bool is_bound;  /* the program may not allow it, so its saving is the most that it could give */
+    double setup_ns; /* see mt_change */
 } mt_offer;
 
 typedef struct {

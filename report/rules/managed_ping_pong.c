@@ -30,13 +30,19 @@ static uint64_t turn_bytes(const mt_managed *site)
 }
 
 /* A round takes longer than its two prefetches, since the CPU still faults when it first writes a
- * page that has come back. The reference's rounds say what share of the stalls is left. */
+ * page that has come back. The reference's rounds say what share of the stalls is left. Where the
+ * driver saw thrashing, it throttles the untraced loop as it does the reference's, and the gain is
+ * the reference's, as far as the trace's stalls reach. */
 static double prefetch_factor(const mt_check *check, const mt_managed *site)
 {
-    double left_ns = mt_managed_stall_ns(site, MT_STALL_RETURN) *
-                     mt_check_ns(check, MT_CURVE_MANAGED_ROUND_PREFETCH, turn_bytes(site)) /
-                     mt_check_ns(check, MT_CURVE_MANAGED_ROUND_DEMAND, turn_bytes(site));
-    return fmax(left_ns / fmax(site->stalls[MT_STALL_RETURN].prefetch_ns, 1), 1);
+    double stalls_ns = mt_managed_stall_ns(site, MT_STALL_RETURN);
+    double prefetch_ns = fmax(site->stalls[MT_STALL_RETURN].prefetch_ns, 1);
+    double round_ns = mt_check_ns(check, MT_CURVE_MANAGED_ROUND_DEMAND, turn_bytes(site));
+    double fixed_round_ns = mt_check_ns(check, MT_CURVE_MANAGED_ROUND_PREFETCH, turn_bytes(site));
+    if (site->counts[MT_PAGING_THRASHING] == 0 || isnan(round_ns + fixed_round_ns))
+        return fmax(stalls_ns * fixed_round_ns / round_ns / prefetch_ns, 1);
+    double gain_ns = (double)site->most_moves / 2 * (round_ns - fixed_round_ns);
+    return fmax(stalls_ns - gain_ns, 0) / prefetch_ns;
 }
 
 /* For a page or two the driver's own remedy for thrashing is faster than two prefetches a step. */
@@ -65,13 +71,10 @@ static void report(mt_check *check, const mt_managed *site)
                         lines, kernels, moved(site, MT_TO_GPU).text, moved(site, MT_TO_HOST).text);
     mt_append(&finding->evidence, " A page moved up to %s times%s.",
               mt_count_text(site->most_moves).text, site->is_sampled ? " in the samples" : "");
-    double factor = ((mt_managed_case *)finding->tally)->prefetch_factor =
-        prefetch_factor(check, site);
-    double prefetch_ns = factor * site->scale * site->stalls[MT_STALL_RETURN].prefetch_ns;
+    ((mt_managed_case *)finding->tally)->prefetch_factor = prefetch_factor(check, site);
     bool prefetches = !among_gpus && prefetching_pays(check, site);
-    if (prefetches && prefetch_ns < finding->busy_ns)
-        mt_append(&finding->evidence, " The stalls took about %s; prefetches would take %s.",
-                  mt_duration_text(finding->busy_ns).text, mt_duration_text(prefetch_ns).text);
+    mt_append(&finding->evidence, " The stalls took about %s.",
+              mt_duration_text(finding->busy_ns).text);
     if (mt_managed_stall_ns(site, MT_STALL_RETURN) < THROTTLED_MOVE_NS * (double)site->most_moves)
         mt_append(&finding->evidence, " The driver throttles pages that move this often, and more "
                                       "so untraced, so the fix may save more.");

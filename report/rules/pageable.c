@@ -308,14 +308,15 @@ static void report(mt_check *check, site_state *site)
     mt_tally *tally = &site->tally;
     mt_finding *finding = mt_check_report(check, tally);
     double once_ns = is_kept(site)
-                         ? site->plan.pinned_cost_ns + first_pinning_ns(check, tally->place)
+                         ? site->plan.pinned_cost_ns
                          : mt_pinned_allocation_ns(check, tally->place, site->largest_bytes);
+    double setup_ns = is_kept(site) ? first_pinning_ns(check, tally->place) : 0;
     finding->evidence = mt_format("%s at %s", mt_tally_phrase(tally).text,
                                   mt_rate_text((double)tally->bytes, finding->busy_ns).text);
     if (check->reference) {
         mt_append(&finding->evidence, "; pinned memory reaches %s on this machine.",
                   mt_rate_text((double)tally->bytes, site->pinned_ns).text);
-        describe_life(&finding->evidence, site, once_ns);
+        describe_life(&finding->evidence, site, once_ns + setup_ns);
     } else {
         mt_append(&finding->evidence, ", from pageable memory.");
     }
@@ -328,8 +329,9 @@ static void report(mt_check *check, site_state *site)
     if (site->life == RENEWED && site->fresh)
         mt_finding_hide(finding, MT_COST_HOST, edit_fresh_pages);
     /* The loader's own thread pins, which is free only while that thread keeps up. */
-    mt_finding_offer(finding, (mt_offer){advice_for(site), edit_pinned, .once_ns = once_ns,
-                                         .is_bound = site->life == FROM_WORKERS});
+    mt_finding_offer(finding,
+                     (mt_offer){advice_for(site), edit_pinned, .once_ns = once_ns,
+                                .is_bound = site->life == FROM_WORKERS, .setup_ns = setup_ns});
     if (finding->fix_count == 0)
         mt_finding_offer(finding, (mt_offer){"keep-on-device", mt_edit_drop, .is_bound = true});
 }

@@ -287,6 +287,9 @@ static inline void launch_graph(builder *b, int line, copy_args copy, uint64_t k
                         .call_class = MT_CALL_GRAPH_LAUNCH, .stream = stream, .handle = 1});
 }
 
+/* What a process pays once more for the first memory that it registers. */
+#define FIRST_PINNING_NS register_ns(0)
+
 static inline uint64_t register_ns(uint64_t bytes)
 {
     return 200 * US + bytes / 10;

@@ -4,7 +4,7 @@
 
 static void reused_pageable(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(8 * MIB) : 0;
     for (int i = 0; i < ROUNDS; i++) {
         COPY(b, LINE, 8 * MIB, .pinned = fixed);
         b->now_ns += 300 * US;
@@ -15,7 +15,7 @@ PAIR_TEST(reused_pageable, "pageable", 0.01, "One buffer, used 100 times")
 /* Pinning also lets the thread's own work run beside the copy. */
 static void async_pageable(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(8 * MIB) : 0;
     for (int i = 0; i < ROUNDS; i++) {
         COPY(b, LINE, 8 * MIB, .pinned = fixed, .async = true, .stream = STREAM_A);
         b->now_ns += 300 * US;
@@ -26,7 +26,7 @@ PAIR_TEST(async_pageable, "pageable", 0.01, "made it block")
 
 static void fresh_then_reused(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(8 * MIB) + 5 * MS : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(8 * MIB) + 5 * MS : 0;
     for (int i = 0; i < 20; i++) {
         bool cold = !fixed && i == 0;
         COPY(b, LINE, 8 * MIB, .down = true, .pinned = fixed, .faults = cold ? 2048 : 0,
@@ -37,7 +37,7 @@ PAIR_TEST(fresh_then_reused, "pageable", 0.01, "used 20 times")
 
 static void slow_first_copy(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(MIB) : 0;
     for (int i = 0; i < 10; i++)
         COPY(b, LINE, MIB, .pinned = fixed, .extra_ns = i ? 0 : 700 * US);
 }
@@ -68,7 +68,8 @@ static void test_sites_share_the_cost_of_pinning_one_buffer(void **state)
     json_t *result = analyse("t.mtrace");
     double gain_ns = (double)(STAGING_NS - LATENCY_NS + link_ns(MT_KIND_PAGEABLE, 64 * MIB) -
                               link_ns(MT_KIND_PINNED, 64 * MIB));
-    assert_near(number_at(result, "totals/saving_ns"), 2 * gain_ns - register_ns(64 * MIB), 0.01);
+    assert_near(number_at(result, "totals/saving_ns"),
+                2 * gain_ns - register_ns(64 * MIB) - FIRST_PINNING_NS, 0.01);
     assert_int_equal(json_array_size(value_at(result, "findings")), 1);
     assert_near(number_at(result, "findings/0/other_sites/0/line"), 2, 0);
     assert_holds(text_at(result, "findings/0/evidence"), "One buffer, used 2 times");
@@ -117,7 +118,7 @@ static void test_a_frameworks_blocking_copy_is_not_called_async(void **state)
 /* The host refills the buffer after each async copy, and was safe only because that blocked. */
 static void refilled_without_a_guard(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(8 * MIB) : 0;
     for (int i = 0; i < ROUNDS; i++) {
         b->now_ns += 300 * US;
         COPY(b, LINE, 8 * MIB, .pinned = fixed, .async = true, .stream = STREAM_A);
@@ -136,7 +137,7 @@ static void test_a_refilled_buffer_is_priced_with_its_guard(void **state)
 
 static void freed_each_time(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(8 * MIB) : 0;
     for (int i = 0; i < ROUNDS; i++) {
         bool is_fresh = !fixed || i == 0;
         b->now_ns += MS + (is_fresh ? touch_ns(8 * MIB) + unmap_ns(8 * MIB) : 0);
@@ -147,7 +148,7 @@ FIX_TEST(freed_each_time, "pageable", 0.01, "one-pinned-buffer", false)
 
 static void resized_each_time(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(8 * MIB) : 0;
     for (uint64_t i = 0; i < ROUNDS; i++)
         COPY(b, LINE, (4 + i % 5) * MIB, .pinned = fixed);
 }
@@ -155,7 +156,7 @@ FIX_TEST(resized_each_time, "pageable", 0.01, "one-pinned-buffer", false)
 
 static void several_kept_buffers(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? 10 * register_ns(8 * MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + 10 * register_ns(8 * MIB) : 0;
     for (uint64_t i = 0; i < ROUNDS; i++)
         COPY(b, LINE, 8 * MIB, .pinned = fixed, .host_offset = i % 10 * 16 * MIB);
 }
@@ -210,7 +211,7 @@ static void test_buffers_that_go_straight_back_suggest_hashing(void **state)
 
 static void copy_in_a_graph(builder *b, bool fixed)
 {
-    b->now_ns += fixed ? register_ns(8 * MIB) : 0;
+    b->now_ns += fixed ? FIRST_PINNING_NS + register_ns(8 * MIB) : 0;
     make_call(b, LINE,
               (mt_call){0, US, .call_class = MT_CALL_COPY, .bytes = 8 * MIB,
                         .flags = MT_FLAG_ASYNC | MT_FLAG_CAPTURED, .direction = MT_DIR_H2D,

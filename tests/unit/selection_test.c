@@ -33,7 +33,7 @@ static void test_many_small_savings_add_up_to_a_finding(void **state)
     assert_int_equal(json_array_size(value_at(result, "findings")), 1);
     assert_near(number_at(result, "findings/0/site/line"), 7, 0);
     assert_near(number_at(result, "totals/saving_ns"),
-                49 * upload_saving_ns(5) + upload_saving_ns(6), 0.001);
+                49 * upload_saving_ns(5) + upload_saving_ns(6) + 49.0 * FIRST_PINNING_NS, 0.001);
     assert_holds(text_at(result, "findings/0/evidence"), "50 lines");
     json_decref(result);
 }
@@ -63,7 +63,8 @@ static void test_tiny_findings_with_one_fix_are_one_beside_a_large_one(void **st
     json_t *result = finish(&b);
     assert_int_equal(json_array_size(value_at(result, "findings")), 2);
     assert_near(number_at(result, "findings/0/saving_ns"), upload_saving_ns(10 * ROUNDS), 0.001);
-    assert_near(number_at(result, "findings/1/saving_ns"), 5 * upload_saving_ns(15), 0.001);
+    assert_near(number_at(result, "findings/1/saving_ns"),
+                5 * upload_saving_ns(15) + 4.0 * FIRST_PINNING_NS, 0.001);
     assert_near(number_at(result, "findings/1/count"), 5 * 15, 0);
     assert_int_equal(json_array_size(value_at(result, "findings/1/other_sites")), 4);
     json_decref(result);

@@ -22,7 +22,7 @@ static inline double upload_saving_ns(int rounds)
 {
     uint64_t gain_ns =
         STAGING_NS - LATENCY_NS + link_ns(MT_KIND_PAGEABLE, BYTES) - link_ns(MT_KIND_PINNED, BYTES);
-    return (double)(rounds * gain_ns - register_ns(BYTES));
+    return (double)(rounds * gain_ns - register_ns(BYTES) - FIRST_PINNING_NS);
 }
 
 static inline json_t *finish(builder *b)
