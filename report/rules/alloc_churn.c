@@ -76,21 +76,26 @@ static bool is_allocation_or_free(const mt_step *step)
 }
 
 /* Where the host may rely on a free's wait, a synchronise takes its place. */
+static void drop(const mt_step *step, mt_timing *timing)
+{
+    mt_timing_drop(timing);
+    timing->waits &= step->measured->guards_host;
+}
+
 static bool edit_kept(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    (void)finding;
-    if (is_allocation_or_free(step)) {
-        mt_timing_drop(timing);
-        timing->waits &= step->measured->guards_host;
-    }
+    if (is_allocation_or_free(step) && mt_is_marked(finding, step))
+        drop(step, timing);
     return true;
 }
 
+/* The pool still has to get its first blocks from the driver. */
 static bool edit_stream_ordered(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
     double pair_ns = mt_check_ns(finding->check, MT_CURVE_MALLOC_POOLED, step->event.call.bytes);
-    if (!isnan(pair_ns) && is_allocation_or_free(step)) {
-        edit_kept(finding, step, timing);
+    if (!isnan(pair_ns) && (step->sort == MT_CALL_FREE ||
+                            (step->sort == MT_CALL_ALLOC && mt_is_marked(finding, step)))) {
+        drop(step, timing);
         timing->own_ns += pair_ns / 2;
     }
     return !isnan(pair_ns);
@@ -106,7 +111,7 @@ static bool edit_hidden_release(const mt_finding *finding, const mt_step *step, 
 static bool edit_full_pool(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
     const mt_call *call = &step->event.call;
-    if (is_allocation_or_free(step) && (call->flags & MT_FLAG_ASYNC))
+    if (is_allocation_or_free(step) && (call->flags & MT_FLAG_ASYNC) && mt_is_marked(finding, step))
         timing->own_ns = fmin(timing->own_ns,
                               mt_check_ns(finding->check, MT_CURVE_MALLOC_POOLED, call->bytes) / 2);
     return edit_hidden_release(finding, step, timing);

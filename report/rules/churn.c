@@ -1,6 +1,7 @@
 #include "report/rules/churn.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void mt_churn_count(mt_churn *churn, const mt_step *step)
 {
@@ -21,14 +22,21 @@ void mt_churn_count(mt_churn *churn, const mt_step *step)
 bool mt_churn_observe(mt_check *check, mt_churn *churn, const mt_step *step)
 {
     mt_churn_count(churn, step);
+    mt_check_claim(check, step->ordinal);
     if (step->sort == MT_CALL_FREE) {
-        *MT_PUSH(&churn->unclaimed_frees) = step->ordinal;
+        *MT_PUSH(&churn->last_frees) = step->ordinal;
         return false;
     }
-    if (churn->unclaimed_frees.count == 0)
+    if (churn->last_frees.count == 0)
         return false;
-    mt_check_claim(check, churn->unclaimed_frees.items[--churn->unclaimed_frees.count]);
-    mt_check_claim(check, step->ordinal);
+    mt_check_mark(check, churn->last_frees.items[churn->next_free++]);
+    mt_check_mark(check, step->ordinal);
+    if (2 * churn->next_free >= churn->last_frees.count) {
+        churn->last_frees.count -= churn->next_free;
+        memmove(churn->last_frees.items, churn->last_frees.items + churn->next_free,
+                churn->last_frees.count * sizeof(uint64_t));
+        churn->next_free = 0;
+    }
     return true;
 }
 
@@ -58,6 +66,6 @@ void mt_churn_release(mt_check *check)
 {
     for (size_t i = 0; i < check->sites.count; i++) {
         if (check->sites.items[i])
-            free(((mt_churn *)check->sites.items[i])->unclaimed_frees.items);
+            free(((mt_churn *)check->sites.items[i])->last_frees.items);
     }
 }

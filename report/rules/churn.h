@@ -13,13 +13,16 @@ typedef struct {
     uint64_t waiting_frees;   /* that waited for the GPU */
     uint64_t frees_on_others; /* of those, for another thread's work */
     uint64_t flags;           /* of any of the allocations */
-    MT_ARRAY(uint64_t) unclaimed_frees;
+    /* Frees that no allocation has followed yet, oldest first, from `next_free` on. */
+    MT_ARRAY(uint64_t) last_frees;
+    size_t next_free;
 } mt_churn;
 
 /* Counts an allocation or a free. */
 void mt_churn_count(mt_churn *churn, const mt_step *step);
 
-/* Also claims each allocation that follows a free, and that free. True for such an allocation. */
+/* Also claims it, and marks the calls that go if the memory is kept: each allocation that follows a
+ * free, and that free. True for such an allocation. */
 bool mt_churn_observe(mt_check *check, mt_churn *churn, const mt_step *step);
 
 bool mt_churns(const mt_churn *churn);

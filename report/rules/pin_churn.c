@@ -62,7 +62,7 @@ static void observe(mt_check *check, const mt_step *step)
 
 /* In all of these fixes a release's wait stays: the host has to wait for the copy before it can
  * fill the buffer again. */
-static bool edit_registered(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+static bool edit_kept(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
     return !mt_is_marked(finding, step) || mt_edit_drop(finding, step, timing);
 }
@@ -89,7 +89,7 @@ static void judge(mt_check *check, void *site_state_pointer)
     mt_finding *finding =
         mt_churn_report(check, &site->churn, registers ? "registrations" : "pinned allocations");
     if (!registers) {
-        mt_finding_offer(finding, (mt_offer){"keep-pinned", .edit = mt_edit_drop});
+        mt_finding_offer(finding, (mt_offer){"keep-pinned", .edit = edit_kept});
     } else if (mt_tally_mostly(&site->churn.tally, site->new_buffers)) {
         mt_append(&finding->evidence, " Each buffer is registered only once.");
         mt_finding_offer(finding, (mt_offer){"stage-through-pinned", edit_staged,
@@ -99,7 +99,7 @@ static void judge(mt_check *check, void *site_state_pointer)
         mt_append(&finding->evidence, " The same %s buffer%s come%s again and again.",
                   mt_count_text(site->new_buffers).text, mt_plural(site->new_buffers),
                   site->new_buffers == 1 ? "s" : "");
-        mt_finding_offer(finding, (mt_offer){"keep-registered", .edit = edit_registered});
+        mt_finding_offer(finding, (mt_offer){"keep-registered", .edit = edit_kept});
     }
 }
 
