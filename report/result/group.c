@@ -79,7 +79,7 @@ void mt_group_judge(mt_group *group, double active_ns)
 {
     const mt_finding *leader = mt_group_leader(group);
     double min_share = leader->check->rule->min_share;
-    if (group->members.count > 1 && !group->is_joint)
+    if (group->members.count > 1 && !group->is_joint && !leader->is_one_time)
         min_share = MT_MAX(min_share, MT_TINY_SHARE);
     group->first_fix = 0;
     group->fate = leader->is_a_hazard ? MT_GROUP_SHOWN : MT_GROUP_TOO_SMALL;

@@ -69,7 +69,7 @@ static void merge_alike(group_list *list, size_t min_count)
         mt_group *first = list->items[i];
         size_t count = 1;
         for (size_t j = i + 1; can_merge(first) && j < list->count; j++)
-            count += have_one_fix(first, list->items[j]);
+            count += can_merge(list->items[j]) && have_one_fix(first, list->items[j]);
         for (size_t j = i + 1; count >= min_count && j < list->count; j++) {
             if (have_one_fix(first, list->items[j]))
                 mt_group_absorb(first, list->items[j]);
@@ -112,6 +112,17 @@ static void merge_tiny(mt_selection *selection)
             *MT_PUSH(&tiny) = group;
     }
     merge_alike(&tiny, MT_MIN_TINY_LINES);
+}
+
+/* Large copies that are made once usually stand side by side, and one edit or setting mends all. */
+static void merge_one_time(mt_selection *selection)
+{
+    group_list once = {0};
+    EACH_GROUP (group, selection) {
+        if (can_merge(group) && mt_group_leader(group)->is_one_time)
+            *MT_PUSH(&once) = group;
+    }
+    merge_alike(&once, 2);
 }
 
 static void merge_too_small(mt_selection *selection)
@@ -363,6 +374,7 @@ bool mt_select(mt_selection *selection, mt_process *process, mt_error *error)
         (mt_requests){.process = process, .source = {selection, find_subjects, 0}, .error = error};
     gather(selection);
     merge_library_functions(selection);
+    merge_one_time(selection);
     merge_tiny(selection);
     request_groups(selection);
     request_likely_sets(selection);

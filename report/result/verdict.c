@@ -18,7 +18,7 @@ static double total(const json_t *result, const char *key)
 static void name_costliest_sites(char **text, const json_t *result)
 {
     const json_t *sites = json_object_get(result, "sites");
-    mt_append(text, "No fix was found for it. The most is at ");
+    mt_append(text, "No fix was found for that cost. The most is at ");
     for (size_t i = 0; i < MT_MIN(json_array_size(sites), NAMED_SITES); i++) {
         const json_t *row = json_array_get(sites, i);
         double cost_ns = mt_json_number_at(row, "cost_ns");
@@ -39,12 +39,17 @@ static bool saw_paging(const json_t *result)
     return saw_any;
 }
 
+static bool is_large(const json_t *result, double share)
+{
+    return share >= MT_LARGE_COST_SHARE && total(result, "cost_ns") >= MT_MIN_LISTED_WAIT_NS;
+}
+
 static void tell_no_finding(char **text, const json_t *result, double share)
 {
     bool saw_all = json_is_true(json_object_get(result, "saw_every_call")) && saw_paging(result);
     if (isnan(total(result, "saving_ns")))
         mt_append(text, "Nothing stands out without a reference.");
-    else if (share >= MT_LARGE_COST_SHARE && total(result, "cost_ns") >= MT_MIN_LISTED_WAIT_NS)
+    else if (is_large(result, share))
         name_costliest_sites(text, result);
     else if (total(result, "unexpected_failures") > 0)
         mt_append(text, "No fix was found.");
@@ -71,6 +76,10 @@ static void tell_outlook(char **text, const json_t *result, double share)
     else
         mt_append(text, "%zu finding%s%s.", count, mt_plural(count),
                   isnan(saving_ns) ? ", ranked by cost" : " below");
+    if (count > 0 && saving_ns + bound_ns == 0 && is_large(result, share)) {
+        mt_append(text, " ");
+        name_costliest_sites(text, result);
+    }
     if (total(result, "unexpected_failures") > 0)
         mt_append(text, " CUDA calls failed, so a working run may differ.");
     if (json_is_true(json_object_get(result, "host_work_unseen")))

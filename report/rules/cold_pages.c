@@ -110,13 +110,15 @@ static void offer_fixes(mt_finding *finding, const site_state *site, bool is_ren
     double pin_ns = mt_pinned_allocation_ns(finding->check, tally->place, site->largest_bytes);
     const char *pinned =
         downloads && mt_is_python(tally->place) ? "download-to-pinned" : "one-pinned-buffer";
-    if (is_renewed) {
+    /* A loop inside a library is not its user's to change. */
+    bool is_own = !mt_library_line(finding->check, tally->place);
+    if (is_own && is_renewed) {
         mt_finding_hide(finding, MT_COST_HOST, edit_release);
         if (downloads || !mt_is_python(tally->place))
             mt_finding_offer(finding, (mt_offer){"reuse-buffer", .edit = edit_reused});
         mt_finding_offer(finding, (mt_offer){pinned, edit_pinned, .once_ns = pin_ns});
         mt_finding_offer(finding, (mt_offer){"keep-heap", .edit = edit_reused});
-    } else if (suits_huge_pages && is_torch && !finding->is_one_time) {
+    } else if (is_own && suits_huge_pages && is_torch && !finding->is_one_time) {
         mt_finding_offer(finding, (mt_offer){"copy-out", edit_copied_out, .once_ns = pin_ns});
     }
     if (suits_huge_pages) {

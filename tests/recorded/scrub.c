@@ -1,6 +1,8 @@
 /* Copies a packed trace without the paths and names of the machine that recorded it, so that it can
- * become test data. Usage: scrub IN OUT [FROM=TO]... replaces each FROM in every text. */
+ * become test data. Usage: scrub IN OUT [FROM=TO]... replaces each FROM in every text. It also
+ * leaves out the quoted source of libraries, which is not the project's to keep. */
 #include "report/containers.h"
+#include "report/symbols/resolver.h"
 #include "trace/merge.h"
 #include "trace/writer.h"
 
@@ -21,6 +23,13 @@ static char *replaced(const char *text, char **rules)
     return result;
 }
 
+static bool quotes_a_library(const mt_definition *definition)
+{
+    return definition->type == MT_DEFINE_SOURCE && definition->numbers[0] == MT_PACKED_EXCERPT &&
+           (strncmp(definition->texts[0], "/venv/", strlen("/venv/")) == 0 ||
+            strncmp(definition->texts[0], "/usr/", strlen("/usr/")) == 0);
+}
+
 static bool copy_definition(mt_writer *writer, mt_definition definition, char **rules)
 {
     const char *key = definition.type == MT_DEFINE_FACT ? definition.texts[0] : "";
@@ -29,7 +38,7 @@ static bool copy_definition(mt_writer *writer, mt_definition definition, char **
     char *texts[MT_MAX_TEXTS] = {0};
     for (size_t i = 0; i < definition.text_count; i++)
         definition.texts[i] = texts[i] = replaced(definition.texts[i], rules);
-    bool ok = mt_writer_define(writer, &definition);
+    bool ok = quotes_a_library(&definition) || mt_writer_define(writer, &definition);
     for (size_t i = 0; i < MT_MAX_TEXTS; i++)
         free(texts[i]);
     return ok;

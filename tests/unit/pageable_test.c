@@ -53,7 +53,8 @@ static void test_pinning_loses_for_a_buffer_used_once(void **state)
     assert_int_equal(json_array_size(value_at(result, "findings")), 0);
     assert_holds(text_at(row_of_rule(result, "checked", "pageable"), "text"),
                  "would gain 5.46 ms but cost 6.91 ms");
-    assert_holds(text_at(result, "verdict"), "No fix was found for it. The most is at app.py:10");
+    assert_holds(text_at(result, "verdict"),
+                 "No fix was found for that cost. The most is at app.py:10");
     json_decref(result);
 }
 

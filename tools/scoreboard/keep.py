@@ -13,7 +13,8 @@ from .recording import load, save
 # A path that holds one of these parts gets the neutral folder in place of all that comes before.
 LANDMARKS = {"/site-packages/": "/venv/lib/python3", "/dist-packages/": "/venv/lib/python3",
              "/tests/field/": "/src/memtrace", "/libexec/memtrace/": "/app"}
-NEUTRAL = ("/app/", "/src/memtrace/", "/venv/", "/usr/", "/lib/", "/lib64/")
+# The last is where nvcc says that the stubs which it generates came from.
+NEUTRAL = ("/app/", "/src/memtrace/", "/venv/", "/usr/", "/lib/", "/lib64/", "/tmp/tmpxft_")
 
 
 def paths_in(dump: str) -> set[str]:
