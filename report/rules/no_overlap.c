@@ -102,6 +102,17 @@ static bool edit_overlapped(const mt_finding *finding, const mt_step *step, mt_t
     return true;
 }
 
+static void dismiss_recurrence(mt_check *check, const site_state *site)
+{
+    mt_check_dismiss(
+        check, &site->tally,
+        mt_format(
+            "Each upload sends back the buffer of the last download, so nothing can overlap.%s",
+            check->process->outline.has_hashes
+                ? ""
+                : " Run with --hash to see whether it goes back unchanged."));
+}
+
 static void conclude(mt_check *check)
 {
     process_state *state = check->state;
@@ -121,8 +132,12 @@ static void conclude(mt_check *check)
     if (device->rounds < MT_MIN_REPEATS ||
         shorter_ns <= MT_MIN_OVERLAP_SHARE * MT_MAX(copy_ns, kernel_ns) ||
         device->overlap_ns > MT_OVERLAPPED_SHARE * shorter_ns ||
-        2 * device->rounds_on_streams > device->rounds || 2 * state->recurrences > device->rounds)
+        2 * device->rounds_on_streams > device->rounds)
         return;
+    if (2 * state->recurrences > device->rounds) {
+        dismiss_recurrence(check, worst);
+        return;
+    }
 
     /* A full pipeline takes as long as its busiest engine, and one round to fill. */
     bool both_ways = mt_trace_fact_number(check->process->trace, (int)worst->device,
