@@ -19,6 +19,7 @@ enum {
     MT_ANY = MT_NATIVE | MT_PYTHON,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are in reading order. */
 typedef struct {
     const char *id; /* NULL ends a table */
     unsigned frameworks;

@@ -117,6 +117,8 @@ static void test_a_recurrence_cannot_overlap(void **state)
         }
         json_t *result = report_on(&b);
         assert_int_equal(row_of_rule(result, "findings", "no-overlap") != NULL, is_apart);
+        if (!is_apart)
+            assert_holds(text_at(row_of_rule(result, "checked", "no-overlap"), "text"), "--hash");
         json_decref(result);
     }
 }

@@ -1,4 +1,4 @@
-"""Turns measured cases into recordings for the repository: one trace each, scrubbed and compressed."""
+"""Turns measured cases into recordings to commit: one trace each, scrubbed and compressed."""
 import lzma
 import re
 import tempfile
