@@ -193,6 +193,16 @@ class Diff(Traced):
             calls(now)[0]["count"] += 1
             self.diff("--fail-over", "1", baseline, self.save("now.json", now), status=1)
 
+    def test_an_early_baseline_may_be_off_by_its_assumed_latency_for_each_copy(self):
+        report = self.result("report", *REFERENCE, self.make("a.mtrace"))
+        report["totals"]["copies"] = 10**6
+        baseline = self.early(report)
+        for growth_ns, status in [(3 * 10**9, 0), (5 * 10**9, 1)]:
+            now = copy.deepcopy(report)
+            now["totals"]["copy_cost_ns"] += growth_ns
+            now["totals"]["cost_ns"] += growth_ns
+            self.diff("--fail-over", "1", baseline, self.save("now.json", now), status=status)
+
     def test_findings_at_one_site_are_told_apart_by_their_library_line(self):
         trace = self.make("a.mtrace", library=30)
         self.assertIn("-> feed.py:30 upload",

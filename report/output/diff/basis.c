@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define PART_SUFFIX "_cost_ns"
+/* The early version took this for every machine's latency, so a copy's cost may be that far off. */
+#define EARLY_LATENCY_NS 4000.0
 
 static json_t *totals_of(const json_t *result)
 {
@@ -73,7 +75,9 @@ static bool was_undercounted(const char *key, const json_t *early, const json_t 
     if (part_ns(current, key) <= part_ns(early, key))
         return false;
     if (strcmp(key, "copy" PART_SUFFIX) == 0)
-        return part_ns(current, "graph" PART_SUFFIX) > 0 &&
+        return (part_ns(current, "graph" PART_SUFFIX) > 0 ||
+                part_ns(current, key) - part_ns(early, key) <=
+                    EARLY_LATENCY_NS * part_ns(current, "copies")) &&
                same_calls(json_object_get(early, "transfers"),
                           json_object_get(current, "transfers"));
     return strcmp(key, "allocation" PART_SUFFIX) == 0 && churns(current) &&
