@@ -3,13 +3,11 @@
 #include "interpose/boost/capture.h"
 #include "interpose/boost/clock.h"
 #include "interpose/boost/context.h"
+#include "interpose/boost/pages.h"
 #include "interpose/boost/process.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     /* A smaller allocation comes over in a few faults, which cost no more than a prefetch. */
@@ -37,11 +35,7 @@ static atomic_size_t total_bytes;
 /* The driver maps a managed page into the process only while the CPU has it. */
 static bool is_on_host(CUdeviceptr address)
 {
-    int saved_errno = errno;
-    unsigned char mapped = 1;
-    (void)mincore(boost_pointer(address & -(CUdeviceptr)getpagesize()), 1, &mapped);
-    errno = saved_errno;
-    return mapped & 1;
+    return boost_is_resident(boost_pointer(address));
 }
 
 static bool is_mostly_on_host(const range *managed)

@@ -1,8 +1,11 @@
 #include "interpose/boost/staging.h"
 
 #include "interpose/boost/capture.h"
+#include "interpose/boost/clock.h"
+#include "interpose/boost/pages.h"
 #include "interpose/boost/pipeline.h"
 #include "interpose/boost/process.h"
+#include "interpose/boost/route.h"
 #include "interpose/boost/tuning.h"
 
 #include <errno.h>
@@ -59,9 +62,13 @@ static bool describe(const request *asked, boost_context *context, boost_copy *c
                                                        : asked->direction == BOOST_UP;
     operand host = upload ? asked->src : asked->dst, device = upload ? asked->dst : asked->src;
     CUdeviceptr host_end = host.address + extent(asked, host);
-    *copy = (boost_copy){
-        upload,       boost_pointer(host.address), host.pitch, device.address, device.pitch,
-        asked->width, asked->width * asked->height};
+    *copy = (boost_copy){.upload = upload,
+                         .host = boost_pointer(host.address),
+                         .host_pitch = host.pitch,
+                         .device = device.address,
+                         .device_pitch = device.pitch,
+                         .width = asked->width,
+                         .bytes = asked->width * asked->height};
     return host_end > host.address && is_pageable(host.address) && is_pageable(host_end - 1) &&
            boost_current_context(context) &&
            is_on_device(device.address, extent(asked, device), context);
@@ -74,30 +81,20 @@ static bool is_plain_stream(CUstream stream, const boost_context *context)
            owner == context->handle;
 }
 
-/* A GPU that shares the host's memory or its page tables reads pageable memory directly. */
+/* A GPU that shares the host's memory or its page tables reads pageable memory directly. And one
+ * thread copies no faster than the driver's does. */
 static bool pays(const boost_copy *copy, CUdevice device)
 {
     return (eligible_bytes += copy->bytes) >= MT_BOOST_STAGING_STARTS_BYTES &&
            !boost_device_attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) &&
            !boost_device_attribute(
                device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) &&
-           copy->bytes >= boost_min_staged_bytes(copy->upload, boost_thread_count());
+           boost_thread_count() > 1;
 }
 
-/* A blocking copy and any download wait for the stream first, as the driver's do. An asynchronous
- * upload reads its source at once, unless a host function might still be due to write it.
- *
- * A copy that fails part of the way goes to the driver whole, which then gives its own error. */
-static bool run(const request *asked, const boost_copy *copy, const boost_context *context,
-                CUresult *result)
+/* A copy that fails part of the way goes to the driver whole, which then gives its own error. */
+static bool use_ring(const request *asked, const boost_copy *copy, const boost_context *context)
 {
-    if (asked->blocking || !copy->upload) {
-        *result = DRIVER(cuStreamSynchronize)(asked->stream);
-        if (*result != CUDA_SUCCESS)
-            return true;
-    } else if (has_host_functions && DRIVER(cuStreamQuery)(asked->stream) != CUDA_SUCCESS) {
-        return false;
-    }
     boost_ring *ring = boost_ring_claim(context, asked->stream);
     if (!ring)
         return false;
@@ -106,8 +103,53 @@ static bool run(const request *asked, const boost_copy *copy, const boost_contex
     boost_ring_release(ring, done);
     if (done)
         boost_count(MT_BOOST_STAGING, copy->bytes);
-    *result = CUDA_SUCCESS;
     return done;
+}
+
+/* The driver's path for a download, called from here so that it can be timed. */
+static bool use_driver(const request *asked, const boost_copy *copy)
+{
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .srcDevice = copy->device,
+                          .srcPitch = copy->device_pitch,
+                          .dstMemoryType = CU_MEMORYTYPE_HOST,
+                          .dstHost = copy->host,
+                          .dstPitch = copy->host_pitch,
+                          .WidthInBytes = copy->width,
+                          .Height = asked->height};
+    CUresult result = asked->height == 1 ? DRIVER(cuMemcpyDtoHAsync_v2)(copy->host, copy->device,
+                                                                        copy->bytes, asked->stream)
+                                         : DRIVER(cuMemcpy2DAsync_v2)(&rows, asked->stream);
+    return result == CUDA_SUCCESS && DRIVER(cuStreamSynchronize)(asked->stream) == CUDA_SUCCESS;
+}
+
+/* Faults are what a download into untouched pages costs, and threads always help with those. */
+static bool download(const request *asked, boost_copy *copy, const boost_context *context)
+{
+    copy->untouched = !boost_is_resident(copy->host + extent(asked, asked->dst) / 2);
+    if (copy->untouched)
+        return use_ring(asked, copy, context);
+    boost_route route = boost_choose_route(copy->bytes);
+    copy->flush = route == BOOST_BY_FLUSHED_RING;
+    uint64_t start_ns = boost_now_ns();
+    bool done = route == BOOST_BY_DRIVER ? use_driver(asked, copy) : use_ring(asked, copy, context);
+    if (done)
+        boost_note_route(route, copy->bytes, boost_now_ns() - start_ns);
+    return done;
+}
+
+/* A blocking copy and any download wait for the stream first, as the driver's do. An asynchronous
+ * upload reads its source at once, unless a host function might still be due to write it. */
+static bool run(const request *asked, boost_copy *copy, const boost_context *context,
+                CUresult *result)
+{
+    *result = CUDA_SUCCESS;
+    if (asked->blocking || !copy->upload)
+        *result = DRIVER(cuStreamSynchronize)(asked->stream);
+    else if (has_host_functions && DRIVER(cuStreamQuery)(asked->stream) != CUDA_SUCCESS)
+        return false;
+    return *result != CUDA_SUCCESS ||
+           (copy->upload ? use_ring(asked, copy, context) : download(asked, copy, context));
 }
 
 static bool stage(const request *asked, CUresult *result)

@@ -8,6 +8,9 @@
 /* The areas may have any alignment, and must not overlap. */
 void boost_stream_copy(char *dst, const char *src, size_t bytes);
 
+/* Drops an area from every cache, if the CPU has a fast way to. It must start a cache line. */
+void boost_flush(char *area, size_t bytes);
+
 /* Streaming stores are unordered. Call this before telling anyone that they are done. */
 void boost_stream_fence(void);
 

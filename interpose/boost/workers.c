@@ -12,10 +12,14 @@
 
 static boost_queue queues[BOOST_RINGS];
 static unsigned thread_count;
-static atomic_uint worker_count;
-static atomic_uint awake_count;
-static atomic_uint wanted_count;
-static sem_t alarm_bell;
+static unsigned worker_count;
+
+typedef struct {
+    atomic_bool awake;
+    sem_t bell;
+} worker;
+
+static worker workers[BOOST_MAX_THREADS - 1];
 
 boost_queue *boost_queue_of(size_t ring)
 {
@@ -36,6 +40,7 @@ static void move(const boost_queue *queue, uint64_t chunk)
     char *slot = queue->slots + chunk % BOOST_SLOTS * BOOST_CHUNK_BYTES;
     size_t at = (chunk - queue->first) * BOOST_CHUNK_BYTES;
     size_t end = MIN(at + BOOST_CHUNK_BYTES, copy->bytes);
+    size_t slot_bytes = end - at;
     while (at < end) {
         size_t column = at % copy->width, bytes = MIN(copy->width - column, end - at);
         char *host = copy->host + at / copy->width * copy->host_pitch + column;
@@ -46,6 +51,8 @@ static void move(const boost_queue *queue, uint64_t chunk)
         slot += bytes;
         at += bytes;
     }
+    if (copy->flush)
+        boost_flush(slot - slot_bytes, slot_bytes);
     boost_stream_fence();
 }
 
@@ -68,13 +75,6 @@ uint64_t boost_done_until(const boost_queue *queue, uint64_t chunk)
     return chunk;
 }
 
-static void wake_one(void)
-{
-    unsigned awake = awake_count;
-    if (awake < wanted_count && atomic_compare_exchange_strong(&awake_count, &awake, awake + 1))
-        sem_post(&alarm_bell);
-}
-
 static void work_until_idle(void)
 {
     for (uint64_t busy_ns = boost_now_ns(); boost_now_ns() - busy_ns < BOOST_SPIN_NS;) {
@@ -90,19 +90,17 @@ static void work_until_idle(void)
     }
 }
 
-/* Each worker wakes two more, so that the program's thread pays for only one. */
-static void *work(void *unused)
+static void *work(void *argument)
 {
+    worker *self = argument;
     pthread_setname_np(pthread_self(), "memtrace-boost");
     for (;;) {
-        if (sem_wait(&alarm_bell) != 0)
+        if (sem_wait(&self->bell) != 0)
             continue;
-        wake_one();
-        wake_one();
         work_until_idle();
-        awake_count--;
+        self->awake = false;
     }
-    return unused;
+    return NULL;
 }
 
 /* Signals for the process go to the program's threads. Faults stay open, because a program may
@@ -113,13 +111,13 @@ static void start_workers(void)
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);
-    sem_init(&alarm_bell, 0, 0);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread;
-    while (worker_count + 1 < boost_thread_count() &&
-           pthread_create(&thread, NULL, work, NULL) == 0) {
+    for (; worker_count + 1 < boost_thread_count(); worker_count++) {
+        pthread_t thread;
+        sem_init(&workers[worker_count].bell, 0, 0);
+        if (pthread_create(&thread, NULL, work, &workers[worker_count]) != 0)
+            break;
         pthread_detach(thread);
-        worker_count++;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
@@ -142,6 +140,8 @@ void boost_wake_workers(const boost_queue *queue)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_workers);
     size_t worth = queue->copy.bytes / BOOST_CHUNK_BYTES / BOOST_CHUNKS_PER_WORKER;
-    wanted_count = (unsigned)MIN(worth, worker_count);
-    wake_one();
+    size_t most = queue->copy.untouched ? worker_count : MIN(worker_count, BOOST_LINK_THREADS - 1);
+    for (worker *each = workers; each < workers + MIN(worth, most); each++)
+        if (!each->awake && !atomic_exchange(&each->awake, true))
+            sem_post(&each->bell);
 }

@@ -17,6 +17,8 @@ typedef struct {
     size_t device_pitch;
     size_t width;
     size_t bytes;
+    bool untouched; /* the destination's pages have yet to be faulted in */
+    bool flush;     /* slots leave the CPU's caches once they are emptied */
 } boost_copy;
 
 /* Chunks are numbered on from one copy to the next, so a late worker cannot take a stale one. Chunk

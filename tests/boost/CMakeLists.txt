@@ -20,9 +20,14 @@ endforeach()
 add_boost_program(standin-mix-per-thread standin_cudart13 programs/mix.c programs/stir_standin.c)
 target_compile_definitions(boost-standin-mix-per-thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
 
+add_boost_program(route-test PkgConfig::CMOCKA route_test.c
+  ${PROJECT_SOURCE_DIR}/interpose/boost/route.c)
+add_test(NAME boost.route COMMAND boost-route-test)
+set_tests_properties(boost.route PROPERTIES LABELS boost)
+
 add_test(NAME boost.threads_and_remedies
   COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/standin_test.py)
-set_tests_properties(boost.threads_and_remedies PROPERTIES LABELS boost TIMEOUT 900
+set_tests_properties(boost.threads_and_remedies PROPERTIES LABELS boost TIMEOUT 900 SKIP_RETURN_CODE 77
   ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};SANITIZERS=${MEMTRACE_SANITIZE}")
 
 if(MEMTRACE_HAVE_KERNELS)

@@ -61,6 +61,9 @@ class OnAnyDriver:
     def test_a_program_linked_to_the_driver_is_staged(self):
         self.check("one_round_trip", "staging", 2)
 
+    def test_every_route_of_a_download_gives_the_same_bytes(self):
+        self.assertGreaterEqual(counts(self.case("many_downloads", "staging"))["staging"], 2 + 32)
+
     def test_a_few_copies_make_no_ring(self):
         self.check("few_copies", "staging", 0)
 

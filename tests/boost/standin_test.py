@@ -1,5 +1,6 @@
 """The boost library on the stand-in driver, which moves real bytes."""
 import os
+import sys
 import unittest
 
 from boosted import ALL, BUILD, DEEDS, OnAnyDriver, counts, run
@@ -18,9 +19,9 @@ class OnStandIn(OnAnyDriver, unittest.TestCase):
     def case(self, name, remedies, **settings):
         return on_standin(["boost-standin-cases", name], remedies, **settings)
 
-    def mix(self, form, seed, choices, **settings):
+    def mix(self, form, seed, choices):
         command = [f"boost-standin-mix-{form}", seed, 80]
-        self.check_mix(lambda remedies: on_standin(command, remedies, **settings), choices)
+        self.check_mix(lambda remedies: on_standin(command, remedies), choices)
 
     def test_mix_with_each_remedy(self):
         self.mix("static", 1, [*DEEDS, ALL])
@@ -29,8 +30,8 @@ class OnStandIn(OnAnyDriver, unittest.TestCase):
         for seed, form in enumerate(["12", "13", "per-thread"], start=2):
             self.mix(form, seed, [ALL])
 
-    def test_mix_on_one_cpu(self):
-        self.mix("static", 5, ["staging"], cpus=CPUS[:1])
+    def test_one_cpu_stages_nothing(self):
+        self.assertEqual(counts(self.case("one_round_trip", "", cpus=CPUS[:1])), {"staging": 0})
 
     def test_each_device_stages_only_its_own_memory(self):
         self.check("two_devices", "staging", 5)
@@ -65,7 +66,7 @@ class OnStandIn(OnAnyDriver, unittest.TestCase):
             return int(self.case("count_workers", "staging", **settings).stdout)
         self.assertEqual(workers(cpus=CPUS[:1]), 0)
         self.assertEqual(workers(LOCAL_WORLD_SIZE=str(len(CPUS))), 0)
-        self.assertLess(workers(), min(len(CPUS), 8))
+        self.assertEqual(workers(cpus=CPUS[:2]), 1)
 
     def test_staging_is_the_default_and_one_line_closes(self):
         self.assertEqual(self.case("one_round_trip", "").stderr,
@@ -90,4 +91,6 @@ class OnStandIn(OnAnyDriver, unittest.TestCase):
 
 
 if __name__ == "__main__":
+    if len(CPUS) < 2:
+        sys.exit(77)  # nothing is staged
     unittest.main()

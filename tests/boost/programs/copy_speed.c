@@ -20,6 +20,7 @@ enum {
     MAX_REPEATS = 200,
     PAUSE_NS = 300000,
     WAYS = 3,
+    SETTLING_COPIES = 20, /* the library tries its routes on the first downloads of a size */
 };
 
 typedef struct {
@@ -72,8 +73,10 @@ static void compare(const way *ways, const char *size, bool up)
     char *rest;
     size_t width = strtoul(size, &rest, 10), rows = *rest ? strtoul(rest + 1, NULL, 10) : 1;
     REQUIRE(width && rows && width <= MAX_BYTES && rows <= MAX_BYTES / ((width + 511) / 512 * 512));
-    size_t repeats = 1 + 24 * MIB / (width * rows + 24 * MIB / MAX_REPEATS + 1);
+    size_t repeats = 2 + 24 * MIB / (width * rows + 48 * MIB / MAX_REPEATS);
     double times[WAYS][ROUNDS * MAX_REPEATS];
+    for (int i = 0; i < SETTLING_COPIES && !up; i++)
+        time_us(&ways[1], width, rows, up);
     for (size_t round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < WAYS; i++) {
             copy(&ways[i], width, rows, up);

@@ -81,6 +81,7 @@ CASE(blocks_across_a_reset)
     require_seed(device, 4 * MIB, 1);
 }
 
+/* No other process may use the card meanwhile. */
 CASE(free_memory)
 {
     use_pool(16 * MIB);

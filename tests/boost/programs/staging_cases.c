@@ -23,6 +23,30 @@ CASE(few_copies)
     require_seed(device, 4 * MIB, 1);
 }
 
+/* Enough of each size for every route to have its trial: one run of bytes, then rows. */
+CASE(many_downloads)
+{
+    round_trip();
+    CUdeviceptr device = device_block(8 * MIB);
+    char *source = seeded(8 * MIB, 1), *got = seeded(8 * MIB, 2);
+    OK(cuMemcpyHtoD(device, source, 8 * MIB));
+    for (size_t i = 0; i < 24; i++) {
+        OK(cuMemcpyDtoH(got, device + i, MIB + i));
+        REQUIRE(memcmp(got, source + i, MIB + i) == 0);
+        OK(cuMemcpy2D(&(CUDA_MEMCPY2D){.srcXInBytes = i,
+                                       .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                       .srcDevice = device,
+                                       .srcPitch = 4096,
+                                       .dstMemoryType = CU_MEMORYTYPE_HOST,
+                                       .dstHost = got,
+                                       .dstPitch = 3001,
+                                       .WidthInBytes = 3000,
+                                       .Height = 800}));
+        for (size_t row = 0; row < 800; row++)
+            REQUIRE(memcmp(got + row * 3001, source + row * 4096 + i, 3000) == 0);
+    }
+}
+
 CASE(bad_copies)
 {
     round_trip();
