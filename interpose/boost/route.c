@@ -45,12 +45,14 @@ static boost_route route_at(const size_class *sizes, unsigned turn)
 {
     if (turn < OPENING_COPIES)
         return BOOST_BY_RING;
-    if (turn < OPENING_COPIES + TRIAL_COPIES)
-        return BOOST_BY_FLUSHED_RING;
-    boost_route staged = faster(sizes, BOOST_BY_RING, BOOST_BY_FLUSHED_RING);
+    unsigned on_trial = BOOST_BY_RING + 1 + (turn - OPENING_COPIES) / TRIAL_COPIES;
+    if (on_trial < BOOST_BY_DRIVER)
+        return (boost_route)on_trial;
+    boost_route staged =
+        faster(sizes, faster(sizes, BOOST_BY_RING, BOOST_BY_CACHED_RING), BOOST_BY_FLUSHED_RING);
     if (speed_of(sizes, staged) >= BEYOND_DRIVER_GB_PER_S)
         return staged;
-    if (turn < OPENING_COPIES + 2 * TRIAL_COPIES)
+    if (on_trial == BOOST_BY_DRIVER)
         return BOOST_BY_DRIVER;
     return faster(sizes, staged, BOOST_BY_DRIVER);
 }

@@ -11,7 +11,8 @@
 
 typedef enum {
     BOOST_BY_RING,
-    BOOST_BY_FLUSHED_RING,
+    BOOST_BY_CACHED_RING,  /* ordinary stores, for a destination that fits the caches */
+    BOOST_BY_FLUSHED_RING, /* slots leave the caches once they are emptied */
     BOOST_BY_DRIVER,
     BOOST_ROUTE_COUNT,
 } boost_route;

@@ -81,15 +81,13 @@ static bool is_plain_stream(CUstream stream, const boost_context *context)
            owner == context->handle;
 }
 
-/* A GPU that shares the host's memory or its page tables reads pageable memory directly. And one
- * thread copies no faster than the driver's does. */
+/* A GPU that shares the host's memory or its page tables reads pageable memory directly. */
 static bool pays(const boost_copy *copy, CUdevice device)
 {
     return (eligible_bytes += copy->bytes) >= MT_BOOST_STAGING_STARTS_BYTES &&
            !boost_device_attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) &&
            !boost_device_attribute(
-               device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) &&
-           boost_thread_count() > 1;
+               device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES);
 }
 
 /* A copy that fails part of the way goes to the driver whole, which then gives its own error. */
@@ -130,7 +128,7 @@ static bool download(const request *asked, boost_copy *copy, const boost_context
     if (copy->untouched)
         return use_ring(asked, copy, context);
     boost_route route = boost_choose_route(copy->bytes);
-    copy->flush = route == BOOST_BY_FLUSHED_RING;
+    copy->route = route;
     uint64_t start_ns = boost_now_ns();
     bool done = route == BOOST_BY_DRIVER ? use_driver(asked, copy) : use_ring(asked, copy, context);
     if (done)
@@ -152,11 +150,12 @@ static bool run(const request *asked, boost_copy *copy, const boost_context *con
            (copy->upload ? use_ring(asked, copy, context) : download(asked, copy, context));
 }
 
+/* One thread copies no faster than the driver's does. */
 static bool stage(const request *asked, CUresult *result)
 {
     boost_context context;
     boost_copy copy;
-    if (!boost_is_on(MT_BOOST_BIT(STAGING)) || boost_any_capture() ||
+    if (!boost_is_on(MT_BOOST_BIT(STAGING)) || boost_thread_count() < 2 || boost_any_capture() ||
         !describe(asked, &context, &copy) || !is_plain_stream(asked->stream, &context))
         return false;
     int saved_errno = errno, cancel_state;

@@ -21,8 +21,9 @@
 #define BOOST_MAX_THREADS 16
 /* Waking a worker costs about as much as copying this many chunks. */
 #define BOOST_CHUNKS_PER_WORKER 4
-/* A worker stays awake this long without work, which spans the wait for a piece. */
-#define BOOST_SPIN_NS 100000
+/* A worker stays awake this long without work, which spans the wait for a piece, and the gap
+ * between the copies of a Python loop. */
+#define BOOST_SPIN_NS 250000
 
 /* Narrower rows are mostly the ragged ends that streaming stores cannot write. */
 #define BOOST_MIN_ROW_BYTES 512

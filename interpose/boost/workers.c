@@ -4,10 +4,12 @@
 #include "interpose/boost/cpus.h"
 #include "interpose/boost/stream_copy.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
 
 static boost_queue queues[BOOST_RINGS];
@@ -46,25 +48,32 @@ static void move(const boost_queue *queue, uint64_t chunk)
         char *host = copy->host + at / copy->width * copy->host_pitch + column;
         if (copy->upload)
             boost_stream_copy(slot, host, bytes);
+        else if (copy->route == BOOST_BY_CACHED_RING)
+            memcpy(host, slot, bytes);
         else
             boost_stream_copy(host, slot, bytes);
         slot += bytes;
         at += bytes;
     }
-    if (copy->flush)
+    if (copy->route == BOOST_BY_FLUSHED_RING)
         boost_flush(slot - slot_bytes, slot_bytes);
     boost_stream_fence();
 }
 
+/* While there is plenty for everyone, a thread takes two chunks, and so reads longer runs. */
 bool boost_move_chunk(boost_queue *queue)
 {
-    uint64_t chunk = queue->taken;
+    uint64_t chunk = queue->taken, end;
     do {
-        if (chunk >= queue->offered)
+        uint64_t offered = queue->offered;
+        if (chunk >= offered)
             return false;
-    } while (!atomic_compare_exchange_weak(&queue->taken, &chunk, chunk + 1));
-    move(queue, chunk);
-    queue->done[chunk % BOOST_SLOTS] = chunk + 1;
+        end = chunk + (offered - chunk > (uint64_t)2 * BOOST_LINK_THREADS ? 2 : 1);
+    } while (!atomic_compare_exchange_weak(&queue->taken, &chunk, end));
+    for (; chunk < end; chunk++) {
+        move(queue, chunk);
+        atomic_store_explicit(&queue->done[chunk % BOOST_SLOTS], chunk + 1, memory_order_release);
+    }
     return true;
 }
 
@@ -124,7 +133,9 @@ static void start_workers(void)
 
 static void count_threads(void)
 {
+    int saved_errno = errno;
     unsigned cpus = boost_usable_cpus();
+    errno = saved_errno;
     thread_count = MIN(cpus, BOOST_MAX_THREADS);
 }
 

@@ -4,6 +4,7 @@
 #define MEMTRACE_INTERPOSE_BOOST_WORKERS_H
 
 #include "interpose/boost/driver.h"
+#include "interpose/boost/route.h"
 #include "interpose/boost/tuning.h"
 
 #include <stdint.h>
@@ -17,8 +18,8 @@ typedef struct {
     size_t device_pitch;
     size_t width;
     size_t bytes;
-    bool untouched; /* the destination's pages have yet to be faulted in */
-    bool flush;     /* slots leave the CPU's caches once they are emptied */
+    bool untouched;    /* the destination's pages have yet to be faulted in */
+    boost_route route; /* of a download */
 } boost_copy;
 
 /* Chunks are numbered on from one copy to the next, so a late worker cannot take a stale one. Chunk
@@ -41,7 +42,7 @@ unsigned boost_thread_count(void);
 /* Wakes as many workers as the queue's copy is worth. The owner must be able to finish alone. */
 void boost_wake_workers(const boost_queue *queue);
 
-/* Moves one offered chunk on this thread. False if there was none to take. */
+/* Moves an offered chunk or two on this thread. False if there was none to take. */
 bool boost_move_chunk(boost_queue *queue);
 
 /* The first chunk from `chunk` on that is not done. */

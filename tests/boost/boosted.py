@@ -62,7 +62,7 @@ class OnAnyDriver:
         self.check("one_round_trip", "staging", 2)
 
     def test_every_route_of_a_download_gives_the_same_bytes(self):
-        self.assertGreaterEqual(counts(self.case("many_downloads", "staging"))["staging"], 2 + 32)
+        self.assertGreaterEqual(counts(self.case("many_downloads", "staging"))["staging"], 3 + 40)
 
     def test_a_few_copies_make_no_ring(self):
         self.check("few_copies", "staging", 0)

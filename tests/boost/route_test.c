@@ -26,30 +26,34 @@ static by_route run_downloads(size_t bytes, unsigned count, by_route gb_per_s)
 static void a_fast_ring_never_tries_the_driver(void **state)
 {
     (void)state;
-    by_route taken = run_downloads(MIB, 512, (by_route){{40, 30, 12}});
+    by_route taken = run_downloads(MIB, 512, (by_route){{40, 1, 30, 12}});
     assert_int_equal(taken.of[BOOST_BY_DRIVER], 0);
-    assert_int_equal(taken.of[BOOST_BY_RING], 508);
+    assert_int_equal(taken.of[BOOST_BY_RING], 504);
 }
 
-static void flushing_is_kept_where_it_is_faster(void **state)
+static void the_fastest_kind_of_ring_is_kept(void **state)
 {
     (void)state;
     assert_int_equal(
-        run_downloads(2 * MIB, 512, (by_route){{10, 30, 12}}).of[BOOST_BY_FLUSHED_RING], 500);
+        run_downloads(2 * MIB, 512, (by_route){{10, 1, 30, 12}}).of[BOOST_BY_FLUSHED_RING], 496);
+    assert_int_equal(
+        run_downloads(16 * MIB, 512, (by_route){{10, 30, 20, 12}}).of[BOOST_BY_CACHED_RING], 496);
 }
 
 static void a_slow_ring_yields_to_the_driver_until_it_recovers(void **state)
 {
     (void)state;
-    assert_int_equal(run_downloads(4 * MIB, 512, (by_route){{10, 8, 15}}).of[BOOST_BY_DRIVER], 496);
-    assert_int_equal(run_downloads(4 * MIB, 512, (by_route){{18, 8, 15}}).of[BOOST_BY_RING], 504);
+    assert_int_equal(run_downloads(4 * MIB, 512, (by_route){{10, 1, 8, 15}}).of[BOOST_BY_DRIVER],
+                     492);
+    assert_int_equal(run_downloads(4 * MIB, 512, (by_route){{18, 1, 8, 15}}).of[BOOST_BY_RING],
+                     500);
 }
 
 static void one_disturbed_copy_changes_nothing(void **state)
 {
     (void)state;
-    run_downloads(8 * MIB, 100, (by_route){{18, 8, 15}});
-    run_downloads(8 * MIB, 1, (by_route){{1, 1, 1}});
+    run_downloads(8 * MIB, 100, (by_route){{18, 1, 8, 15}});
+    run_downloads(8 * MIB, 1, (by_route){{1, 1, 1, 1}});
     assert_int_equal(boost_choose_route(8 * MIB), BOOST_BY_RING);
 }
 
@@ -57,7 +61,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fast_ring_never_tries_the_driver),
-        cmocka_unit_test(flushing_is_kept_where_it_is_faster),
+        cmocka_unit_test(the_fastest_kind_of_ring_is_kept),
         cmocka_unit_test(a_slow_ring_yields_to_the_driver_until_it_recovers),
         cmocka_unit_test(one_disturbed_copy_changes_nothing),
     };

@@ -2,12 +2,20 @@
 import os
 import sys
 import unittest
+from pathlib import Path
 
 from boosted import ALL, BUILD, DEEDS, OnAnyDriver, counts, run
 
 PROGRAMS = BUILD / "tests/boost/bin"
 SANITIZERS = os.environ.get("SANITIZERS", "")
 CPUS = sorted(os.sched_getaffinity(0))
+
+
+def has_two_cpus():
+    """With fewer, nothing is staged."""
+    limit = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
+    return len(CPUS) >= 2 and (quota == "max" or int(quota) >= 2 * int(period))
 
 
 def on_standin(command, remedies, **settings):
@@ -91,6 +99,6 @@ class OnStandIn(OnAnyDriver, unittest.TestCase):
 
 
 if __name__ == "__main__":
-    if len(CPUS) < 2:
-        sys.exit(77)  # nothing is staged
+    if not has_two_cpus():
+        sys.exit(77)
     unittest.main()

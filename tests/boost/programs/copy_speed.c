@@ -18,9 +18,9 @@
 enum {
     ROUNDS = 5,
     MAX_REPEATS = 200,
-    PAUSE_NS = 300000,
+    PAUSE_NS = 500000,
     WAYS = 3,
-    SETTLING_COPIES = 20, /* the library tries its routes on the first downloads of a size */
+    SETTLING_COPIES = 24, /* the library tries its routes on the first downloads of a size */
 };
 
 typedef struct {

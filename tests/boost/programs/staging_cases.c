@@ -30,7 +30,7 @@ CASE(many_downloads)
     CUdeviceptr device = device_block(8 * MIB);
     char *source = seeded(8 * MIB, 1), *got = seeded(8 * MIB, 2);
     OK(cuMemcpyHtoD(device, source, 8 * MIB));
-    for (size_t i = 0; i < 24; i++) {
+    for (size_t i = 0; i < 26; i++) {
         OK(cuMemcpyDtoH(got, device + i, MIB + i));
         REQUIRE(memcmp(got, source + i, MIB + i) == 0);
         OK(cuMemcpy2D(&(CUDA_MEMCPY2D){.srcXInBytes = i,
