@@ -84,7 +84,8 @@ static bool is_plain_stream(CUstream stream, const boost_context *context)
 /* A GPU that shares the host's memory or its page tables reads pageable memory directly. */
 static bool pays(const boost_copy *copy, CUdevice device)
 {
-    return (eligible_bytes += copy->bytes) >= MT_BOOST_STAGING_STARTS_BYTES &&
+    size_t total_bytes = atomic_fetch_add(&eligible_bytes, copy->bytes) + copy->bytes;
+    return total_bytes >= MT_BOOST_STAGING_STARTS_BYTES &&
            !boost_device_attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) &&
            !boost_device_attribute(
                device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES);

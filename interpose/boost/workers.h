@@ -24,7 +24,8 @@ typedef struct {
 
 /* Chunks are numbered on from one copy to the next, so a late worker cannot take a stale one. Chunk
  * n uses slot n % BOOST_SLOTS. The owner may change the plain fields only while every chunk that it
- * has offered is done. */
+ * has offered is done. The padding keeps busy counters out of each other's cache lines. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 typedef struct {
     char *slots;
     boost_copy copy;

@@ -55,10 +55,10 @@ CUcontext standin_context_of(int device);
 typedef struct {
     _Atomic CUdeviceptr address; /* 0: the slot is free */
     _Atomic size_t bytes;
+    unsigned long long id;
     CUpti_ActivityMemoryKind kind;
     int device;
     bool registered;
-    unsigned long long id;
     atomic_bool on_gpu;            /* of managed memory */
     CUDA_ARRAY3D_DESCRIPTOR shape; /* of an array */
 } standin_block;
