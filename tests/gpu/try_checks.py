@@ -35,9 +35,8 @@ def try_example(build, folder, name, example, argument, *options):
 def predicted_ns(build, folder, example, argument, remedy):
     trace = folder / f"{example}.mtrace"
     build.trace([build.example(example), argument], trace)
-    findings = build.report(trace, folder / "reference.json")["findings"]
-    return sum(fix["saving_ns"] or 0 for finding in findings for fix in finding["fixes"]
-               if fix["id"] == "boost" and fix["remedy"] == remedy)
+    savings = build.report(trace, folder / "reference.json")["boost"]["savings"]
+    return sum(row["saving_ns"] or 0 for row in savings if row["remedy"] == remedy)
 
 
 def check_gain(build, folder, example, argument, remedy):
