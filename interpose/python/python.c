@@ -279,14 +279,16 @@ uint64_t mt_python_capture_own(mt_python_stack *stack, bool on_first_thread)
 }
 
 /* A running thread can free code while it is being read, and other code's table may then lie there.
- */
+ * Like code may even be back in its place by the time of the check, so the line is read twice. */
 static uint64_t line_of(const mt_python_stack *stack, const mt_python_frame *frame)
 {
     uint64_t line = mt_python_read_line(python.layout, stack->mode, &frame->code, frame->unit);
     mt_python_code now;
-    bool has_changed = stack->is_running && !(mt_python_read_codes(&python, stack->mode,
-                                                                   &frame->code.address, 1, &now) &&
-                                              now.identity == frame->code.identity);
+    bool has_changed =
+        stack->is_running &&
+        !(mt_python_read_codes(&python, stack->mode, &frame->code.address, 1, &now) &&
+          now.identity == frame->code.identity &&
+          mt_python_read_line(python.layout, stack->mode, &now, frame->unit) == line);
     return has_changed ? 0 : line;
 }
 

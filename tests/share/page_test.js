@@ -168,6 +168,8 @@ await test("a managed finding is shown by the paging of its allocation", async (
 
 await test("buttons, keys, the wheel and dragging move the view, within the run", async () => {
   await inspect([make()], async (page) => {
+    // A chart that is out of sight is painted later.
+    await page.$eval(CHART, (canvas) => canvas.scrollIntoView({ block: "center" }));
     await page.getByRole("button", { name: "Whole run" }).click();
     const whole = await viewOf(page);
     const picture = () => page.$eval(CHART, (canvas) => canvas.toDataURL());
