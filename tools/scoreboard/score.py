@@ -43,7 +43,8 @@ def milliseconds(time_ns: Optional[float]) -> str:
 def row(name: str, verdict: Verdict, known_reason: Optional[str]) -> list[str]:
     top, saving = verdict.top or {}, verdict.saving
     site = top.get("site") or {}
-    predicted = ("<= " if saving.bound else "") + milliseconds(saving.predicted_ns) if saving else "-"
+    sign = "<= " if saving and saving.bound else ""
+    predicted = sign + milliseconds(saving.predicted_ns if saving else None)
     return [name, top.get("rule", "-"),
             f"{Path(site['file']).name}:{site['line']}" if site.get("file") else "-",
             predicted, milliseconds(verdict.measured_ns),

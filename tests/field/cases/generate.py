@@ -1,7 +1,7 @@
 # Text generation with a small Llama. Transformers reads from the GPU twice for each token, to see
 # whether it may stop. The loop is bound by its launches, so those reads cost about a hundredth of
-# it, and nothing may be promised for them. There is no fixed form, since they cannot be removed from
-# outside without also removing much other work.
+# it, and nothing may be promised for them. There is no fixed form, since they cannot be removed
+# from outside without also removing much other work.
 #
 # expect never-firm: hidden-sync small-copies
 import torch
