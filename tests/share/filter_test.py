@@ -59,8 +59,8 @@ class Filter(Traced):
 
     def test_a_window_counts_what_was_live_when_it_opened(self):
         kind, = self.result("allocs", *WINDOW, self.trace)["allocations"]["kinds"]
-        self.assertEqual((kind["count"], kind["earlier_count"], kind["peak_bytes"]), (1, 1,
-                                                                                      8 << 20))
+        self.assertEqual((kind["count"], kind["earlier_count"], kind["peak_bytes"]),
+                         (1, 1, 8 << 20))
         self.assertIn("1 allocation (1 already live when the window opened); at the peak 8 MiB",
                       self.memtrace("report", *WINDOW, self.trace).stdout)
         rows = self.memtrace("allocs", "-f", "csv", *WINDOW, self.trace).stdout.splitlines()
