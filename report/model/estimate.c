@@ -190,8 +190,9 @@ static bool run_pass(mt_process *process, const mt_subject_source *source,
     mt_join *join = mt_join_open(process, MT_EVENTS(OP) | MT_EVENTS(PAGING), error);
     if (!join)
         return false;
-    pass state = {
-        .process = process, .steady = {&process->outline.steady, costs != NULL}, .in_window = true};
+    pass state = {.process = process,
+                  .steady = {.steady = &process->outline.steady, .counts_calls = costs != NULL},
+                  .in_window = true};
     mt_variants *variants = &state.variants;
     mt_variants_begin(variants, process, source);
     size_t first = 1 + variants->kind_count;
@@ -234,7 +235,7 @@ bool mt_model_estimate(mt_process *process, const mt_subject_source *source,
         size_t count = estimate_count;
         if (!run_pass(process, source, estimates, &count, costs, error))
             return false;
-        estimates += count;
+        estimates = count ? estimates + count : estimates;
         estimate_count -= count;
         costs = NULL;
     }

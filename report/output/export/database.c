@@ -226,7 +226,7 @@ static json_t *fill(database *state, const mt_walk_options *options, mt_error *e
     if (!check(state, sqlite3_exec(state->db, "PRAGMA journal_mode = OFF; BEGIN", 0, 0, 0)) ||
         !check(state, sqlite3_exec(state->db, mt_embedded_schema, 0, 0, 0)))
         return NULL;
-    mt_section rows = {.visitor = {state, begin, take_step, take_transfer, NULL}};
+    mt_section rows = {.visitor = {state, begin, take_step, take_transfer, NULL, 0, NULL}};
     json_t *result = mt_report_result(options, &rows, error);
     if (!result)
         return NULL;
