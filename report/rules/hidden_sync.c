@@ -94,12 +94,12 @@ static bool edit_queued(const mt_finding *finding, const mt_step *step, mt_timin
 {
     const mt_call *call = &step->event.call;
     /* Only a small pageable upload is queued as it is; all else goes through pinned memory. */
-    bool stays_pageable = call->direction == MT_DIR_H2D && call->src_kind == MT_KIND_PAGEABLE &&
-                          call->bytes <= MT_SMALL_COPY_BYTES;
+    bool is_pageable_upload = call->direction == MT_DIR_H2D && call->src_kind == MT_KIND_PAGEABLE;
+    bool stays_pageable = is_pageable_upload && call->bytes <= MT_SMALL_COPY_BYTES;
     mt_copy_time time =
         mt_copy_time_of(finding->check->reference, call->direction,
                         stays_pageable ? MT_KIND_PAGEABLE : MT_KIND_PINNED, call->bytes);
-    if (call->direction == MT_DIR_H2D && call->src_kind == MT_KIND_PAGEABLE && !stays_pageable)
+    if (is_pageable_upload && !stays_pageable)
         time.issue_ns += mt_check_ns(finding->check, MT_CURVE_HOST_COPY, call->bytes);
     if (!mt_copy_time_is_known(time))
         return false;
@@ -136,12 +136,10 @@ static void offer_for_reads(mt_finding *finding, const site_state *site, unsigne
     const mt_check *check = finding->check;
     const mt_tally *tally = &site->tally;
     const bool in_library = mt_library_line(check, tally->place);
-    const mt_offer dropped = {
-        .edit = mt_edit_drop_with_wait, .edit_sync = mt_edit_drop_with_wait, .is_bound = true};
-    mt_offer special = dropped;
-    special.advice = clues & MT_CLUE_INDEX ? "fixed-shape" : in_library ? "library-reads" : NULL;
-    if (special.advice) {
-        mt_finding_offer(finding, special);
+    if (in_library || (clues & MT_CLUE_INDEX)) {
+        const char *advice = clues & MT_CLUE_INDEX ? "fixed-shape" : "library-reads";
+        mt_finding_offer(finding, (mt_offer){advice, mt_edit_drop_with_wait, mt_edit_drop_with_wait,
+                                             .is_bound = true});
         return;
     }
     mt_finding_offer(finding, (mt_offer){"read-later", edit_read_later, mt_edit_drop_with_wait,
@@ -202,7 +200,6 @@ static void judge(mt_check *check, void *site_state_pointer)
     bool has_work = mt_is_python(tally->place) ||
                     site->work_ns >= MT_MIN_HOST_WORK_NS * (double)site->after_kernels;
     bool is_on_host = site->sets || mt_tally_goes(tally, MT_DIR_H2H);
-    bool is_one_way = mt_tally_goes(tally, MT_DIR_H2D) || mt_tally_goes(tally, MT_DIR_D2H);
     if (site->after_kernels < MT_MIN_REPEATS || !has_work)
         return;
     mt_finding *finding = mt_check_report(check, tally);
@@ -213,7 +210,7 @@ static void judge(mt_check *check, void *site_state_pointer)
                                              mt_edit_drop_with_wait, .is_bound = site->guarding});
     else if (mt_tally_goes(tally, MT_DIR_H2D))
         offer_for_uploads(finding, site, clues);
-    else if (is_one_way)
+    else if (mt_tally_goes(tally, MT_DIR_D2H))
         offer_for_reads(finding, site, clues);
     else
         mt_finding_offer(finding, (mt_offer){"keep-on-device", mt_edit_drop_with_wait,
