@@ -1,10 +1,8 @@
-"""Trains ResNet-18 on random images: resnet.py [STEPS [WORKERS [pinned | on-request]]].
+"""Trains ResNet-18 on random images: resnet.py [STEPS [WORKERS [pinned]]].
 
-Prints the time of STEPS steps, after a few that load cuDNN and choose its algorithms. With
-`on-request` it prints "ready PID", and then trains STEPS steps for each line of its input.
+Prints the time of STEPS steps, after a few that load cuDNN and choose its algorithms.
 """
 import itertools
-import os
 import sys
 import time
 
@@ -42,12 +40,7 @@ def main(steps, workers, option):
         return (time.perf_counter() - start) * 1e3
 
     train(WARM_UP_STEPS)
-    requests = ["train"]
-    if option == "on-request":
-        print("ready", os.getpid(), flush=True)
-        requests = sys.stdin
-    for _ in requests:
-        print(f"resnet {train(steps):.3f} ms", flush=True)
+    print(f"resnet {train(steps):.3f} ms", flush=True)
 
 
 if __name__ == "__main__":
