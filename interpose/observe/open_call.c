@@ -200,6 +200,8 @@ static bool needs_stack(const mt_open_call *open)
         return false;
     uint64_t work = is_memset ? call->bytes : MT_NUMBER(&open->args, function);
     uint64_t count = mt_cache_get(&mt_this_trace.caches.work_counts, work);
+    if (!count && !is_memset)
+        mt_monitor_count_new_kernel();
     if (count < REPEATS_WITH_STACKS)
         mt_cache_put(&mt_this_trace.caches.work_counts, work, count + 1);
     return count < REPEATS_WITH_STACKS;
@@ -256,8 +258,12 @@ static void complete_success(mt_thread *thread)
             (call->call_class == MT_CALL_COPY && call->direction != MT_DIR_H2H))
             mt_coverage_expect_gpu_record();
         if (mt_api_queues_work(open->api) && mt_setting()->light)
-            mt_monitor_count_timed_call();
+            mt_monitor_count_timed_call(call->call_class == MT_CALL_LAUNCH);
     }
+    if (call->call_class == MT_CALL_GRAPH_LAUNCH)
+        mt_monitor_note_uncounted_work();
+    else if (!(open->api->traits & MT_TRAIT_FREQUENT))
+        mt_monitor_add_other_call(call->duration_ns);
     mt_writer *writer = mt_recorder_writer();
     if (writer && (mt_call_is_carried(open->api) || mt_api_queues_work(open->api)))
         mt_facts_of_device(writer, call->device);

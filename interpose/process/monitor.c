@@ -2,6 +2,7 @@
 
 #include "interpose/clock.h"
 #include "interpose/message.h"
+#include "interpose/process/windows.h"
 #include "interpose/record/coverage.h"
 #include "interpose/record/recorder.h"
 #include "interpose/settings.h"
@@ -14,33 +15,37 @@
 /* A buffer with unfinished work comes back only at the next flush, so a kill loses the GPU times of
  * up to twice this. */
 #define FLUSH_INTERVAL_NS (50 * MT_MS)
-/* Long enough to time all of a short program; counted from its first GPU work. */
-#define OPENING_WINDOW_NS (2 * MT_SECONDS)
-/* Later windows take 2% of the time. */
-#define WINDOW_NS (10 * MT_MS)
-#define GAP_PER_WINDOW 49
 #define NEVER UINT64_MAX
-
-enum {
-    /* Timing costs about 1.5 us a call, so a window that closes after this many costs 3 ms. */
-    CALLS_PER_WINDOW = 2000
-};
 
 static pthread_mutex_t lock;
 static pthread_cond_t wake;
 static bool woken;
-static uint64_t timed_calls; /* atomic; in this window */
+static mt_activity activity;   /* every member is atomic */
+static uint64_t wake_at_calls; /* atomic */
+static bool times_other_calls; /* atomic */
 
-typedef struct {
-    bool is_first;
-    uint64_t change_ns;
-    uint64_t length_ns; /* of the last window, which cannot close before it has finished opening */
-} window_state;
-
-void mt_monitor_count_timed_call(void)
+void mt_monitor_note_uncounted_work(void)
 {
-    uint64_t count = __atomic_add_fetch(&timed_calls, 1, __ATOMIC_RELAXED);
-    if (count != CALLS_PER_WINDOW)
+    __atomic_store_n(&activity.has_uncounted_work, true, __ATOMIC_RELAXED);
+}
+
+void mt_monitor_count_new_kernel(void)
+{
+    __atomic_add_fetch(&activity.new_kernels, 1, __ATOMIC_RELAXED);
+}
+
+void mt_monitor_add_other_call(uint64_t duration_ns)
+{
+    if (__atomic_load_n(&times_other_calls, __ATOMIC_RELAXED))
+        __atomic_add_fetch(&activity.other_calls_ns, duration_ns, __ATOMIC_RELAXED);
+}
+
+void mt_monitor_count_timed_call(bool is_launch)
+{
+    if (is_launch)
+        __atomic_add_fetch(&activity.launches, 1, __ATOMIC_RELAXED);
+    if (__atomic_add_fetch(&activity.timed_calls, 1, __ATOMIC_RELAXED) !=
+        __atomic_load_n(&wake_at_calls, __ATOMIC_RELAXED))
         return;
     pthread_mutex_lock(&lock);
     woken = true;
@@ -68,31 +73,28 @@ static uint64_t keep_timer(uint64_t now_ns)
     return now_ns < on_ns ? on_ns : now_ns < off_ns ? off_ns : NEVER;
 }
 
-static uint64_t keep_windows(window_state *windows, uint64_t now_ns)
+static uint64_t keep_windows(mt_windows *windows, uint64_t now_ns)
 {
     uint64_t state = mt_coverage_state();
     if (!mt_setting()->light || !(state & MT_SEES_GPU))
         return NEVER;
-    uint64_t count = __atomic_load_n(&timed_calls, __ATOMIC_RELAXED);
-    if (windows->is_first && count && windows->change_ns == NEVER)
-        windows->change_ns = now_ns + OPENING_WINDOW_NS;
-    if (state & MT_HOLD_SAMPLING) {
-        if (now_ns >= windows->change_ns) {
-            __atomic_store_n(&timed_calls, 0, __ATOMIC_RELAXED);
-            mt_coverage_hold(MT_HOLD_SAMPLING, false);
-            uint64_t opening_ns = mt_now_ns() - now_ns;
-            windows->length_ns = opening_ns > WINDOW_NS ? opening_ns : WINDOW_NS;
-            windows->change_ns = now_ns + windows->length_ns;
-        }
-    } else if (now_ns >= windows->change_ns || count >= CALLS_PER_WINDOW) {
-        mt_coverage_hold(MT_HOLD_SAMPLING, true);
-        windows->is_first = false;
-        /* Gaps of one length could meet the same step of a loop every time. The clock's last digits
-         * are random enough. */
-        uint64_t thousandths = 500 + now_ns % 1000;
-        windows->change_ns = now_ns + windows->length_ns * GAP_PER_WINDOW / 1000 * thousandths;
+    mt_activity seen = {__atomic_load_n(&activity.timed_calls, __ATOMIC_RELAXED),
+                        __atomic_load_n(&activity.launches, __ATOMIC_RELAXED),
+                        __atomic_load_n(&activity.new_kernels, __ATOMIC_RELAXED),
+                        __atomic_load_n(&activity.other_calls_ns, __ATOMIC_RELAXED),
+                        state & MT_SEES_PAGING ||
+                            __atomic_load_n(&activity.has_uncounted_work, __ATOMIC_RELAXED)};
+    bool was_open = mt_windows_are_open(windows);
+    mt_windows_advance(windows, &seen, now_ns);
+    __atomic_store_n(&wake_at_calls, windows->mark.timed_calls + MT_CALLS_PER_WINDOW,
+                     __ATOMIC_RELAXED);
+    __atomic_store_n(&times_other_calls, windows->stage <= MT_WINDOWS_RESTING, __ATOMIC_RELAXED);
+    if (mt_windows_are_open(windows) != was_open) {
+        mt_coverage_hold(MT_HOLD_SAMPLING, was_open);
+        if (!was_open)
+            mt_windows_note_opening(windows, mt_now_ns() - now_ns);
     }
-    return windows->change_ns;
+    return windows->due_ns;
 }
 
 static uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
@@ -105,7 +107,7 @@ static void *run(void *unused)
     (void)unused;
     mt_thread_is_busy = true;
     pthread_setname_np(pthread_self(), "memtrace");
-    window_state windows = {true, NEVER, WINDOW_NS};
+    mt_windows windows = {0};
     uint64_t flush_ns = mt_now_ns() + FLUSH_INTERVAL_NS;
     for (mt_writer *writer = NULL; (writer = mt_recorder_writer()) != NULL;) {
         uint64_t now_ns = mt_now_ns();
@@ -129,7 +131,8 @@ void mt_monitor_start(void)
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&wake, &monotonic);
     pthread_mutex_init(&lock, NULL);
-    __atomic_store_n(&timed_calls, 0, __ATOMIC_RELAXED);
+    activity = (mt_activity){0};
+    wake_at_calls = MT_CALLS_PER_WINDOW;
     mt_coverage_hold(MT_HOLD_PROFILER_API, mt_setting()->profiler_api);
     keep_timer(mt_now_ns());
     mt_sampler_start();

@@ -3,10 +3,16 @@
 #ifndef MEMTRACE_INTERPOSE_PROCESS_MONITOR_H
 #define MEMTRACE_INTERPOSE_PROCESS_MONITOR_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /* Applies the holds that the settings start with. */
 void mt_monitor_start(void);
 
-/* Light mode: a call has put timed work on the GPU. */
-void mt_monitor_count_timed_call(void);
+/* What light mode places its windows by; see mt_activity. */
+void mt_monitor_count_timed_call(bool is_launch);
+void mt_monitor_count_new_kernel(void);
+void mt_monitor_add_other_call(uint64_t duration_ns);
+void mt_monitor_note_uncounted_work(void);
 
 #endif

@@ -124,7 +124,7 @@ static void light_mode_keeps_every_copy_and_times_only_some(void **state)
 {
     (void)state;
     start_program(
-        (launch){"uploads 100 wait", "scenarios-static", .settings = {"MEMTRACE_MODE=light"}});
+        (launch){"uploads 2500 wait", "scenarios-static", .settings = {"MEMTRACE_MODE=light"}});
     wait_until(does_not_see_gpu);
     resume_program();
     const recording *trace = clean_trace(finish_program());
@@ -132,7 +132,7 @@ static void light_mode_keeps_every_copy_and_times_only_some(void **state)
     assert_int_equal(COUNT(trace, CALL, call,
                            it->call_class == MT_CALL_COPY && it->stack &&
                                it->src_kind == MT_KIND_PAGEABLE && it->dst_kind == MT_KIND_DEVICE),
-                     200);
+                     5000);
     assert_true(COUNT(trace, COVERAGE, coverage, it->sees & MT_SEES_GPU));
     assert_true(COUNT(trace, COVERAGE, coverage,
                       it->cause == MT_COVERAGE_SAMPLING && !(it->sees & MT_SEES_GPU) &&

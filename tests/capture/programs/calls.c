@@ -115,6 +115,8 @@ SCENARIO(held_launch)
 {
     static const standin_kernel held_kernel = {"_Z4heldv", .during_launch = wait_for_test};
     buffers m = make_buffers();
+    void *managed = NULL; /* with it, the first window closes by the clock */
+    CHECK(cudaMallocManaged(&managed, 4096, cudaMemAttachGlobal));
     upload(&m, 1, 64);
     CHECK(launch(&held_kernel, NULL, NULL));
     upload(&m, 2, 64);

@@ -1,6 +1,6 @@
 /* What CUPTI costs before memtrace does anything: the same callbacks and the same kinds of record,
  * all thrown away. tools/bench loads it through CUDA_INJECTION64_PATH. With MEMTRACE_MODE=light it
- * stays between two of light mode's windows. */
+ * times the GPU in one window only, which is the least that light mode can do. */
 #include <cupti.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -35,9 +35,6 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         __atomic_load_n(&callback_count, __ATOMIC_RELAXED) >= CALLBACKS_IN_WINDOW ||
         __atomic_add_fetch(&callback_count, 1, __ATOMIC_RELAXED) != CALLBACKS_IN_WINDOW)
         return;
-    /* Only the first time that timing is switched off does CUPTI give all of its cost back. */
-    switch_timing(false);
-    switch_timing(true);
     switch_timing(false);
 }
 
