@@ -21,9 +21,10 @@
 #define BOOST_MAX_THREADS 16
 /* Waking a worker costs about as much as copying this many chunks. */
 #define BOOST_CHUNKS_PER_WORKER 4
-/* A worker stays awake this long without work, which spans the wait for a piece, and the gap
- * between the copies of a Python loop. */
+/* A worker stays awake this long without work, which spans the wait for a piece. While copies keep
+ * coming within the second time of each other, as a model's layers do, it stays for that long. */
 #define BOOST_SPIN_NS 250000
+#define BOOST_BURST_SPIN_NS 2000000
 
 /* Narrower rows are mostly the ragged ends that streaming stores cannot write. */
 #define BOOST_MIN_ROW_BYTES 512

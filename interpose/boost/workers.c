@@ -84,9 +84,11 @@ uint64_t boost_done_until(const boost_queue *queue, uint64_t chunk)
     return chunk;
 }
 
-static void work_until_idle(void)
+/* Returns when it last had work. */
+static uint64_t work_until_idle(uint64_t spin_ns)
 {
-    for (uint64_t busy_ns = boost_now_ns(); boost_now_ns() - busy_ns < BOOST_SPIN_NS;) {
+    uint64_t busy_ns = boost_now_ns();
+    while (boost_now_ns() - busy_ns < spin_ns) {
         bool moved = false;
         for (size_t i = 0; i < BOOST_RINGS; i++)
             moved |= boost_move_chunk(&queues[i]);
@@ -97,16 +99,18 @@ static void work_until_idle(void)
             sched_yield();
         }
     }
+    return busy_ns;
 }
 
 static void *work(void *argument)
 {
     worker *self = argument;
     pthread_setname_np(pthread_self(), "memtrace-boost");
-    for (;;) {
+    for (uint64_t busy_ns = 0;;) {
         if (sem_wait(&self->bell) != 0)
             continue;
-        work_until_idle();
+        bool is_burst = boost_now_ns() - busy_ns < BOOST_BURST_SPIN_NS;
+        busy_ns = work_until_idle(is_burst ? BOOST_BURST_SPIN_NS : BOOST_SPIN_NS);
         self->awake = false;
     }
     return NULL;
