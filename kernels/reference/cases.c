@@ -7,6 +7,8 @@ static const size_t copy_sizes[] = {
     512 * KIB, MIB, 2 * MIB, 4 * MIB, 8 * MIB,  16 * MIB, 32 * MIB, 64 * MIB, 256 * MIB, SIZE_MAX};
 static const size_t block_sizes[] = {4 * KIB, 64 * KIB, 256 * KIB, MIB,       2 * MIB,
                                      4 * MIB, 16 * MIB, 64 * MIB,  256 * MIB, SIZE_MAX};
+static const size_t cached_sizes[] = {16 * KIB, 64 * KIB, 256 * KIB, MIB,
+                                      4 * MIB,  16 * MIB, SIZE_MAX};
 static const size_t managed_sizes[] = {64 * KIB, 512 * KIB, 2 * MIB, 8 * MIB, 32 * MIB, SIZE_MAX};
 static const size_t round_sizes[] = {4 * KIB, 64 * KIB, 512 * KIB, 2 * MIB, 8 * MIB, SIZE_MAX};
 static const size_t huge_sizes[] = {4 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB, SIZE_MAX};
@@ -44,6 +46,8 @@ const mt_case mt_cases[] = {
     COPY_CASES("d2h.pinned", MT_DEVICE, MT_PINNED),
     COPY_CASES("h2d.pageable", MT_PAGEABLE, MT_DEVICE),
     COPY_CASES("d2h.pageable", MT_DEVICE, MT_PAGEABLE),
+    {"h2d.pinned.in_use", mt_copy_in_use, cached_sizes, MT_PINNED, .to = MT_DEVICE},
+    {"d2h.pinned.in_use", mt_copy_in_use, cached_sizes, MT_DEVICE, .to = MT_PINNED},
     {"both.pinned.async", mt_copy_both_ways, block_sizes, MT_PINNED_UPPER, .to = MT_DEVICE_UPPER},
     {"d2d.async", mt_copy_async, copy_sizes, MT_DEVICE, MT_DEVICE_UPPER,
      .traced_bytes = TRACED_COPY_BYTES},

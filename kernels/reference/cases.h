@@ -50,6 +50,7 @@ size_t mt_stride_bytes(const mt_trial *trial);
 
 /* copies.c */
 mt_measure mt_copy_blocking, mt_copy_async, mt_copy_issue, mt_copy_both_ways, mt_copy_peer;
+mt_measure mt_copy_in_use;
 mt_measure mt_copy_rows, mt_pack_rows, mt_copy_host, mt_copy_host_to_fresh, mt_copy_cold;
 /* Queues async copies back to back, and gives the time of each. */
 void mt_time_each_copy(const mt_trial *trial, double *times_ns, size_t count);

@@ -25,6 +25,26 @@ double mt_copy_blocking(const mt_trial *trial, unsigned repeats)
     return until_idle_ns(start_ns);
 }
 
+/* The CPU writes the source of an upload, or reads the target of a download, before each copy. */
+double mt_copy_in_use(const mt_trial *trial, unsigned repeats)
+{
+    const size_t cache_line_bytes = 64;
+    const bool uploads = direction(trial) == cudaMemcpyHostToDevice;
+    volatile char *host = uploads ? trial->source : trial->target;
+    uint64_t total_ns = 0;
+    for (unsigned i = 0; i < repeats; i++) {
+        for (size_t at = 0; at < trial->bytes; at += cache_line_bytes) {
+            const char value = host[at];
+            if (uploads)
+                host[at] = value;
+        }
+        const uint64_t start_ns = mt_clock_ns();
+        CHECK(cudaMemcpy(trial->target, trial->source, trial->bytes, direction(trial)));
+        total_ns += mt_clock_ns() - start_ns;
+    }
+    return (double)total_ns;
+}
+
 static void issue(const mt_trial *trial, unsigned repeats)
 {
     for (unsigned i = 0; i < repeats; i++)

@@ -21,6 +21,9 @@
     MT_COPY_CURVES(X, H2D_PINNED, "h2d.pinned")                                                    \
     MT_COPY_CURVES(X, D2H_PAGEABLE, "d2h.pageable")                                                \
     MT_COPY_CURVES(X, D2H_PINNED, "d2h.pinned")                                                    \
+    /* A blocking copy of a buffer that the CPU has just written (up) or read (down). */           \
+    X(H2D_PINNED_IN_USE, "h2d.pinned.in_use")                                                      \
+    X(D2H_PINNED_IN_USE, "d2h.pinned.in_use")                                                      \
     X(BOTH_WAYS, "both.pinned.async") /* one copy of the size each way, at once */                 \
     X(D2D, "d2d.async")                                                                            \
     X(PEER_DIRECT, "peer.direct")                                                                  \

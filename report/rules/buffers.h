@@ -8,7 +8,8 @@
 /* Zeroed at first. */
 typedef struct {
     mt_map uses;
-    uint64_t syncs; /* the caller counts the program's waits for the GPU here */
+    uint64_t syncs;       /* the caller counts the program's waits for the GPU here */
+    uint64_t in_calls_ns; /* and adds up the time of those and of its copies here */
 } mt_buffers;
 
 /* One line's part; zeroed at first. */
@@ -20,6 +21,7 @@ struct mt_buffer_plan {
     uint64_t repeats;
     uint64_t resized;   /* those of another size than the last */
     uint64_t unguarded; /* those with no wait for the GPU since the last */
+    uint64_t untouched; /* those with too little time since the last to have worked on it */
 
     /* Filled by mt_buffers_plan. */
     uint64_t buffers;
@@ -36,6 +38,10 @@ struct mt_buffer_plan {
 
 /* What it costs to pin one buffer of a line's. */
 typedef double mt_pin_price(const mt_check *check, const mt_buffer_plan *plan, uint64_t bytes);
+
+/* Whether the host has had `work_ns` outside CUDA since this line last copied the buffer. */
+bool mt_buffers_had_time(const mt_buffers *buffers, const mt_buffer_plan *plan, const mt_call *copy,
+                         double work_ns);
 
 /* `gain_ns` is what this copy would gain from pinned memory, and `usual_gain_ns` what the
  * reference's copy of its size does; NAN if not known. */

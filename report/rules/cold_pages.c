@@ -82,14 +82,15 @@ static bool edit_reused(const mt_finding *finding, const mt_step *step, mt_timin
 
 static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    return edit_release(finding, step, timing) && mt_pin_copy(finding->check, step, timing, false);
+    return edit_release(finding, step, timing) &&
+           mt_pin_copy(finding->check, step, timing, false, true);
 }
 
 /* The host's copy out follows the download, and so counts as a part of that call. */
 static bool edit_copied_out(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
     double copy_ns = mt_check_ns(finding->check, MT_CURVE_HOST_COPY_HUGE, step->event.call.bytes);
-    if (isnan(copy_ns) || !mt_pin_copy(finding->check, step, timing, false))
+    if (isnan(copy_ns) || !mt_pin_copy(finding->check, step, timing, false, true))
         return false;
     *(timing->blocks ? &timing->return_ns : &timing->own_ns) += copy_ns;
     return true;

@@ -89,15 +89,20 @@ static void observe_copy(mt_check *check, const mt_step *step)
     const mt_timing *timing = &step->measured->timing;
     process_state *state = check->state;
     bool async = call->flags & MT_FLAG_ASYNC;
-    mt_copy_time pinned = mt_pinned_time(check, call);
-    double pinned_ns = async ? pinned.async_ns : pinned.blocking_ns;
     bool is_first = !*MT_AT(&check->sites, step->place->index);
+    site_state *site = mt_check_site(check, step->place);
+    /* The trace cannot show the CPU at work on a buffer, only whether there was time for that. */
+    bool is_in_use = mt_buffers_had_time(&state->buffers, &site->plan, call,
+                                         mt_check_ns(check, MT_CURVE_HOST_COPY, call->bytes));
+    mt_copy_time pinned = mt_pinned_time(check, call);
+    double pinned_ns = (async ? pinned.async_ns : pinned.blocking_ns) +
+                       (is_in_use ? mt_in_use_ns(check, call) : 0);
     double gain_ns = mt_busy_ns(step) - one_time_ns(check, step, timing, is_first) - pinned_ns;
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
     if (async && timing->blocks)
         gain_ns += MT_MIN(pinned_ns + step->measured->wait_ns, MT_MAX(timing->before_ns, 0));
 
-    site_state *site = mt_check_site(check, step->place);
+    site->plan.untouched += !is_in_use;
     site->plan.tally = &site->tally;
     site->first_ordinal = is_first ? step->ordinal : site->first_ordinal;
     mt_tally_add(&site->tally, step);
@@ -141,6 +146,7 @@ static void observe(mt_check *check, const mt_step *step)
     if (call->bytes >= (check->reference ? MT_MIN_STAGED_BYTES : MT_MIN_UNCALIBRATED_BYTES) &&
         mt_is_plain_copy(call) && mt_host_kind(call) == MT_KIND_PAGEABLE)
         observe_copy(check, step);
+    state->buffers.in_calls_ns += call->duration_ns;
 }
 
 /* PyTorch and CuPy pin by copying into a new block; the others can register memory in place. */
@@ -253,7 +259,8 @@ static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timin
         edit_fresh_pages(finding, step, timing);
     mt_timing_add_host(timing,
                        one_time_ns(check, step, timing, step->ordinal == site->first_ordinal));
-    return mt_pin_copy(check, step, timing, site->plan.unguarded == 0);
+    bool is_in_use = site->life != WEIGHTS && 2 * site->plan.untouched <= site->plan.repeats;
+    return mt_pin_copy(check, step, timing, site->plan.unguarded == 0, is_in_use);
 }
 
 static const char *advice_for(const site_state *site)

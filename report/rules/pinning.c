@@ -14,6 +14,22 @@ mt_copy_time mt_pinned_time(const mt_check *check, const mt_call *copy)
     return time;
 }
 
+double mt_in_use_ns(const mt_check *check, const mt_call *copy)
+{
+    bool downloads = copy->direction == MT_DIR_D2H;
+    mt_curve curve = downloads ? MT_CURVE_D2H_PINNED_IN_USE : MT_CURVE_H2D_PINNED_IN_USE;
+    size_t count = 0;
+    const mt_reference_point *points =
+        check->reference ? mt_reference_points(check->reference, curve, &count) : NULL;
+    if (!count)
+        return 0;
+    /* The curve reaches past the cache's size, so a larger buffer has no more of itself there. */
+    uint64_t bytes = MT_MIN(copy->bytes, points[count - 1].bytes);
+    return fmax(mt_check_ns(check, curve, bytes) -
+                    mt_check_ns(check, mt_blocking_curve(downloads, true), bytes),
+                0);
+}
+
 double mt_pinned_allocation_ns(const mt_check *check, const mt_place *place, uint64_t bytes)
 {
     /* The pinned pools of PyTorch and CuPy round each block up to a power of two. */
@@ -23,11 +39,15 @@ double mt_pinned_allocation_ns(const mt_check *check, const mt_place *place, uin
     return mt_check_ns(check, MT_CURVE_MALLOC_HOST, bytes);
 }
 
-bool mt_pin_copy(const mt_check *check, const mt_step *copy, mt_timing *timing, bool may_run_on)
+bool mt_pin_copy(const mt_check *check, const mt_step *copy, mt_timing *timing, bool may_run_on,
+                 bool is_in_use)
 {
     mt_copy_time pinned = mt_pinned_time(check, &copy->event.call);
     if (!mt_copy_time_is_known(pinned))
         return false;
+    double in_use_ns = is_in_use ? mt_in_use_ns(check, &copy->event.call) : 0;
+    pinned.blocking_ns += in_use_ns;
+    pinned.async_ns += in_use_ns;
     bool is_async = copy->event.call.flags & MT_FLAG_ASYNC;
     bool waited = timing->waits;
     if (mt_timing_busy_ns(timing) > pinned.async_ns) {

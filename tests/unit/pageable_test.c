@@ -43,6 +43,36 @@ static void slow_first_copy(builder *b, bool fixed)
 }
 PAIR_TEST(slow_first_copy, "pageable", 0.01, "used 10 times")
 
+/* What the report says that pinning saves, if a buffer in use makes a pinned copy this much slower.
+ */
+static double saving_with_host_work(uint64_t host_work_ns, double in_use_ns)
+{
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, LINE, 8 * MIB);
+        b.now_ns += host_work_ns;
+    }
+    end_program(&b);
+    json_t *reference = model_reference();
+    double usual_ns = (double)(LATENCY_NS + link_ns(MT_KIND_PINNED, MIB) + RETURN_NS);
+    add_point(json_object_get(reference, "curves"), "h2d.pinned.in_use", MIB, usual_ns + in_use_ns);
+    json_t *result = analyse_with(
+        "t.mtrace", (mt_walk_options){.reference_path = save_reference(reference)}, NULL);
+    double saving_ns = number_at(result, "findings/0/saving_ns");
+    json_decref(result);
+    assert_int_equal(remove("t.mtrace"), 0);
+    return saving_ns;
+}
+
+static void test_pinning_gains_less_if_the_host_had_time_to_work_on_the_buffer(void **state)
+{
+    (void)state;
+    uint64_t refill_ns = 2 * host_copy_ns(8 * MIB);
+    assert_near(saving_with_host_work(refill_ns, 0) - saving_with_host_work(refill_ns, 50 * US),
+                ROUNDS * 50 * US, 0.01);
+    assert_near(saving_with_host_work(US, 50 * US), saving_with_host_work(US, 0), 0);
+}
+
 static void test_pinning_loses_for_a_buffer_used_once(void **state)
 {
     (void)state;
@@ -233,6 +263,7 @@ int main(void)
         IN_SCRATCH(test_fresh_then_reused),
         IN_SCRATCH(test_slow_first_copy),
         IN_SCRATCH(test_pinning_loses_for_a_buffer_used_once),
+        IN_SCRATCH(test_pinning_gains_less_if_the_host_had_time_to_work_on_the_buffer),
         IN_SCRATCH(test_sites_share_the_cost_of_pinning_one_buffer),
         IN_SCRATCH(test_no_link_advice_where_memory_is_shared),
         IN_SCRATCH(test_pinning_does_not_save_the_first_touch_of_a_result),

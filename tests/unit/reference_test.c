@@ -229,7 +229,8 @@ static void a_packed_fallback_keeps_its_label_and_yields_to_the_cache(void **sta
 /* One GPU cannot measure the peer curves, and the first release did not measure the others. */
 static bool is_optional(mt_curve curve)
 {
-    return curve == MT_CURVE_PEER_DIRECT || curve == MT_CURVE_PEER_STAGED ||
+    return curve == MT_CURVE_H2D_PINNED_IN_USE || curve == MT_CURVE_D2H_PINNED_IN_USE ||
+           curve == MT_CURVE_PEER_DIRECT || curve == MT_CURVE_PEER_STAGED ||
            curve == MT_CURVE_HOST_HUGE_TOUCH || curve == MT_CURVE_D2H_HUGE ||
            curve == MT_CURVE_HOST_COPY_HUGE || curve == MT_CURVE_SYNC ||
            curve == MT_CURVE_MANAGED_ROUND_DEMAND || curve == MT_CURVE_MANAGED_ROUND_PREFETCH ||
