@@ -3,7 +3,7 @@ import unittest
 from pathlib import Path
 
 from scoreboard.cases import Case
-from scoreboard.judge import Verdict, judge
+from scoreboard.judge import Verdict, judge, light_problems
 from scoreboard.score import surprises
 
 CAUSE, VICTIM = 10, 20  # the marked lines
@@ -54,6 +54,12 @@ FIXES = ["rule: pageable", "fix: pin fast", "fix: keep other"]
 
 
 class Causes(unittest.TestCase):
+    def test_light_mode_must_have_the_same_rule_and_line_on_top(self):
+        light = [report(finding(saving_ns=5)), report(finding(line=VICTIM)), report()]
+        self.assertEqual(list(light_problems(finding(), light)),
+                         ["light mode has pageable at line 20 on top",
+                          "light mode has nothing on top"])
+
     def test_the_expected_finding_with_its_gain_is_right(self):
         found = finding(saving_ns=110)
         result = verdict(GAIN, report(found))

@@ -163,6 +163,19 @@ def without_boost(report: Json) -> Json:
     return {**report, "findings": findings}
 
 
+def light_problems(top: Optional[Json], reports: Sequence[Json]) -> Iterator[str]:
+    """Whether light mode has the same rule at the same line on top."""
+    def name(finding: Optional[Json]) -> str:
+        if not finding:
+            return "nothing"
+        return f"{finding['rule']} at line {(finding['site'] or {}).get('line')}"
+
+    for report in reports:
+        found = name(next(iter(without_boost(report)["findings"]), None))
+        if found != name(top):
+            yield f"light mode has {found} on top"
+
+
 def judge(case: Case, recording: Json, reports: Sequence[Json]) -> Verdict:
     if "failure" in recording:
         return Verdict(problems=[f"it failed: {recording['failure'].splitlines()[0]}"])

@@ -73,6 +73,7 @@ def keep(build: Build, folder: Path, cases: Sequence[Case], destination: Path,
             continue
         trace = destination / f"{case.name}.mtrace.xz"
         trace.write_bytes(lzma.compress(contents))
+        recording.pop("light", None)
         recording["traces"] = [{**first, "file": trace.name}]
         save(destination / f"{case.name}.json", recording)
         print(f"{case.name}: {trace.stat().st_size // 1024} KiB", flush=True)

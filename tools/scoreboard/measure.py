@@ -23,7 +23,7 @@ TIMEOUT_S = 60
 LATE_IMPORTS: dict[str, list[str]] = {"torch": ["torch._dynamo"], "cupy": [],
                                       "numba": ["numba.cuda"]}
 
-ServerKey = tuple[str, tuple[tuple[str, str], ...], bool]  # framework, settings, traced
+ServerKey = tuple[str, tuple[tuple[str, str], ...], Optional[str]]  # framework, settings, mode
 
 
 def parse_runs(output: str, forms: Sequence[str]) -> list[Json]:
@@ -73,34 +73,46 @@ def can_fork(case: Case) -> bool:
     return case.framework in LATE_IMPORTS
 
 
-def server_key(case: Case, form: str, traced: bool) -> ServerKey:
+def server_key(case: Case, form: str, mode: Optional[str]) -> ServerKey:
     """The frame goes by which framework is loaded, so each has its own servers. So has each set of
     settings, which an import may read."""
-    return case.framework or "", tuple(sorted(case.settings(form).items())), traced
+    return case.framework or "", tuple(sorted(case.settings(form).items())), mode
 
 
 class Runner:
-    """Starts the cases' processes, traced or not."""
+    """Starts the cases' processes, traced in one of `modes` or untraced."""
 
-    def __init__(self, build: Build, folder: Path, forked: Sequence[Case]) -> None:
-        self.build, self.folder = build, folder
+    def __init__(self, build: Build, folder: Path, forked: Sequence[Case],
+                 modes: Sequence[str]) -> None:
+        self.build, self.folder, self.modes = build, folder, modes
         self.forked = {case.name for case in forked}
         self.settings = {"FIELD_EXAMPLES": str(build.example(""))}
         imports: dict[ServerKey, list[str]] = {}
         for case in forked:
-            for form, traced in [("slow", True), *((form, False) for form in case.forms)]:
-                imports.setdefault(server_key(case, form, traced), []).extend(case.imports)
+            for key in [*(server_key(case, "slow", mode) for mode in modes),
+                        *(server_key(case, form, None) for form in case.forms)]:
+                imports.setdefault(key, []).extend(case.imports)
         self.servers: dict[ServerKey, ForkServer] = {}
         for key, modules in imports.items():
-            framework, settings, traced = key
+            framework, settings, mode = key
             self.servers[key] = ForkServer(
                 list(dict.fromkeys(modules + LATE_IMPORTS[framework])),
                 {**self.settings, **dict(settings),
-                 **(build.tracing(folder / "%p.mtrace") if traced else {})})
+                 **(self.tracing(folder / "%p.mtrace", mode) if mode else {})})
 
-    def run(self, case: Case, forms: Sequence[str], trace: Optional[Path] = None) -> list[Json]:
+    def tracing(self, trace: Path, mode: str) -> Settings:
+        return {**self.build.tracing(trace), "MEMTRACE_MODE": mode}
+
+    def trace(self, case: Case, name: str, mode: str) -> Json:
+        trace = self.folder / f"{case.name}.{name}.mtrace"
+        trace.unlink(missing_ok=True)
+        result, = self.run(case, ["slow"], trace, mode)
+        return {"file": trace.name, **result}
+
+    def run(self, case: Case, forms: Sequence[str], trace: Optional[Path] = None,
+            mode: str = "full") -> list[Json]:
         if case.name in self.forked:
-            server = self.servers[server_key(case, forms[0], trace is not None)]
+            server = self.servers[server_key(case, forms[0], mode if trace else None)]
             pid, output = server.run([str(case.source), *forms])
             if trace and (self.folder / f"{pid}.mtrace").exists():
                 (self.folder / f"{pid}.mtrace").replace(trace)
@@ -108,7 +120,7 @@ class Runner:
             program = ([sys.executable, "-B", str(FIELD / "frame.py"), str(case.source)]
                        if case.is_python else [str(self.build.example(case.name))])
             settings = {**self.settings, **case.settings(forms[0]),
-                        **(self.build.tracing(trace) if trace else {})}
+                        **(self.tracing(trace, mode) if trace else {})}
             output = run([*program, *forms], settings, timeout_s=TIMEOUT_S)
         if trace and not trace.exists():
             raise Failure(f"the run left no trace:\n{output[-2000:]}")
@@ -128,10 +140,9 @@ def measure_case(runner: Runner, case: Case, recording: Json) -> None:
         for form, result in zip(forms, runner.run(case, forms)):
             recording["runs"].setdefault(form, []).append(result)
     for number in range(TURNS if has_fix and case.suite == "field" and not case.is_python else 1):
-        trace = runner.folder / f"{case.name}.{number}.mtrace"
-        trace.unlink(missing_ok=True)
-        result, = runner.run(case, ["slow"], trace)
-        recording["traces"].append({"file": trace.name, **result})
+        recording["traces"].append(runner.trace(case, str(number), "full"))
+    if "light" in runner.modes:
+        recording["light"] = [runner.trace(case, "light", "light")]
 
 
 def summary(recording: Json) -> str:
@@ -143,7 +154,7 @@ def summary(recording: Json) -> str:
     return ", ".join(times + failure)
 
 
-def measure(build: Build, folder: Path, cases: Sequence[Case], fork: bool) -> bool:
+def measure(build: Build, folder: Path, cases: Sequence[Case], fork: bool, light: bool) -> bool:
     """Returns whether every case was measured. The folder's reference is used if it has one."""
     folder.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
@@ -155,7 +166,8 @@ def measure(build: Build, folder: Path, cases: Sequence[Case], fork: bool) -> bo
                "paths": {str(build.root): "/app", str(SOURCE): "/src/memtrace",
                          sys.base_prefix: "/usr", sys.prefix: "/venv"}}
 
-    runner = Runner(build, folder, [case for case in cases if fork and can_fork(case)])
+    runner = Runner(build, folder, [case for case in cases if fork and can_fork(case)],
+                    ["full", "light"] if light else ["full"])
     packs: list[Future[str]] = []
     failed = []
     # Packing reads large symbol tables, so it goes on beside the next case.
@@ -173,7 +185,7 @@ def measure(build: Build, folder: Path, cases: Sequence[Case], fork: bool) -> bo
                 save(folder / f"{case.name}.json", recording)
                 packs += [packer.submit(run, [build.memtrace, "pack", "--reference", reference,
                                               folder / traced["file"]])
-                          for traced in recording["traces"]]
+                          for traced in recording["traces"] + recording.get("light", [])]
                 print(f"{case.name:26}{time.monotonic() - case_began:5.1f} s  {summary(recording)}",
                       flush=True)
         finally:

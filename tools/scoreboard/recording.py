@@ -1,8 +1,9 @@
 """A case's recording: NAME.json with its measurements, and beside it the traces that it lists.
 
 The JSON holds "file" and "marks" (the source's name and marked lines when it was recorded), "runs"
-(the untraced runs of each form), "traces" (traced runs of the slow form, each with its "file"), and
-"failure" if the case could not be measured. A run has "start_ns", "end_ns" and "checksum".
+(the untraced runs of each form), "traces" (traced runs of the slow form, each with its "file"),
+"light" (the same in light mode, if asked for), and "failure" if the case could not be measured.
+A run has "start_ns", "end_ns" and "checksum".
 """
 import json
 import lzma

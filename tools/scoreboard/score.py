@@ -8,7 +8,7 @@ from typing import Mapping, Optional, Sequence
 from harness import Build, Failure
 
 from .cases import Case
-from .judge import Verdict, judge
+from .judge import Verdict, judge, light_problems
 from .recording import load, report
 
 HEADINGS = ["case", "top rule", "line", "predicted", "measured", "error", "what is wrong"]
@@ -32,8 +32,11 @@ def score_case(build: Build, folder: Path, case: Case, whole: bool) -> Verdict:
     """A Python case is scored on its timed part, since its set-up and warm-up outweigh that."""
     recording = load(folder / f"{case.name}.json")
     traces = [] if "failure" in recording else recording["traces"]
-    return judge(case, recording, [report(build, folder, traced, case.is_python and not whole)
-                                   for traced in traces])
+    full, light = ([report(build, folder, traced, case.is_python and not whole) for traced in each]
+                   for each in (traces, recording.get("light", [])))
+    verdict = judge(case, recording, full)
+    verdict.problems += light_problems(verdict.top, light)
+    return verdict
 
 
 def milliseconds(time_ns: Optional[float]) -> str:
