@@ -125,6 +125,12 @@ static character next_character(const char *text)
     return next;
 }
 
+size_t mt_bom_bytes(const char *text, size_t size_bytes)
+{
+    static const char bom[] = "\xef\xbb\xbf";
+    return size_bytes >= strlen(bom) && memcmp(text, bom, strlen(bom)) == 0 ? strlen(bom) : 0;
+}
+
 char *mt_valid_utf8(const char *text)
 {
     static const char replacement[] = "\xef\xbf\xbd";

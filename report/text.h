@@ -21,6 +21,10 @@ mt_figure mt_count_text(uint64_t count);         /* 100,000 */
 /* "" for one, else "s". */
 const char *mt_plural(uint64_t count);
 
+/* The length of the byte order mark that editors on Windows put before UTF-8 text; 0 without one.
+ */
+size_t mt_bom_bytes(const char *text, size_t size_bytes);
+
 /* A copy in which each byte that is not UTF-8 has become U+FFFD. The caller frees it. */
 char *mt_valid_utf8(const char *text);
 

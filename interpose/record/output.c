@@ -4,6 +4,7 @@
 #include "interpose/launcher.h"
 #include "interpose/message.h"
 #include "interpose/settings.h"
+#include "trace/folder.h"
 #include "trace/reader.h"
 
 #include <errno.h>
@@ -129,6 +130,10 @@ static mt_writer *create(const char *pattern, const mt_writer_options *options, 
     char path[PATH_MAX];
     struct stat status;
     bool fits = expand(pattern, wanted) && locate(wanted, path);
+    if (fits && !mt_make_named_folder(path)) {
+        mt_fail(error, "cannot make the folder %s: %s", wanted, strerror(errno));
+        return NULL;
+    }
     if (fits && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
         fits = snprintf(path, sizeof path, "%s/%s", pattern, DEFAULT_NAME) < PATH_MAX &&
                expand(path, wanted);

@@ -100,6 +100,44 @@ static int compare_traces(const void *left, const void *right)
     return strcmp(a->path, b->path);
 }
 
+static bool are_copies(const mt_trace *a, const mt_trace *b)
+{
+    return a->header.run_id == b->header.run_id && a->header.pid == b->header.pid &&
+           a->header.start_ns == b->header.start_ns && a->header.wall_ns == b->header.wall_ns &&
+           mt_trace_fact_number(a, MT_PROCESS, MT_FACT_RANK, -1) ==
+               mt_trace_fact_number(b, MT_PROCESS, MT_FACT_RANK, -1);
+}
+
+/* A copy may have been cut short, made while the program ran, or packed since. */
+static bool holds_more(const mt_trace *a, const mt_trace *b)
+{
+    if (a->cut != b->cut)
+        return b->cut;
+    if (a->last_ns != b->last_ns)
+        return a->last_ns > b->last_ns;
+    if (a->event_bytes != b->event_bytes)
+        return a->event_bytes > b->event_bytes;
+    return a->header.chunk_count > b->header.chunk_count;
+}
+
+/* Takes the trace. Of two that record the same process, the run keeps the fuller. */
+static void add_trace(mt_run *run, mt_trace *trace)
+{
+    for (size_t i = 0; i < run->traces.count; i++) {
+        mt_trace *other = run->traces.items[i];
+        if (!are_copies(trace, other))
+            continue;
+        mt_trace *kept = holds_more(trace, other) ? trace : other;
+        mt_trace *copy = kept == trace ? other : trace;
+        *MT_PUSH(&run->notes) =
+            mt_format("left out %s, which is a copy of %s", copy->path, kept->path);
+        run->traces.items[i] = kept;
+        mt_trace_close(copy);
+        return;
+    }
+    *MT_PUSH(&run->traces) = trace;
+}
+
 static mt_run *open_candidates(const candidate_list *list, mt_error *error)
 {
     mt_run *run = mt_allocate(sizeof *run);
@@ -114,8 +152,8 @@ static mt_run *open_candidates(const candidate_list *list, mt_error *error)
         mt_map_put(&files, identity, file);
         mt_trace *trace = mt_trace_open(file->path, error);
         if (trace) {
-            *MT_PUSH(&run->traces) = trace;
-            mt_map_put(&run_ids, trace->header.run_id, trace);
+            mt_map_put(&run_ids, trace->header.run_id, file);
+            add_trace(run, trace);
         } else {
             ok = !file->named;
             run->unreadable_count++;

@@ -1,6 +1,7 @@
 #include "report/reference/reference.h"
 
 #include "report/containers.h"
+#include "report/text.h"
 
 #include <errno.h>
 #include <math.h>
@@ -194,7 +195,9 @@ mt_reference *mt_reference_parse(const char *text, size_t size_bytes, const char
         return NULL;
     }
     json_error_t syntax;
-    json_t *document = json_loadb(text, size_bytes, JSON_REJECT_DUPLICATES, &syntax);
+    const size_t start = mt_bom_bytes(text, size_bytes);
+    json_t *document =
+        json_loadb(text + start, size_bytes - start, JSON_REJECT_DUPLICATES, &syntax);
     if (!document) {
         /* Jansson's own message quotes the input, which could hold terminal controls. */
         mt_fail(error, "%s: not a memtrace reference: bad JSON at line %d, column %d" REMEDY,

@@ -47,6 +47,16 @@ class Run(OnStandIn):
         for output in ["a.mtrace", "a.mtrace", "b", "c.%r.%p", "traces", "traces/%e.mtrace"]:
             self.assertIn("and 1 other\n", self.shell('"$@"; "$@"', "-o", output).stderr, output)
 
+    def test_a_missing_folder_is_made(self):
+        for output in ["new/", "deep/er/", "by-rank/%r/"]:
+            self.assertIn("and 1 other\n", self.shell('"$@"; "$@"', "-o", output).stderr, output)
+        self.assertEqual(self.copies("new", "deep/er", "by-rank/0"), 6)
+        self.assertIn("Not a directory", self.trace("-o", "/dev/null/x/", "true", status=2).stderr)
+
+    def test_a_closed_stream_stays_closed_for_the_program(self):
+        script = '"$0" run --no-calibrate sh -c "test ! -e /dev/fd/2 && echo closed" 2>&-'
+        self.assertEqual(self.call("sh", "-c", script, MEMTRACE).stdout, "closed\n")
+
     def test_what_cannot_work_is_refused_before_the_program_starts(self):
         for option in ["-o", "--reference"]:
             result = self.shell("echo ran", option, "nowhere/file", status=2)

@@ -2,6 +2,7 @@
 
 #include "report/result/filter.h"
 #include "report/result/result.h"
+#include "tools/memtrace/output.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -139,11 +140,10 @@ int mt_analyse_traces(const mt_arguments *arguments,
         return MT_EXIT_UNUSABLE;
     mt_error error;
     mt_run *run = mt_run_open(arguments->operands, arguments->operand_count, &error);
-    FILE *out = run ? mt_output_open(arguments, &error) : NULL;
+    FILE *out = run ? mt_output_open(arguments, run, &error) : NULL;
     bool ok = out && write(arguments, run, out, &error);
     mt_progress_done();
-    if (out && !mt_output_close(arguments, out, &error))
-        ok = false;
+    ok = out && mt_output_close(arguments, out, ok, &error);
     mt_run_close(run);
     return ok ? MT_EXIT_OK : mt_print_error(&error);
 }

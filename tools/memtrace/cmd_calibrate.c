@@ -3,6 +3,7 @@
 #include "report/reference/tables.h"
 #include "tools/memtrace/calibration.h"
 #include "tools/memtrace/command.h"
+#include "tools/memtrace/output.h"
 
 #include <limits.h>
 
@@ -14,7 +15,7 @@ static int calibrate(const mt_arguments *arguments)
     if (device > INT_MAX)
         return mt_usage_error(arguments, "there is no such device");
     mt_error error;
-    if (output && !mt_output_allowed(output, &error))
+    if (!mt_output_allowed(arguments, NULL, &error))
         return mt_print_error(&error);
     mt_reference *reference =
         existing ? mt_reference_load(existing, &error) : mt_calibrate((int)device, &error);
@@ -22,10 +23,10 @@ static int calibrate(const mt_arguments *arguments)
         return mt_print_error(&error);
 
     mt_reference_print_tables(stdout, reference, mt_option_given(arguments, "all"));
-    FILE *out = mt_output_open(arguments, &error);
+    FILE *out = mt_output_open(arguments, NULL, &error);
     if (out && output)
         mt_reference_write(out, reference);
-    const bool ok = out && mt_output_close(arguments, out, &error);
+    const bool ok = out && mt_output_close(arguments, out, true, &error);
     mt_reference_free(reference);
     return ok ? MT_EXIT_OK : mt_print_error(&error);
 }

@@ -3,9 +3,12 @@
 #include "report/output/text/terminal.h"
 #include "report/result/result.h"
 #include "report/result/values.h"
+#include "report/text.h"
 #include "tools/memtrace/analysis.h"
+#include "tools/memtrace/output.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -18,17 +21,37 @@ enum {
     DEFAULT_TOP = 10
 };
 
-static bool holds_json(const char *path)
+/* The file at the start of its JSON object; NULL if it holds something else. */
+static FILE *open_json(const char *path)
 {
     struct stat status;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    bool is_json = file && fgetc(file) == '{';
-    if (file)
-        fclose(file);
-    return is_json;
+    if (!file)
+        return NULL;
+    char head[256] = "";
+    size_t start = mt_bom_bytes(head, fread(head, 1, sizeof head - 1, file));
+    if (head[start + strspn(head + start, " \t\r\n")] == '{' &&
+        fseek(file, (long)start, SEEK_SET) == 0)
+        return file;
+    fclose(file);
+    return NULL;
 }
 
-static json_t *read_saved(const mt_arguments *arguments, const char *path, mt_error *error)
+/* A script that rewrites a report may spell the count 500 as 500.0. Returns a new reference. */
+static json_t *with_whole_numbers(json_t *value)
+{
+    double number = json_real_value(value);
+    if (json_is_real(value) && number == trunc(number) && fabs(number) < 0x1p63)
+        return json_integer((json_int_t)number);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        json_array_set_new(value, i, with_whole_numbers(json_array_get(value, i)));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        json_object_iter_set_new(value, at, with_whole_numbers(json_object_iter_value(at)));
+    return json_incref(value);
+}
+
+static json_t *read_saved(const mt_arguments *arguments, const char *path, FILE *file,
+                          mt_error *error)
 {
     for (const mt_option *filter = (const mt_option[]){MT_FILTER_OPTIONS, {0}}; filter->name;
          filter++) {
@@ -39,24 +62,34 @@ static json_t *read_saved(const mt_arguments *arguments, const char *path, mt_er
         }
     }
     json_error_t problem;
-    json_t *result = json_load_file(path, 0, &problem);
+    json_t *document = json_loadf(file, 0, &problem);
+    json_t *result = with_whole_numbers(document);
+    json_decref(document);
     if (mt_is_result(result))
         return result;
+    char *cause = result ? mt_format("this is not a report that this version can read")
+                         : mt_format("line %d: %s", problem.line, problem.text);
     mt_fail(error, "%s: %s; give a trace, or the output of `memtrace report --format json`", path,
-            result ? "this is not a report that this version can read" : problem.text);
+            cause);
+    free(cause);
     json_decref(result);
     return NULL;
 }
 
 static json_t *result_of(const mt_arguments *arguments, const char *path, mt_error *error)
 {
-    if (holds_json(path))
-        return read_saved(arguments, path, error);
+    FILE *saved = open_json(path);
+    if (saved) {
+        json_t *result = read_saved(arguments, path, saved, error);
+        fclose(saved);
+        return result;
+    }
     mt_run *run = mt_open_traces(&path, 1, error);
     if (!run)
         return NULL;
     mt_walk_options options = mt_walk_options_of(arguments, run, 2);
-    json_t *result = mt_report_result(&options, NULL, error);
+    json_t *result =
+        mt_output_allowed(arguments, run, error) ? mt_report_result(&options, NULL, error) : NULL;
     mt_progress_done();
     mt_sites_free(options.sites);
     mt_run_close(run);
@@ -65,7 +98,7 @@ static json_t *result_of(const mt_arguments *arguments, const char *path, mt_err
 
 static bool write_diff(const mt_arguments *arguments, const json_t *diff, mt_error *error)
 {
-    FILE *out = mt_output_open(arguments, error);
+    FILE *out = mt_output_open(arguments, NULL, error);
     if (!out)
         return false;
     if (mt_option_choice(arguments, "format") == FORMAT_JSON) {
@@ -74,7 +107,7 @@ static bool write_diff(const mt_arguments *arguments, const json_t *diff, mt_err
         mt_terminal terminal = mt_terminal_on(out, mt_top_option(arguments, DEFAULT_TOP));
         mt_render_diff(&terminal, diff);
     }
-    return mt_output_close(arguments, out, error);
+    return mt_output_close(arguments, out, true, error);
 }
 
 static int judge_budget(const json_t *budget)

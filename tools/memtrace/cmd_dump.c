@@ -1,6 +1,7 @@
 /* memtrace dump: a trace's records as they are, one a line. */
 #include "report/text.h"
 #include "tools/memtrace/command.h"
+#include "tools/memtrace/output.h"
 #include "trace/merge.h"
 
 #include <inttypes.h>
@@ -124,12 +125,11 @@ static int dump(const mt_arguments *arguments)
 {
     mt_error error;
     mt_run *run = mt_open_traces(arguments->operands, arguments->operand_count, &error);
-    FILE *out = run ? mt_output_open(arguments, &error) : NULL;
+    FILE *out = run ? mt_output_open(arguments, run, &error) : NULL;
     bool ok = out != NULL;
     for (size_t i = 0; ok && i < run->traces.count; i++)
         ok = print_trace(out, run->traces.items[i], &error);
-    if (out && !mt_output_close(arguments, out, &error))
-        ok = false;
+    ok = out && mt_output_close(arguments, out, ok, &error);
     mt_run_close(run);
     return ok ? MT_EXIT_OK : mt_print_error(&error);
 }

@@ -2,11 +2,16 @@
 #include "report/output/export/database.h"
 #include "report/output/export/perfetto.h"
 #include "tools/memtrace/analysis.h"
+#include "tools/memtrace/draft.h"
+
+#include <sys/stat.h>
 
 enum {
     FORMAT_PERFETTO,
     FORMAT_SQLITE
 };
+
+#define NOT_PLAIN "cannot write %s: a database has to be a plain file"
 
 static bool write_perfetto(const mt_arguments *arguments, mt_run *run, FILE *out, mt_error *error)
 {
@@ -18,29 +23,33 @@ static bool write_perfetto(const mt_arguments *arguments, mt_run *run, FILE *out
     return ok;
 }
 
+/* SQLite opens the draft by its name. */
+static bool write_database(const mt_arguments *arguments, mt_run *run, FILE *out, mt_error *error)
+{
+    (void)out;
+    const char *name = mt_option_text(arguments, "output");
+    if (!mt_draft_path())
+        return mt_fail(error, NOT_PLAIN, name);
+    mt_say_filter(arguments, NULL);
+    mt_walk_options options = mt_walk_options_of(arguments, run, 2);
+    json_t *result = mt_export_database(&options, mt_draft_path(), name, error);
+    mt_progress_done();
+    mt_say_caveats(result);
+    json_decref(result);
+    mt_sites_free(options.sites);
+    return result != NULL;
+}
+
 static int export_sqlite(const mt_arguments *arguments)
 {
     const char *path = mt_option_text(arguments, "output");
     if (!path || (path[0] == '-' && !path[1]))
         return mt_usage_error(arguments, "a database needs a file; name it with -o");
-    if (!mt_window_is_valid(arguments))
-        return MT_EXIT_UNUSABLE;
-    mt_error error;
-    mt_run *run = mt_output_allowed(path, &error)
-                      ? mt_run_open(arguments->operands, arguments->operand_count, &error)
-                      : NULL;
-    if (!run)
-        return mt_print_error(&error);
-    mt_say_filter(arguments, NULL);
-    mt_walk_options options = mt_walk_options_of(arguments, run, 2);
-    json_t *result = mt_export_database(&options, path, &error);
-    mt_progress_done();
-    mt_say_caveats(result);
-    int status = result ? MT_EXIT_OK : mt_print_error(&error);
-    json_decref(result);
-    mt_sites_free(options.sites);
-    mt_run_close(run);
-    return status;
+    /* Said before it is opened, because opening a pipe waits for its reader. */
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return mt_usage_error(arguments, NOT_PLAIN, path);
+    return mt_analyse_traces(arguments, write_database);
 }
 
 static int export(const mt_arguments *arguments)

@@ -2,6 +2,7 @@
 #include "report/result/values.h"
 #include "tools/memtrace/analysis.h"
 #include "tools/memtrace/launch.h"
+#include "tools/memtrace/output.h"
 #include "tools/memtrace/try/preconditions.h"
 #include "tools/memtrace/try/referee.h"
 #include "tools/memtrace/try/summary.h"
@@ -127,7 +128,7 @@ static bool measure(const mt_arguments *arguments, mt_referee *referee, mt_remed
 
 static bool write_summary(const mt_arguments *arguments, const json_t *summary, mt_error *error)
 {
-    FILE *out = mt_output_open(arguments, error);
+    FILE *out = mt_output_open(arguments, NULL, error);
     if (!out)
         return false;
     mt_terminal terminal = mt_terminal_on(out, SIZE_MAX);
@@ -135,7 +136,7 @@ static bool write_summary(const mt_arguments *arguments, const json_t *summary, 
         mt_print_json(out, summary);
     else
         mt_render_summary(&terminal, summary);
-    return mt_output_close(arguments, out, error);
+    return mt_output_close(arguments, out, true, error);
 }
 
 static bool try_program(const mt_arguments *arguments, mt_remedy_set named, size_t max_turns,

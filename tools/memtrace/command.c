@@ -1,4 +1,4 @@
-/* Messages, inputs and outputs that subcommands share. */
+/* Messages and inputs that subcommands share. */
 #include "tools/memtrace/command.h"
 
 #include "report/text.h"
@@ -7,7 +7,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list values)
@@ -61,47 +60,6 @@ mt_sites *mt_open_sites(const mt_arguments *arguments)
     mt_sites *sites = mt_sites_new(patterns.items, patterns.count);
     free(patterns.items);
     return sites;
-}
-
-static const char *output_path(const mt_arguments *arguments)
-{
-    const char *path = mt_option_text(arguments, "output");
-    return path && strcmp(path, "-") != 0 ? path : NULL;
-}
-
-bool mt_output_allowed(const char *path, mt_error *error)
-{
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!file)
-        return true;
-    char magic[sizeof MT_MAGIC] = "";
-    bool is_trace = fgets(magic, sizeof magic, file) && strcmp(magic, MT_MAGIC) == 0;
-    fclose(file);
-    return !is_trace ||
-           mt_fail(error, "%s is a trace, and -o would overwrite it; choose another name", path);
-}
-
-FILE *mt_output_open(const mt_arguments *arguments, mt_error *error)
-{
-    const char *path = output_path(arguments);
-    if (!path)
-        return stdout;
-    if (!mt_output_allowed(path, error))
-        return NULL;
-    FILE *out = fopen(path, "we");
-    if (!out)
-        mt_fail(error, "cannot write %s: %s", path, strerror(errno));
-    return out;
-}
-
-bool mt_output_close(const mt_arguments *arguments, FILE *out, mt_error *error)
-{
-    bool ok = !ferror(out);
-    if ((out == stdout ? fflush(out) : fclose(out)) != 0)
-        ok = false;
-    const char *path = out == stdout ? "to standard output" : output_path(arguments);
-    return ok || mt_fail(error, "cannot write %s: %s", path, strerror(errno));
 }
 
 char *mt_installed_path(const char *relative_path, mt_error *error)

@@ -123,13 +123,6 @@ mt_run *mt_open_traces(const char *const *paths, size_t path_count, mt_error *er
 /* Sites that honour every --skip. The caller frees them. */
 mt_sites *mt_open_sites(const mt_arguments *arguments);
 
-/* False if writing to `path` would destroy a trace. */
-bool mt_output_allowed(const char *path, mt_error *error);
-/* The file of -o, else stdout. Open it after the inputs, so that bad input costs no old result. */
-FILE *mt_output_open(const mt_arguments *arguments, mt_error *error);
-/* Reports any write that failed, and closes the file unless it is stdout. */
-bool mt_output_close(const mt_arguments *arguments, FILE *out, mt_error *error);
-
 /* A file of this installation or build tree, such as "lib/libmemtrace.so" or
  * "libexec/memtrace/NAME". The caller frees the absolute path. NULL if there is no such file. */
 char *mt_installed_path(const char *relative_path, mt_error *error);

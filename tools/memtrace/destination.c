@@ -1,6 +1,7 @@
 #include "tools/memtrace/destination.h"
 
 #include "tools/memtrace/command.h"
+#include "trace/folder.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -50,7 +51,8 @@ static bool check_folder(const char *output, bool is_folder, mt_error *error)
 {
     int length = is_folder ? (int)strlen(output) : (int)(basename(output) - output);
     char *folder = length ? mt_format("%.*s", length, output) : mt_format(".");
-    bool ok = strchr(folder, '%') || access(folder, W_OK | X_OK) == 0 ||
+    bool ok = strchr(folder, '%') ||
+              ((!is_folder || mt_make_named_folder(folder)) && access(folder, W_OK | X_OK) == 0) ||
               mt_fail(error, "cannot write traces to %s: %s; choose another place with -o", folder,
                       strerror(errno));
     free(folder);
@@ -67,7 +69,7 @@ char *mt_fix_destination(mt_error *error)
             mt_say("cannot write to this folder, so the traces go to %s", output);
     }
     struct stat status;
-    bool is_folder = stat(output, &status) == 0 && S_ISDIR(status.st_mode);
+    bool is_folder = !*basename(output) || (stat(output, &status) == 0 && S_ISDIR(status.st_mode));
     if (!check_folder(output, is_folder, error))
         return NULL;
 

@@ -1,5 +1,6 @@
 /* The memtrace command: finds the subcommand and runs it. */
 #include "tools/memtrace/manual.h"
+#include "tools/memtrace/output.h"
 
 #include <errno.h>
 #include <string.h>
@@ -57,6 +58,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    mt_reserve_standard_streams();
     int status = dispatch(argc, argv);
     if (status != MT_EXIT_UNUSABLE && (fflush(stdout) != 0 || ferror(stdout))) {
         mt_say("cannot write to standard output: %s", strerror(errno));

@@ -4,13 +4,9 @@
 #include "report/output/export/activity.h"
 #include "report/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define TABLES(X)                                                                                  \
     X(report) X(processes) X(sites) X(calls) X(transfers) X(gap_shares) X(kernels) X(paging)
@@ -237,37 +233,26 @@ static json_t *fill(database *state, const mt_walk_options *options, mt_error *e
     return result;
 }
 
-json_t *mt_export_database(const mt_walk_options *options, const char *path, mt_error *error)
+json_t *mt_export_database(const mt_walk_options *options, const char *path, const char *name,
+                           mt_error *error)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        mt_fail(error, "cannot write %s: a database has to be a plain file", path);
-        return NULL;
-    }
     /* The folder keeps SQLite from reading a name like file:x as a URI. */
-    char *draft = mt_format("%s%s.%d.part", *path == '/' ? "" : "./", path, getpid());
+    char *file = mt_format("%s%s", *path == '/' ? "" : "./", path);
     database state = {0};
     json_t *result = NULL;
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0 || close(fd) != 0)
-        state.problem = mt_format("%s", strerror(errno));
-    else if (check(&state, sqlite3_open_v2(draft, &state.db,
-                                           SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
+    if (check(&state,
+              sqlite3_open_v2(file, &state.db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
         result = fill(&state, options, error);
     for (int i = 0; i < TABLE_COUNT; i++)
         sqlite3_finalize(state.inserts[i]);
     sqlite3_close(state.db);
 
-    if (result && !state.problem && rename(draft, path) != 0)
-        state.problem = mt_format("%s", strerror(errno));
     if (state.problem) {
-        mt_fail(error, "cannot write %s: %s", path, state.problem);
+        mt_fail(error, "cannot write %s: %s", name, state.problem);
         json_decref(result);
         result = NULL;
     }
-    if (!result && fd >= 0)
-        unlink(draft);
-    free(draft);
+    free(file);
     free(state.problem);
     free(state.has_site.items);
     mt_map_clear(&state.valid_texts, free);

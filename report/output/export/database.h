@@ -4,8 +4,9 @@
 
 #include "report/result/result.h"
 
-/* A file that is there is replaced only once the new one is whole. Returns the report, which the
- * caller owns; NULL on failure. */
-json_t *mt_export_database(const mt_walk_options *options, const char *path, mt_error *error);
+/* `path` is an empty file, and `name` what messages call it. Returns the report, which the caller
+ * owns; NULL on failure. */
+json_t *mt_export_database(const mt_walk_options *options, const char *path, const char *name,
+                           mt_error *error);
 
 #endif

@@ -3,13 +3,11 @@
 #include "interpose/boost/remedies.h"
 #include "report/reference/reference.h"
 #include "tools/memtrace/launch.h"
+#include "tools/memtrace/output.h"
 
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Each rank would choose its own runs, and an MPI rank cannot be started twice. */
 static bool is_alone(mt_error *error)
@@ -31,22 +29,6 @@ static bool is_not_preloaded(const char *library, mt_error *error)
 {
     return !mt_is_preloaded(library) ||
            mt_fail(error, "LD_PRELOAD names %s, so no run would be plain; take it out", library);
-}
-
-/* The file is not opened yet, so that a try that fails costs no earlier result. */
-static bool can_write(const char *path, mt_error *error)
-{
-    if (!path || strcmp(path, "-") == 0)
-        return true;
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        return mt_fail(error, "cannot write %s: %s", path, strerror(EISDIR));
-    char *copy = mt_format("%s", path);
-    bool ok = access(exists ? path : dirname(copy), W_OK) == 0 ||
-              mt_fail(error, "cannot write %s: %s", path, strerror(errno));
-    free(copy);
-    return ok && mt_output_allowed(path, error);
 }
 
 static bool is_one_file(const char *first, const char *second)
@@ -82,7 +64,7 @@ bool mt_try_can_start(const mt_arguments *arguments, mt_error *error)
 {
     const char *output = mt_option_text(arguments, "output");
     return is_alone(error) && is_not_preloaded("libmemtrace.so", error) &&
-           is_not_preloaded(MT_BOOST_LIBRARY, error) && can_write(output, error) &&
+           is_not_preloaded(MT_BOOST_LIBRARY, error) && mt_output_allowed(arguments, NULL, error) &&
            spares_results(arguments, output, error) &&
            can_load(mt_option_text(arguments, "reference"), error);
 }
