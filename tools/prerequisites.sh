@@ -85,6 +85,25 @@ need_page_tools() {
     (cd "$root" && npm ci --no-audit --no-fund >&2)
 }
 
+# Interpreters and a toolkit that few machines have. CMake finds them, and disables the tests of any
+# that are missing.
+need_platforms() {
+    local name packages
+    while read -r name packages; do
+        read -ra packages <<<"$packages"
+        [[ -d $root/.platforms/$name ]] ||
+            conda_create "$root/.platforms/$name" "${packages[@]}" </dev/null ||
+            say "skipping the tests on $name, unless it is installed elsewhere"
+    done <<'END'
+python3.9 python=3.9
+python3.13t python=3.13.*=*_cp313t
+python3.14 python=3.14.*=*_cp314
+python3.14t python=3.14.*=*_cp314t
+python3.15 python=3.15.*=*_cp315
+cuda cuda-cudart-dev>=13.2 cuda-cupti-dev cuda-crt-dev_linux-64
+END
+}
+
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
     local folder=$1 generator=()

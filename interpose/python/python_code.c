@@ -9,117 +9,96 @@
 
 enum {
     /* The start of a bytes or str object, up to the state of a str. */
-    HEAD_BYTES = MT_PY_STR_STATE + 1,
+    HEAD_BYTES = MT_PY_STR_STATE + sizeof(int32_t),
     /* How much of a name or a line table goes into an identity, besides its length. */
     SAMPLE_BYTES = 96,
-    SAMPLES_PER_CODE = 3,
     /* A function of 100,000 lines has about this much; more is a stale pointer. */
     MAX_LINE_TABLE_BYTES = 4 << 20,
-    STR_COMPACT = 1 << 5,
-    STR_ASCII = 1 << 6,
+    STR_WIDTH = 7,
+    STR_COMPACT = 1 << 3,
+    STR_ASCII = 1 << 4,
 };
+
+typedef struct {
+    size_t length;
+    size_t width;    /* bytes per character: 1, 2 or 4 */
+    bool is_compact; /* if not, `body` holds a pointer to the characters */
+    uintptr_t body;
+} str;
 
 static size_t at_most(size_t value, size_t limit)
 {
     return value < limit ? value : limit;
 }
 
-/* Bytes per character: 1, 2 or 4. */
-static size_t str_width(const uint8_t *head)
+static bool read_str(const mt_python_layout *layout, mt_viewer *viewer, uintptr_t address, str *out)
 {
-    return head[MT_PY_STR_STATE] >> 2 & 7;
+    const uint8_t *head = mt_view(viewer, address + (uintptr_t)layout->object_start, HEAD_BYTES);
+    if (!head)
+        return false;
+    uint32_t state = (uint32_t)mt_int_at(head, MT_PY_STR_STATE) >> layout->str_kind_bit;
+    bool is_ascii = (state & STR_COMPACT) && (state & STR_ASCII);
+    *out = (str){mt_word_at(head, MT_PY_OBJECT_LENGTH), state & STR_WIDTH, state & STR_COMPACT,
+                 address + (uintptr_t)(is_ascii ? layout->ascii_data : layout->compact_data)};
+    return true;
 }
 
-/* A str that is not compact has a pointer to its characters here, not the characters. */
-static uintptr_t str_body(const mt_python_layout *layout, uintptr_t address, const uint8_t *head)
+static bool mix_in(mt_viewer *viewer, uintptr_t address, size_t size_bytes, uint64_t *hash)
 {
-    bool ascii = (head[MT_PY_STR_STATE] & STR_COMPACT) && (head[MT_PY_STR_STATE] & STR_ASCII);
-    return address + (uintptr_t)(ascii ? layout->ascii_data : layout->compact_data);
+    const uint8_t *bytes = mt_view(viewer, address, size_bytes);
+    if (bytes)
+        *hash = XXH3_64bits_withSeed(bytes, size_bytes, *hash);
+    return bytes != NULL;
 }
 
 /* The end of a path tells more than its start. */
-static struct iovec str_sample(const mt_python_layout *layout, uintptr_t address,
-                               const uint8_t *head)
+static bool mix_in_str(const mt_python_layout *layout, mt_viewer *viewer, uintptr_t address,
+                       uint64_t *hash)
 {
-    size_t size_bytes = head[MT_PY_STR_STATE] & STR_COMPACT
-                            ? mt_word_at(head, MT_PY_OBJECT_LENGTH) * str_width(head)
-                            : sizeof(uintptr_t);
+    str text;
+    if (!read_str(layout, viewer, address, &text))
+        return false;
+    size_t size_bytes = text.is_compact ? text.length * text.width : sizeof(uintptr_t);
     size_t sample_bytes = at_most(size_bytes, SAMPLE_BYTES);
-    return mt_piece(str_body(layout, address, head) + size_bytes - sample_bytes, sample_bytes);
+    return mix_in(viewer, text.body + size_bytes - sample_bytes, sample_bytes, hash);
 }
 
 /* Before 3.12 nothing but content tells a code object from the one that had its address before,
  * since the allocator hands the same addresses to their names and line tables too. */
-static bool mix_in_content(const mt_python_layout *layout, mt_peek_mode mode, mt_python_code *codes,
-                           size_t count)
+static bool mix_in_content(const mt_python_layout *layout, mt_viewer *viewer, mt_python_code *code)
 {
-    struct iovec pieces[MT_PYTHON_CODE_BATCH * SAMPLES_PER_CODE];
-    uint8_t heads[MT_PYTHON_CODE_BATCH * SAMPLES_PER_CODE][HEAD_BYTES];
-    uint8_t samples[MT_PYTHON_CODE_BATCH * SAMPLES_PER_CODE * SAMPLE_BYTES];
-    for (size_t i = 0, at = 0; i < count; i++) {
-        pieces[at++] = mt_piece(codes[i].file, HEAD_BYTES);
-        pieces[at++] = mt_piece(codes[i].function, HEAD_BYTES);
-        pieces[at++] = mt_piece(codes[i].line_table, HEAD_BYTES);
-    }
-    if (!mt_peek_pieces(mode, pieces, count * SAMPLES_PER_CODE, heads))
+    const uint8_t *length = mt_view(viewer, code->line_table + MT_PY_OBJECT_LENGTH, sizeof(size_t));
+    if (!length)
         return false;
-    for (size_t i = 0, at = 0; i < count; i++, at += SAMPLES_PER_CODE) {
-        size_t table_bytes = mt_word_at(heads[at + 2], MT_PY_OBJECT_LENGTH);
-        codes[i].identity += table_bytes;
-        pieces[at] = str_sample(layout, codes[i].file, heads[at]);
-        pieces[at + 1] = str_sample(layout, codes[i].function, heads[at + 1]);
-        pieces[at + 2] =
-            mt_piece(codes[i].line_table + MT_PY_BYTES_DATA, at_most(table_bytes, SAMPLE_BYTES));
-    }
-    if (!mt_peek_pieces(mode, pieces, count * SAMPLES_PER_CODE, samples))
-        return false;
-    const uint8_t *sample = samples;
-    for (size_t i = 0, at = 0; i < count; i++, at += SAMPLES_PER_CODE) {
-        size_t size_bytes = pieces[at].iov_len + pieces[at + 1].iov_len + pieces[at + 2].iov_len;
-        codes[i].identity ^= XXH3_64bits(sample, size_bytes);
-        sample += size_bytes;
-    }
-    return true;
+    size_t table_bytes = mt_word_at(length, 0);
+    code->identity += table_bytes;
+    return mix_in(viewer, code->line_table + MT_PY_BYTES_DATA, at_most(table_bytes, SAMPLE_BYTES),
+                  &code->identity) &&
+           mix_in_str(layout, viewer, code->file, &code->identity) &&
+           mix_in_str(layout, viewer, code->function, &code->identity);
 }
 
-static mt_python_code parse_code(const mt_python_layout *layout, uintptr_t address,
-                                 const uint8_t *object)
-{
-    mt_python_code code = {
-        .address = address,
-        .file = mt_word_at(object, layout->code_filename),
-        .function = mt_word_at(object, layout->code_name),
-        .line_table = mt_word_at(object, layout->code_linetable),
-        .first_line = mt_int_at(object, layout->code_firstlineno),
-    };
-    code.prologue_units = INT32_MIN;
-    if (layout->code_firsttraceable != MT_PY_ABSENT)
-        code.prologue_units = mt_int_at(object, layout->code_firsttraceable);
-    uint64_t version = layout->code_version == MT_PY_ABSENT
-                           ? 0
-                           : (uint32_t)mt_int_at(object, layout->code_version);
-    uint64_t marks[] = {address, code.file, version << 32 | (uint32_t)code.first_line};
-    code.identity = XXH3_64bits(marks, sizeof marks);
-    return code;
-}
-
-bool mt_python_read_codes(const mt_python_runtime *runtime, mt_peek_mode mode,
-                          const uintptr_t *addresses, size_t count, mt_python_code *codes)
+bool mt_python_read_code(const mt_python_runtime *runtime, mt_viewer *viewer, uintptr_t address,
+                         mt_python_code *code)
 {
     const mt_python_layout *layout = runtime->layout;
-    struct iovec pieces[MT_PYTHON_CODE_BATCH];
-    uint8_t objects[MT_PYTHON_CODE_BATCH * MT_PY_MAX_CODE_BYTES];
-    for (size_t i = 0; i < count; i++)
-        pieces[i] = mt_piece(addresses[i], (size_t)layout->code_bytes);
-    if (count == 0 || !mt_peek_pieces(mode, pieces, count, objects))
-        return count == 0;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *object = objects + i * (size_t)layout->code_bytes;
-        if (mt_word_at(object, MT_PY_OBJECT_TYPE) != runtime->code_type)
-            return false;
-        codes[i] = parse_code(layout, addresses[i], object);
-    }
-    return layout->code_version != MT_PY_ABSENT || mix_in_content(layout, mode, codes, count);
+    const uint8_t *object = mt_view(viewer, address, (size_t)layout->code_bytes);
+    if (!object ||
+        mt_word_at(object, layout->object_start + MT_PY_OBJECT_TYPE) != runtime->code_type)
+        return false;
+    code->address = address;
+    code->file = mt_word_at(object, layout->code_filename);
+    code->function = mt_word_at(object, layout->code_name);
+    code->line_table = mt_word_at(object, layout->code_linetable);
+    code->first_line = mt_int_at(object, layout->code_firstlineno);
+    code->prologue_units = layout->code_firsttraceable == MT_PY_ABSENT
+                               ? INT32_MIN
+                               : mt_int_at(object, layout->code_firsttraceable);
+    bool has_version = layout->code_version != MT_PY_ABSENT;
+    uint64_t version = has_version ? (uint32_t)mt_int_at(object, layout->code_version) : 0;
+    uint64_t marks[] = {address, code->file, version << 32 | (uint32_t)code->first_line};
+    code->identity = XXH3_64bits(marks, sizeof marks);
+    return has_version || mix_in_content(layout, viewer, code);
 }
 
 void mt_python_read_text(const mt_python_layout *layout, mt_peek_mode mode, uintptr_t address,
@@ -128,21 +107,20 @@ void mt_python_read_text(const mt_python_layout *layout, mt_peek_mode mode, uint
     enum {
         MAX_CHARACTERS = (MT_PYTHON_TEXT_BYTES - 1) / MT_UTF8_MAX_BYTES
     };
-    uint8_t head[HEAD_BYTES];
     uint8_t characters[MAX_CHARACTERS * sizeof(uint32_t)];
+    mt_viewer viewer = {.mode = mode};
+    str from;
     *text = '\0';
-    if (!mt_peek(mode, address, sizeof head, head))
+    if (!read_str(layout, &viewer, address, &from))
         return;
-    size_t width = str_width(head);
-    size_t length = at_most(mt_word_at(head, MT_PY_OBJECT_LENGTH), MAX_CHARACTERS);
-    uintptr_t body = str_body(layout, address, head);
-    if (width == 0 || width > sizeof(uint32_t) ||
-        (!(head[MT_PY_STR_STATE] & STR_COMPACT) && !mt_peek(mode, body, sizeof body, &body)) ||
-        !mt_peek(mode, body, length * width, characters))
+    size_t length = at_most(from.length, MAX_CHARACTERS);
+    if (from.width == 0 || from.width > sizeof(uint32_t) ||
+        (!from.is_compact && !mt_peek(mode, from.body, sizeof from.body, &from.body)) ||
+        !mt_peek(mode, from.body, length * from.width, characters))
         return;
     for (size_t i = 0; i < length; i++) {
         uint32_t point = 0;
-        memcpy(&point, characters + i * width, width);
+        memcpy(&point, characters + i * from.width, from.width);
         /* Python's "surrogateescape" keeps a byte that was not UTF-8 in this range. */
         if (point >= 0xdc80 && point <= 0xdcff)
             *text++ = (char)point;
@@ -150,6 +128,18 @@ void mt_python_read_text(const mt_python_layout *layout, mt_peek_mode mode, uint
             text = mt_put_utf8(text, point);
     }
     *text = '\0';
+}
+
+/* 3.9: pairs of a step in bytes and a signed step in lines. */
+static int64_t line_in_steps(const uint8_t *at, const uint8_t *end, int64_t line, int64_t unit)
+{
+    for (int64_t start_bytes = 0; end - at >= 2; at += 2) {
+        start_bytes += at[0];
+        if (start_bytes > 2 * unit)
+            break;
+        line += (int8_t)at[1];
+    }
+    return line;
 }
 
 /* 3.10: pairs of a length in bytes and a signed step in lines. */
@@ -206,16 +196,19 @@ uint64_t mt_python_read_line(const mt_python_layout *layout, mt_peek_mode mode,
 {
     if (unit < 0)
         return code->first_line > 0 ? (uint64_t)code->first_line : 0;
+    uintptr_t object = code->line_table + (uintptr_t)layout->object_start;
     size_t size_bytes = 0;
-    if (!mt_peek(mode, code->line_table + MT_PY_OBJECT_LENGTH, sizeof size_bytes, &size_bytes) ||
-        size_bytes == 0 || size_bytes > MAX_LINE_TABLE_BYTES)
+    if (!mt_peek(mode, object + MT_PY_OBJECT_LENGTH, sizeof size_bytes, &size_bytes) ||
+        size_bytes > MAX_LINE_TABLE_BYTES)
         return 0;
     int64_t line = 0;
-    uint8_t *table = malloc(size_bytes);
-    if (table && mt_peek(mode, code->line_table + MT_PY_BYTES_DATA, size_bytes, table)) {
-        line = layout->minor == 10
-                   ? line_in_pairs(table, table + size_bytes, code->first_line, unit)
-                   : line_in_locations(table, table + size_bytes, code->first_line, unit);
+    /* In 3.9, the table of a one-line function is empty. */
+    uint8_t *table = malloc(size_bytes + 1);
+    if (table && mt_peek(mode, object + MT_PY_BYTES_DATA, size_bytes, table)) {
+        const uint8_t *end = table + size_bytes;
+        line = layout->minor == 9    ? line_in_steps(table, end, code->first_line, unit)
+               : layout->minor == 10 ? line_in_pairs(table, end, code->first_line, unit)
+                                     : line_in_locations(table, end, code->first_line, unit);
     }
     free(table);
     return line > 0 ? (uint64_t)line : 0;

@@ -3,12 +3,10 @@
 #ifndef MEMTRACE_INTERPOSE_PYTHON_PYTHON_CODE_H
 #define MEMTRACE_INTERPOSE_PYTHON_PYTHON_CODE_H
 
-#include "interpose/peek.h"
 #include "interpose/python/python_layout.h"
+#include "interpose/python/viewer.h"
 
 enum {
-    /* How many code objects mt_python_read_codes takes: its buffers are on the caller's stack. */
-    MT_PYTHON_CODE_BATCH = 16,
     MT_PYTHON_TEXT_BYTES = 4096,
 };
 
@@ -23,9 +21,9 @@ typedef struct {
     int32_t prologue_units; /* a frame that has not passed these has not begun */
 } mt_python_code;
 
-/* False if an address does not lead to a code object. */
-bool mt_python_read_codes(const mt_python_runtime *runtime, mt_peek_mode mode,
-                          const uintptr_t *addresses, size_t count, mt_python_code *codes);
+/* False if the address does not lead to a code object. */
+bool mt_python_read_code(const mt_python_runtime *runtime, mt_viewer *viewer, uintptr_t address,
+                         mt_python_code *code);
 
 /* A str as UTF-8, cut if it is too long; "" if it cannot be read. The bytes of a file name that
  * was not UTF-8 come back as they were. */

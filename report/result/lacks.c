@@ -115,7 +115,7 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
             result,
             mt_format("The trace has no samples of the Python line, so up to %s beside large "
                       "copies may be the framework's own work on them. Trace again, without "
-                      "--no-samples or MEMTRACE_SAMPLES=0, under Python 3.10 to 3.13.",
+                      "--no-samples or MEMTRACE_SAMPLES=0, under Python 3.9 to 3.15.",
                       mt_duration_text(unseen_ns).text));
     if (state->lacks_faults && has_rule(result, "findings", "pageable"))
         mt_result_note(result, mt_format("This older trace lacks the page faults between copies, "

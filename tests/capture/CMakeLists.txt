@@ -73,12 +73,22 @@ endforeach()
 add_plugin(framework framework.c mt_options mt_cuda_headers standin_cudart13 standin_lookup)
 set_target_properties(framework_plugin PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/jaxlib)
-find_package(Python3 3.10...<3.14 QUIET COMPONENTS Interpreter)
-set(python PYTHON="$<$<BOOL:${Python3_FOUND}>:${Python3_EXECUTABLE}>")
+find_package(Python3 3.9...<3.16 QUIET COMPONENTS Interpreter)
+set(python DEFAULT_PYTHON="$<$<BOOL:${Python3_FOUND}>:${Python3_EXECUTABLE}>")
 target_compile_definitions(capture_labels_test PRIVATE ${python}
   SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/programs/script.py")
 target_compile_definitions(capture_samples_test PRIVATE ${python}
   SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/programs/pauses.py")
+# The same under the layouts that differ the most, where tests/labels has found them.
+foreach(version 3.9 3.14t)
+  foreach(name labels_test samples_test)
+    if(MEMTRACE_PYTHON${version})
+      add_test(NAME capture.${name}.python${version} COMMAND capture_${name})
+      set_tests_properties(capture.${name}.python${version} PROPERTIES LABELS capture
+        ENVIRONMENT MEMTRACE_TEST_PYTHON=${MEMTRACE_PYTHON${version}})
+    endif()
+  endforeach()
+endforeach()
 
 target_link_libraries(capture_memory_report_test PRIVATE PkgConfig::JANSSON)
 target_compile_definitions(capture_memory_report_test PRIVATE MEMTRACE="$<TARGET_FILE:memtrace>")

@@ -4,6 +4,7 @@
 
 #include "tests/capture/harness.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
@@ -61,5 +62,8 @@ const recording *clean_trace(const outcome *run);
 
 /* The trace's calls are those that the program noted in the file, each once and in order. */
 void assert_expected_calls(const recording *trace, const char *expectations_path);
+
+/* The interpreter, in the tests that CMake gives one; "" if there is none. */
+#define PYTHON (getenv("MEMTRACE_TEST_PYTHON") ? getenv("MEMTRACE_TEST_PYTHON") : DEFAULT_PYTHON)
 
 #endif

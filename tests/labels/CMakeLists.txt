@@ -12,16 +12,15 @@ endif()
 if(MEMTRACE_SANITIZE)
   return()
 endif()
-add_library(python_probe MODULE python_probe.c
-  ${interpose}/peek.c ${interpose}/python/python.c ${interpose}/python/python_code.c
-  ${interpose}/python/python_layout.c)
+file(GLOB reader CONFIGURE_DEPENDS ${interpose}/python/python*.c ${interpose}/python/viewer.c)
+add_library(python_probe MODULE python_probe.c ${reader} ${interpose}/message.c ${interpose}/peek.c)
 target_link_libraries(python_probe PRIVATE mt_trace ${CMAKE_DL_LIBS})
 
-# Versions outside 3.10 to 3.13, and the free-threaded build, check the fall-back to native frames.
-# ctest lists a version that is not installed as disabled.
-file(GLOB pyenv_folders $ENV{HOME}/.pyenv/versions/3.*/bin)
-foreach(version 3 3.9 3.10 3.11 3.12 3.13 3.13t 3.14)
-  find_program(MEMTRACE_PYTHON${version} python${version} HINTS /usr/bin ${pyenv_folders})
+# .ci/run installs these under .platforms/. 3.8 checks the fall-back to native frames, and 3.15t
+# runs wherever it is installed. ctest lists a version that is not installed as disabled.
+file(GLOB folders ${PROJECT_SOURCE_DIR}/.platforms/python*/bin $ENV{HOME}/.pyenv/versions/3.*/bin)
+foreach(version 3 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t)
+  find_program(MEMTRACE_PYTHON${version} python${version} HINTS /usr/bin ${folders})
   add_test(NAME labels.python${version}
     COMMAND ${MEMTRACE_PYTHON${version}} -B ${CMAKE_CURRENT_SOURCE_DIR}/python_test.py)
   set_tests_properties(labels.python${version} PROPERTIES

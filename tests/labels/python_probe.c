@@ -1,9 +1,11 @@
 /* Lets python_test.py call the stack reader through ctypes, from where a CUDA call would. */
+#include "interpose/message.h"
 #include "interpose/python/python.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -12,9 +14,16 @@ EXPORT const char *probe_here(void);
 EXPORT const char *probe_from_worker(void);
 EXPORT void probe_in_background(const char *path, int count);
 EXPORT void probe_for_ever(void);
+EXPORT double probe_cost_ns(int count);
+EXPORT double probe_cost_from_worker_ns(int count);
 
 static _Thread_local char report[1 << 16];
 static _Thread_local FILE *out;
+
+__attribute__((constructor)) static void start(void)
+{
+    mt_message_start();
+}
 
 static uint64_t print_text(const char *text)
 {
@@ -51,6 +60,38 @@ const char *probe_from_worker(void)
     pthread_create(&worker, NULL, report_to, report);
     pthread_join(worker, NULL);
     return report;
+}
+
+/* The mean CPU time of a capture, for python_cost.py. */
+double probe_cost_ns(int count)
+{
+    mt_python_start();
+    mt_python_stack stack;
+    bool is_first = gettid() == getpid();
+    struct timespec start;
+    struct timespec end;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    for (int i = 0; i < count; i++)
+        mt_python_capture(&stack, is_first);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) /
+           count;
+}
+
+/* The number holds the count before, and the cost after. */
+static void *cost_into(void *number)
+{
+    *(double *)number = probe_cost_ns((int)*(double *)number);
+    return NULL;
+}
+
+double probe_cost_from_worker_ns(int count)
+{
+    double number = count;
+    pthread_t worker;
+    pthread_create(&worker, NULL, cost_into, &number);
+    pthread_join(worker, NULL);
+    return number;
 }
 
 static int samples_left;

@@ -1,19 +1,18 @@
 """Compares the stacks that memtrace reads with what the running interpreter says itself."""
 import argparse
 import asyncio
+import concurrent.futures
 import ctypes
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import threading
 import unittest
 
 MAX_FRAMES = 100
 MARKER = ("", "<main thread>", 0)
-SUPPORTED = ((3, 10) <= sys.version_info[:2] <= (3, 13)
-             and not sysconfig.get_config_var("Py_GIL_DISABLED"))
+SUPPORTED = (3, 9) <= sys.version_info[:2] <= (3, 15)
 
 released = ctypes.CDLL(os.environ["PYTHON_PROBE"])  # its calls release the GIL
 held = ctypes.PyDLL(os.environ["PYTHON_PROBE"])
@@ -60,6 +59,14 @@ class Unsupported(unittest.TestCase):
         self.assertEqual(parse(released.probe_here()), (0, []))
         self.assertEqual(parse(released.probe_from_worker()), (0, []))
 
+    def test_says_so_once(self):
+        script = "import python_test as t; t.released.probe_here(); t.released.probe_here()"
+        said = subprocess.run([sys.executable, "-B", "-c", script], check=True, text=True,
+                              cwd=os.path.dirname(os.path.abspath(__file__)),
+                              stderr=subprocess.PIPE).stderr
+        self.assertEqual(said.count("no Python lines"), 1)
+        self.assertIn("Python " + sys.version.split()[0], said)
+
 
 @unittest.skipUnless(SUPPORTED, "this interpreter is not supported")
 class OwnStack(unittest.TestCase):
@@ -81,6 +88,29 @@ class OwnStack(unittest.TestCase):
         def recurse(depth):
             return recurse(depth - 1) if depth else check()
         self.on_both_kinds_of_thread(lambda: recurse(700))
+
+    def test_a_stack_that_grows_and_shrinks_between_reads(self):
+        def recurse(depth):
+            return recurse(depth - 1) if depth else check()
+        in_thread(lambda: [recurse(depth) for depth in (1, 700, 2, 90, 700, 300, 0) * 5])
+
+    def test_frames_and_code_on_more_pages_than_are_read_ahead(self):
+        # Each function has kilobytes of instructions and locals, and is called through C.
+        body = "".join(f"    x{i} = {i}\n" for i in range(600))
+        source = "import functools\nf0 = check\n" + "".join(
+            f"def f{i + 1}():\n{body}    functools.partial(f{i})()\n" for i in range(90))
+        in_thread(lambda: run_source(source + "for _ in range(5): f90(); f3()", "wide.py"))
+
+    def test_many_threads_that_run_the_same_code_at_once(self):
+        barrier = threading.Barrier(40)
+
+        def work(depth):
+            if depth:
+                return work(depth - 1)
+            barrier.wait()
+            return len([check() for _ in range(20)])
+        with concurrent.futures.ThreadPoolExecutor(40) as pool:
+            self.assertEqual(sum(pool.map(work, range(40))), 800)
 
     def test_generators_coroutines_and_callbacks_from_c(self):
         def inner():
@@ -139,7 +169,9 @@ class OwnStack(unittest.TestCase):
         lines = []
 
         def tracer(frame, event, argument):
-            lines.append(check())
+            # At a return, a traced frame of 3.9 still has the line of its last event.
+            if event != "return" or sys.version_info >= (3, 10):
+                lines.append(check())
             return tracer
         sys.settrace(tracer)
         try:

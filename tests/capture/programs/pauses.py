@@ -3,6 +3,7 @@ import ctypes
 import os
 import sys
 import threading
+import warnings
 
 framework = ctypes.CDLL(sys.argv[1])
 device = ctypes.c_void_p()
@@ -32,6 +33,7 @@ def churn():
 
 
 def forks():
+    warnings.simplefilter("ignore", DeprecationWarning)  # from 3.12, for a fork beside threads
     for _ in range(20):
         child = os.fork()
         if not child:
