@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <wchar.h>
 
 static mt_figure with_unit(double value, const char *unit)
@@ -67,6 +68,14 @@ mt_figure mt_count_text(uint64_t count)
             *at++ = ',';
         *at++ = digits[i];
     }
+    return figure;
+}
+
+mt_figure mt_percent_text(double share, int decimals)
+{
+    mt_figure figure = {"-"};
+    if (isfinite(share))
+        snprintf(figure.text, sizeof figure.text, "%.*f%%", decimals, 100 * share);
     return figure;
 }
 
@@ -205,6 +214,16 @@ char *mt_safe_text(const char *text, size_t max_columns)
         text += next.size_bytes;
     }
     return safe;
+}
+
+size_t mt_columns_of(FILE *out)
+{
+    const char *setting = getenv("COLUMNS");
+    long columns = setting ? strtol(setting, NULL, 10) : 0;
+    struct winsize size;
+    if (columns <= 0 && ioctl(fileno(out), TIOCGWINSZ, &size) == 0)
+        columns = size.ws_col;
+    return columns <= 0 ? MT_PAGE_COLUMNS : (size_t)MT_MIN(MT_MAX(columns, MT_MIN_COLUMNS), 1000);
 }
 
 /* A figure stays on one line with its unit. */

@@ -18,6 +18,9 @@ mt_figure mt_duration_text(double ns);           /* 2.41 s, 0.64 s, 2.1 ms, 15 u
 mt_figure mt_rate_text(double bytes, double ns); /* 13.9 GB/s, 410 MB/s */
 mt_figure mt_count_text(uint64_t count);         /* 100,000 */
 
+/* A share as a percentage with this many decimals: 14%, 61.5%. */
+mt_figure mt_percent_text(double share, int decimals);
+
 /* "" for one, else "s". */
 const char *mt_plural(uint64_t count);
 
@@ -38,6 +41,15 @@ char *mt_safe_text(const char *text, size_t max_columns);
 
 /* The terminal columns that mt_put_safe fills. */
 size_t mt_text_columns(const char *text);
+
+enum {
+    MT_PAGE_COLUMNS = 100, /* of text in a file or pipe, and the most that prose takes anywhere */
+    MT_MIN_COLUMNS = 60,   /* in fewer, a table cannot keep its label and its main figures */
+};
+
+/* The width of the terminal that `out` is, at least MT_MIN_COLUMNS. COLUMNS overrides it, also for
+ * a file or pipe. */
+size_t mt_columns_of(FILE *out);
 
 /* Writes untrusted prose safely, broken at spaces, and a final newline. The cursor is at `column`;
  * later lines start at `indent`. */

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
 #define KIB (UINT64_C(1) << 10)
@@ -18,7 +19,8 @@
 
 enum {
     NAMED_UNSTEADY_POINTS = 4,
-    LINE_COLUMNS = 100,
+    LEAD_COLUMNS = 9,
+    CELL_COLUMNS = 11,
 };
 
 typedef enum {
@@ -104,18 +106,34 @@ static const table tables[] = {
       {"", "prefetch", MT_CURVE_MANAGED_ROUND_PREFETCH}}},
 };
 
+__attribute__((format(printf, 2, 3))) static void print_prose(FILE *out, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *text = mt_vformat(format, values);
+    va_end(values);
+    mt_put_wrapped(out, text, 0, 0, MT_MIN(mt_columns_of(out), MT_PAGE_COLUMNS));
+    free(text);
+}
+
+/* A table with more cells in a row goes on below. */
+static size_t cells_in_a_line(FILE *out)
+{
+    return (mt_columns_of(out) - LEAD_COLUMNS) / CELL_COLUMNS;
+}
+
 static void print_machine(FILE *out, const mt_reference_machine *machine)
 {
-    mt_put_safe(out, machine->gpu);
-    fprintf(out, ", CUDA driver %" PRId64 ".%" PRId64, machine->driver_version / 1000,
-            machine->driver_version % 1000 / 10);
+    char *text = mt_format("%s, CUDA driver %" PRId64 ".%" PRId64, machine->gpu,
+                           machine->driver_version / 1000, machine->driver_version % 1000 / 10);
     if (machine->shared_memory)
-        fputs(", shares memory with the CPU", out);
+        mt_append(&text, ", shares memory with the CPU");
     else if (machine->link_generation)
-        fprintf(out, ", PCIe %d x%d under load (card and slot offer %d x%d)",
-                machine->link_generation, machine->link_width, machine->max_link_generation,
-                machine->max_link_width);
-    fputc('\n', out);
+        mt_append(&text, ", PCIe %d x%d under load (card and slot offer %d x%d)",
+                  machine->link_generation, machine->link_width, machine->max_link_generation,
+                  machine->max_link_width);
+    print_prose(out, "%s", text);
+    free(text);
     mt_put_safe(out, machine->cpu[0] ? machine->cpu : "CPU model not known");
     fputc('\n', out);
     if (machine->busy)
@@ -141,11 +159,12 @@ static void print_spread(FILE *out, const mt_reference *reference)
     if (shares.count == 0)
         return;
     qsort(shares.items, shares.count, sizeof *shares.items, compare_doubles);
-    fprintf(out,
-            "Medians of %zu points. Spread (interquartile range): typically %.1f%%, under %.1f%% "
-            "for nine in ten.\n",
-            shares.count, 100 * shares.items[shares.count / 2],
-            100 * shares.items[shares.count * 9 / 10]);
+    print_prose(
+        out,
+        "Medians of %zu points. Spread (interquartile range): typically %.1f%%, under %.1f%% "
+        "for nine in ten.",
+        shares.count, 100 * shares.items[shares.count / 2],
+        100 * shares.items[shares.count * 9 / 10]);
     free(shares.items);
 }
 
@@ -174,7 +193,7 @@ static void print_unsteady(FILE *out, const mt_reference *reference)
                            "less sure.",
                            100 * MT_UNSTEADY_SHARE, list, total == 1 ? "it" : "them");
     if (total)
-        mt_put_wrapped(out, text, 0, 0, LINE_COLUMNS);
+        print_prose(out, "%s", text);
     free(text);
     free(list);
 }
@@ -184,16 +203,10 @@ static bool is_measured(const mt_reference *reference, mt_curve curve)
     return !isnan(mt_reference_ns(reference, curve, 0));
 }
 
-static void print_table(FILE *out, const mt_reference *reference, const table *shown)
+static void print_columns(FILE *out, const mt_reference *reference, const table *shown,
+                          const column *const *columns, size_t count)
 {
-    const column *columns[MT_COUNT_OF(shown->columns)];
-    size_t count = 0;
-    for (const column *each = shown->columns; each->upper; each++)
-        if (is_measured(reference, each->curve))
-            columns[count++] = each;
-    if (count == 0)
-        return;
-    fprintf(out, "\n%s\n%9s", shown->title, "");
+    fprintf(out, "%9s", "");
     for (size_t i = 0; i < count; i++)
         fprintf(out, " %10s", columns[i]->upper);
     fprintf(out, "\n%9s", "size");
@@ -211,6 +224,22 @@ static void print_table(FILE *out, const mt_reference *reference, const table *s
     fputc('\n', out);
 }
 
+static void print_table(FILE *out, const mt_reference *reference, const table *shown)
+{
+    const column *columns[MT_COUNT_OF(shown->columns)];
+    size_t count = 0;
+    for (const column *each = shown->columns; each->upper; each++)
+        if (is_measured(reference, each->curve))
+            columns[count++] = each;
+    if (count == 0)
+        return;
+    fputc('\n', out);
+    print_prose(out, "%s", shown->title);
+    const size_t room = cells_in_a_line(out);
+    for (size_t first = 0; first < count; first += room)
+        print_columns(out, reference, shown, columns + first, MT_MIN(room, count - first));
+}
+
 static mt_figure tracer_cost_text(const mt_reference *reference, mt_curve curve, uint64_t bytes)
 {
     return mt_duration_text(mt_reference_traced_ns(reference, curve, bytes) -
@@ -221,11 +250,12 @@ static void print_tracer_cost(FILE *out, const mt_reference *reference)
 {
     if (isnan(mt_reference_traced_ns(reference, MT_CURVE_H2D_PINNED_BLOCKING, 0)))
         return;
-    fprintf(out,
-            "\nThe tracer adds %s to a blocking copy, %s to an async one and %s to a launch.\n",
-            tracer_cost_text(reference, MT_CURVE_H2D_PINNED_BLOCKING, 4 * KIB).text,
-            tracer_cost_text(reference, MT_CURVE_H2D_PINNED_ASYNC, 4 * KIB).text,
-            tracer_cost_text(reference, MT_CURVE_LAUNCH, 0).text);
+    fputc('\n', out);
+    print_prose(out,
+                "The tracer adds %s to a blocking copy, %s to an async one and %s to a launch.",
+                tracer_cost_text(reference, MT_CURVE_H2D_PINNED_BLOCKING, 4 * KIB).text,
+                tracer_cost_text(reference, MT_CURVE_H2D_PINNED_ASYNC, 4 * KIB).text,
+                tracer_cost_text(reference, MT_CURVE_LAUNCH, 0).text);
 }
 
 double mt_uses_to_repay_pinning(const mt_reference *reference, bool upload, uint64_t bytes)
@@ -240,17 +270,15 @@ double mt_uses_to_repay_pinning(const mt_reference *reference, bool upload, uint
     return floor(mt_reference_ns(reference, MT_CURVE_REGISTER, bytes) / gain_ns) + 1;
 }
 
-static void print_pinning(FILE *out, const mt_reference *reference)
+static void print_uses(FILE *out, const mt_reference *reference, const uint64_t *sizes,
+                       size_t count)
 {
-    static const uint64_t sizes[] = {4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB,
-                                     MIB,     4 * MIB,  16 * MIB, 256 * MIB};
-    fprintf(out, "\nPinning a buffer with cudaHostRegister pays from this many copies\n%9s",
-            "size");
-    for (size_t i = 0; i < MT_COUNT_OF(sizes); i++)
+    fprintf(out, "%9s", "size");
+    for (size_t i = 0; i < count; i++)
         fprintf(out, " %10s", mt_bytes_text(sizes[i]).text);
     for (int upload = 1; upload >= 0; upload--) {
         fprintf(out, "\n%9s", upload ? "up" : "down");
-        for (size_t i = 0; i < MT_COUNT_OF(sizes); i++) {
+        for (size_t i = 0; i < count; i++) {
             const double uses = mt_uses_to_repay_pinning(reference, upload, sizes[i]);
             if (isfinite(uses))
                 fprintf(out, " %10.0f", uses);
@@ -259,6 +287,17 @@ static void print_pinning(FILE *out, const mt_reference *reference)
         }
     }
     fputc('\n', out);
+}
+
+static void print_pinning(FILE *out, const mt_reference *reference)
+{
+    static const uint64_t sizes[] = {4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB,
+                                     MIB,     4 * MIB,  16 * MIB, 256 * MIB};
+    fputc('\n', out);
+    print_prose(out, "Pinning a buffer with cudaHostRegister pays from this many copies");
+    const size_t room = cells_in_a_line(out);
+    for (size_t first = 0; first < MT_COUNT_OF(sizes); first += room)
+        print_uses(out, reference, sizes + first, MT_MIN(room, MT_COUNT_OF(sizes) - first));
 }
 
 typedef struct {
@@ -316,30 +355,31 @@ static const char *winner(const mt_reference *reference, use how)
 
 static void print_kinds(FILE *out, const mt_reference *reference)
 {
-    fprintf(out, "\nWhich kind of memory wins for %s that starts on the host, allocation aside\n",
-            mt_bytes_text(KIND_BYTES).text);
-    fprintf(out, "%-20s %20s %11s %2d times %20s", "", "used once", "reused", KIND_PASSES,
+    fputc('\n', out);
+    print_prose(out, "Which kind of memory wins for %s that starts on the host, allocation aside",
+                mt_bytes_text(KIND_BYTES).text);
+    fprintf(out, "%-19s %19s %10s %2d times %19s", "", "used once", "reused", KIND_PASSES,
             "touched sparsely");
     for (size_t i = 0; i < MT_COUNT_OF(kinds); i++) {
-        fprintf(out, "\n%-20s", kinds[i].name);
+        fprintf(out, "\n%-19s", kinds[i].name);
         for (use how = 0; how < USE_COUNT; how++)
-            fprintf(out, " %20s", mt_duration_text(use_ns(reference, &kinds[i], how)).text);
+            fprintf(out, " %19s", mt_duration_text(use_ns(reference, &kinds[i], how)).text);
     }
-    fprintf(out, "\n%-20s", "fastest");
+    fprintf(out, "\n%-19s", "fastest");
     for (use how = 0; how < USE_COUNT; how++)
-        fprintf(out, " %20s", winner(reference, how));
+        fprintf(out, " %19s", winner(reference, how));
     fputc('\n', out);
 }
 
 static void print_points(FILE *out, const mt_reference *reference)
 {
-    fprintf(out, "\n%-30s %10s %10s %7s %10s\n", "curve", "size", "median", "spread", "traced");
+    fprintf(out, "\n%-30s %9s %10s %7s %10s\n", "curve", "size", "median", "spread", "traced");
     for (mt_curve curve = 0; curve < MT_CURVE_COUNT; curve++) {
         size_t count;
         const mt_reference_point *points = mt_reference_points(reference, curve, &count);
         for (size_t i = 0; i < count; i++)
             fprintf(
-                out, "%-30s %10s %10s %6.1f%% %10s%s\n", mt_curve_name(curve),
+                out, "%-30s %9s %10s %6.1f%% %10s%s\n", mt_curve_name(curve),
                 mt_bytes_text(points[i].bytes).text, mt_duration_text(points[i].ns).text,
                 100 * points[i].spread_ns / points[i].ns,
                 mt_duration_text(mt_reference_traced_ns(reference, curve, points[i].bytes)).text,

@@ -173,7 +173,7 @@ static void the_report_opens_with_running_out_of_memory(void **state)
     assert_holds(text, "Out of memory 1 time at app.py:14");
     assert_holds(text, "1 MiB live");
     for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));)
-        assert_true(strlen(line) <= MT_COLUMNS);
+        assert_true(strlen(line) <= MT_PAGE_COLUMNS);
     free(text);
     json_decref(result);
 }

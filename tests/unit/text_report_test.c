@@ -42,11 +42,12 @@ static void test_rare_classes_of_transfer_are_left_out(void **state)
 static void test_a_long_label_keeps_the_librarys_line(void **state)
 {
     (void)state;
-    char text[64] = "";
-    mt_terminal terminal = {.out = fmemopen(text, sizeof text, "w")};
-    mt_print_site(&terminal, "infer.py:20 main -> roi_heads.py:436 paste_mask", 40, false);
-    fclose(terminal.out);
+    char *text = mt_site_text("infer.py:20 main -> roi_heads.py:436 paste_mask", 40);
     assert_string_equal(text, "infer.py:20 -> roi_heads.py:436");
+    free(text);
+    text = mt_site_text("a.cu:7 upload_frames (was line 5)", 20);
+    assert_string_equal(text, "a.cu:7 (was line 5)");
+    free(text);
 }
 
 int main(void)

@@ -75,8 +75,8 @@ static void each_line_has_its_waits_and_the_idle_time_after_them(void **state)
     assert_near(number_at(sync, "idle_ns"), MS * (ROUNDS - 1), 0.02);
     assert_near(number_at(result, "waits/wait_ns"), 14 * MS * ROUNDS, 0.01);
     assert_near(number_at(result, "waits/hidden_ns"), 10 * MS * ROUNDS, 0.01);
-    expect_text(result, "hidden   app.py:2 main\n");
-    expect_text(result, "explicit app.py:255 main\n");
+    expect_text(result, "hidden     app.py:2 main\n");
+    expect_text(result, "explicit   app.py:255 main\n");
     json_decref(result);
 }
 

@@ -20,7 +20,6 @@
 
 enum {
     DETAIL_COLUMN = 25,
-    MAX_COLUMNS = 100,
     OLDEST_DRIVER_VERSION = 12000,
 };
 
@@ -37,7 +36,8 @@ __attribute__((format(printf, 3, 4))) static void row(const char *verdict, const
     vsnprintf(detail, sizeof detail, format, values);
     va_end(values);
     printf("%-9s%-16s", verdict, subject);
-    mt_put_wrapped(stdout, detail, DETAIL_COLUMN, DETAIL_COLUMN, MAX_COLUMNS);
+    mt_put_wrapped(stdout, detail, DETAIL_COLUMN, DETAIL_COLUMN,
+                   MT_MIN(mt_columns_of(stdout), MT_PAGE_COLUMNS));
 }
 
 static bool check_driver(void)

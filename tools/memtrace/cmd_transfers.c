@@ -1,5 +1,6 @@
 /* memtrace transfers: a row for each copy. */
 #include "report/output/text/rows.h"
+#include "report/output/text/table.h"
 #include "report/output/text/terminal.h"
 #include "report/text.h"
 #include "tools/memtrace/analysis.h"
@@ -32,6 +33,7 @@ typedef struct {
     int64_t rank;
     bool many_processes;
     mt_terminal terminal;
+    mt_text_table text;
     mt_rows rows;
 } table;
 
@@ -90,35 +92,45 @@ static void write_row(void *context, const mt_transfer *transfer)
     mt_cell_text(rows, mt_trace_string(process->trace, call->range));
 }
 
+static mt_figure seconds_text(int64_t ns)
+{
+    mt_figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.6f", (double)ns / 1e9);
+    return figure;
+}
+
 static void begin_text(void *context, mt_process *process)
 {
     table *state = context;
     begin(context, process);
     if (state->many_processes)
         mt_print_heading(&state->terminal, "Process %" PRIu64, process->trace->header.pid);
-    mt_set_style(&state->terminal, MT_STYLE_BOLD);
-    fprintf(state->terminal.out, "%11s%9s%9s %-13s%9s  %-22s %s\n", "start (s)", "time", "gap",
-            "cause", "bytes", "way", "site");
-    mt_set_style(&state->terminal, MT_STYLE_PLAIN);
+    static const mt_column titles[] = {
+        {"start (s)", MT_CELL_FIGURE, MT_NEEDED}, {"time", MT_CELL_FIGURE, MT_OPTIONAL},
+        {"gap", MT_CELL_FIGURE, MT_OPTIONAL},     {"cause", MT_CELL_WORD, MT_OPTIONAL},
+        {"bytes", MT_CELL_FIGURE, MT_NEEDED},     {"way", MT_CELL_WORD, MT_NEEDED},
+        {"site", MT_CELL_LABEL, MT_NEEDED},       {0}};
+    state->text = (mt_text_table){.terminal = &state->terminal, .columns = titles};
+    mt_figure end = seconds_text(mt_process_time_ns(process, process->trace->last_ns));
+    mt_text_table_begin(&state->text, MT_CELLS(end.text, "0.123 s", "0.123 s", "blocking-call",
+                                               "1023 KiB", "h2h pageable>pageable", ""));
 }
 
 static void print_row(void *context, const mt_transfer *transfer)
 {
-    enum {
-        SITE_COLUMNS = 24
-    };
     table *state = context;
     char way[32];
     snprintf(way, sizeof way, "%s %s>%s", mt_direction_name(transfer->direction),
              mt_kind_name(transfer->src_kind), mt_kind_name(transfer->dst_kind));
-    fprintf(state->terminal.out, "%11.6f%9s%9s %-13s%9s  %-22s ",
-            (double)mt_process_time_ns(state->process, transfer->start_ns) / 1e9,
+    mt_text_table_print_row(
+        &state->text,
+        MT_CELLS(
+            seconds_text(mt_process_time_ns(state->process, transfer->start_ns)).text,
             transfer->timing == MT_NOT_TIMED ? "-"
                                              : mt_duration_text((double)transfer->duration_ns).text,
             transfer->gap->exists ? mt_duration_text((double)transfer->gap->total_ns).text : "-",
-            cause_of(transfer->gap), mt_bytes_text(transfer->bytes).text, way);
-    mt_print_site(&state->terminal, transfer->place->site->label, SITE_COLUMNS, false);
-    fputc('\n', state->terminal.out);
+            cause_of(transfer->gap), mt_bytes_text(transfer->bytes).text, way,
+            transfer->place->site->label));
 }
 
 static bool write_table(const mt_arguments *arguments, mt_run *run, FILE *out, mt_error *error)

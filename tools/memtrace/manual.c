@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 enum {
-    HELP_COLUMNS = 100,
     OPTION_COLUMNS = 32,
 };
 
@@ -30,31 +29,39 @@ static const mt_example first_steps[] = {
     {0},
 };
 
+/* The cursor is at `indent`. */
+static void put_prose(FILE *out, const char *text, size_t indent)
+{
+    mt_put_wrapped(out, text, indent, indent, MT_MIN(mt_columns_of(out), MT_PAGE_COLUMNS));
+}
+
 static void print_examples(FILE *out, const mt_example *examples)
 {
     fputs("\nExamples:\n", out);
     for (; examples->command_line; examples++) {
         fprintf(out, "  %s\n      ", examples->command_line);
-        mt_put_wrapped(out, examples->purpose, 6, 6, HELP_COLUMNS);
+        put_prose(out, examples->purpose, 6);
     }
 }
 
 void mt_print_help(FILE *out)
 {
     fputs("Usage: memtrace COMMAND [OPTIONS] [ARGUMENTS]\n\n", out);
-    mt_put_wrapped(out, overview, 0, 0, HELP_COLUMNS);
+    put_prose(out, overview, 0);
     for (mt_command_group group = 0; group < MT_GROUP_COUNT; group++) {
         fprintf(out, "\n%s:\n", group_titles[group]);
         for (const mt_command *const *command = mt_commands; *command; command++) {
             if ((*command)->group == group)
-                fprintf(out, "  %-12s%s\n", (*command)->name, (*command)->summary);
+                put_prose(out, (*command)->summary,
+                          (size_t)fprintf(out, "  %-12s", (*command)->name));
         }
     }
     print_examples(out, first_steps);
     fputc('\n', out);
-    mt_put_wrapped(out, about_traces, 0, 0, HELP_COLUMNS);
-    fputs("'memtrace COMMAND --help' lists a command's options; --version prints the version.\n",
-          out);
+    put_prose(out, about_traces, 0);
+    put_prose(out,
+              "'memtrace COMMAND --help' lists a command's options; --version prints the version.",
+              0);
 }
 
 /* "-o, --output FILE". The caller frees it. */
@@ -75,14 +82,14 @@ static void print_option(FILE *out, const mt_option *option)
         column = 0;
     }
     fprintf(out, "%*s", OPTION_COLUMNS - column, "");
-    mt_put_wrapped(out, option->help, OPTION_COLUMNS, OPTION_COLUMNS, HELP_COLUMNS);
+    put_prose(out, option->help, OPTION_COLUMNS);
 }
 
 void mt_print_command_help(FILE *out, const mt_command *command)
 {
     fprintf(out, "Usage: memtrace %s [OPTIONS]%s%s\n\n", command->name,
             *command->operands ? " " : "", command->operands);
-    mt_put_wrapped(out, command->description, 0, 0, HELP_COLUMNS);
+    put_prose(out, command->description, 0);
     fputs("\nOptions:\n", out);
     for (const mt_option *option = command->options; option->name; option++)
         print_option(out, option);

@@ -15,7 +15,17 @@ mt_terminal mt_terminal_on(FILE *out, size_t top)
     const char *kind = getenv("TERM");
     bool colour =
         isatty(fileno(out)) && !(no_colour && *no_colour) && !(kind && strcmp(kind, "dumb") == 0);
-    return (mt_terminal){.out = out, .colour = colour, .top = top};
+    return (mt_terminal){.out = out, .colour = colour, .top = top, .columns = mt_columns_of(out)};
+}
+
+size_t mt_line_columns(const mt_terminal *terminal)
+{
+    return terminal->columns ? terminal->columns : MT_PAGE_COLUMNS;
+}
+
+size_t mt_prose_columns(const mt_terminal *terminal)
+{
+    return MT_MIN(mt_line_columns(terminal), MT_PAGE_COLUMNS);
 }
 
 void mt_set_style(const mt_terminal *terminal, mt_style style)
@@ -32,7 +42,7 @@ void mt_print_prose(const mt_terminal *terminal, size_t indent, const char *form
     char *text = mt_vformat(format, arguments);
     va_end(arguments);
     fprintf(terminal->out, "%*s", (int)indent, "");
-    mt_put_wrapped(terminal->out, text, indent, indent, MT_COLUMNS);
+    mt_put_wrapped(terminal->out, text, indent, indent, mt_prose_columns(terminal));
     free(text);
 }
 
@@ -44,18 +54,9 @@ void mt_print_heading(const mt_terminal *terminal, const char *format, ...)
     va_end(arguments);
     fputc('\n', terminal->out);
     mt_set_style(terminal, MT_STYLE_BOLD);
-    mt_print_cell(terminal, text, MT_COLUMNS, false);
+    mt_put_wrapped(terminal->out, text, 0, 0, mt_prose_columns(terminal));
     mt_set_style(terminal, MT_STYLE_PLAIN);
-    fputc('\n', terminal->out);
     free(text);
-}
-
-void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns, bool pad)
-{
-    char *safe = mt_safe_text(text, columns);
-    size_t used = mt_text_columns(safe);
-    fprintf(terminal->out, "%s%*s", safe, pad && used < columns ? (int)(columns - used) : 0, "");
-    free(safe);
 }
 
 /* The length of a label without its function. */
@@ -69,15 +70,36 @@ static int length_to_line(const char *label)
     return (int)strlen(label);
 }
 
-void mt_print_site(const mt_terminal *terminal, const char *label, size_t columns, bool pad)
+char *mt_site_text(const char *label, size_t columns)
 {
     bool fits = mt_text_columns(label) <= columns;
     int length = fits ? (int)strlen(label) : length_to_line(label);
     const char *library = strstr(label + length, " -> ");
+    const char *remark = strstr(label + length, " (");
     char *text = mt_format("%.*s", length, label);
     if (library)
         mt_append(&text, "%.*s", length_to_line(library), library);
-    mt_print_cell(terminal, text, columns, pad);
+    else if (remark && strchr(remark, '\0')[-1] == ')' &&
+             mt_text_columns(text) + mt_text_columns(remark) <= columns)
+        mt_append(&text, "%s", remark);
+    char *safe = mt_safe_text(text, columns);
+    free(text);
+    return safe;
+}
+
+void mt_end_with_site(const mt_terminal *terminal, const char *label, size_t used)
+{
+    enum {
+        INDENT = 3,
+        MIN_ROOM = 24
+    };
+    size_t columns = mt_line_columns(terminal);
+    if (used + INDENT + MT_MIN(mt_text_columns(label), MIN_ROOM) > columns) {
+        fputc('\n', terminal->out);
+        used = 0;
+    }
+    char *text = mt_site_text(label, columns - used - INDENT);
+    fprintf(terminal->out, "%*s%s\n", INDENT, "", text);
     free(text);
 }
 
@@ -115,6 +137,6 @@ void mt_print_notes(const mt_terminal *terminal, const json_t *result)
     for (size_t i = 0; i < json_array_size(notes); i++) {
         fputs(i == 0 ? "\nNote: " : "Note: ", terminal->out);
         mt_put_wrapped(terminal->out, json_string_value(json_array_get(notes, i)), 6, 6,
-                       MT_COLUMNS);
+                       mt_prose_columns(terminal));
     }
 }

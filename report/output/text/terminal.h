@@ -2,20 +2,22 @@
 #ifndef MEMTRACE_REPORT_OUTPUT_TEXT_TERMINAL_H
 #define MEMTRACE_REPORT_OUTPUT_TEXT_TERMINAL_H
 
+#include "report/text.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 enum {
-    MT_COLUMNS = 100,
     MT_DEFAULT_TOP = 3, /* findings; with these a report fits one screen */
 };
 
 typedef struct {
     FILE *out;
     bool colour;
-    bool stacks; /* show each finding's whole stack */
-    size_t top;  /* the most rows of any list */
+    bool stacks;    /* show each finding's whole stack */
+    size_t top;     /* the most rows of any list */
+    size_t columns; /* 0 for MT_PAGE_COLUMNS */
 } mt_terminal;
 
 typedef enum {
@@ -29,17 +31,23 @@ typedef enum {
 /* Colour is on for a terminal, unless NO_COLOR is set. */
 mt_terminal mt_terminal_on(FILE *out, size_t top);
 
+/* The room for a row of a table, and for a line of prose. */
+size_t mt_line_columns(const mt_terminal *terminal);
+size_t mt_prose_columns(const mt_terminal *terminal);
+
 void mt_set_style(const mt_terminal *terminal, mt_style style);
 
 /* Untrusted prose, wrapped, from column `indent` on. */
 void mt_print_prose(const mt_terminal *terminal, size_t indent, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Untrusted text in at most `columns`; padded to them if `pad`. */
-void mt_print_cell(const mt_terminal *terminal, const char *text, size_t columns, bool pad);
+/* A site's label in at most `columns`, made safe. It gives up its functions before its files and
+ * lines, or a closing remark such as "(gone)". The caller frees it. */
+char *mt_site_text(const char *label, size_t columns);
 
-/* The same for a site's label, which gives up its functions before its files and lines. */
-void mt_print_site(const mt_terminal *terminal, const char *label, size_t columns, bool pad);
+/* Ends a line that has `used` columns with a site's label, or begins another where too few are
+ * left. */
+void mt_end_with_site(const mt_terminal *terminal, const char *label, size_t used);
 
 /* A blank line, then a line in bold. */
 void mt_print_heading(const mt_terminal *terminal, const char *format, ...)

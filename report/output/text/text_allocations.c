@@ -1,4 +1,5 @@
 /* Allocations as text: the tables of `memtrace allocs`, and the report's line about them. */
+#include "report/output/text/table.h"
 #include "report/output/text/terminal.h"
 #include "report/result/values.h"
 #include "report/text.h"
@@ -6,8 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    INDENT = 3,
-    SITE_COLUMNS = 34
+    INDENT = 3
 };
 
 static const json_t *rows_of(const json_t *result, const char *key)
@@ -52,7 +52,7 @@ void mt_print_allocation_summary(const mt_terminal *terminal, const json_t *resu
     if (leaked_bytes)
         mt_append(&text, "; %s never freed", mt_bytes_text(leaked_bytes).text);
     mt_append(&text, ".");
-    mt_put_wrapped(terminal->out, text, 0, INDENT, MT_COLUMNS);
+    mt_put_wrapped(terminal->out, text, 0, INDENT, mt_prose_columns(terminal));
     free(text);
 }
 
@@ -67,22 +67,44 @@ static char *left_at_the_end(const json_t *row)
 
 static void print_groups(const mt_terminal *terminal, const char *title, const json_t *rows)
 {
-    mt_print_heading(terminal, "%-*s %-8s%9s%10s%10s%10s%15s", INDENT + SITE_COLUMNS, title, "kind",
-                     "count", "bytes", "peak", "mean life", "never freed");
+    const mt_column columns[] = {
+        {title, MT_CELL_LABEL, MT_NEEDED},          {"kind", MT_CELL_WORD, MT_NEEDED},
+        {"count", MT_CELL_FIGURE, MT_NEEDED},       {"bytes", MT_CELL_FIGURE, MT_OPTIONAL},
+        {"peak", MT_CELL_FIGURE, MT_NEEDED},        {"mean life", MT_CELL_FIGURE, MT_OPTIONAL},
+        {"never freed", MT_CELL_FIGURE, MT_NEEDED}, {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const json_t *site = json_object_get(row, "site");
         char *rest = left_at_the_end(row);
-        fprintf(terminal->out, "%*s", INDENT, "");
-        mt_print_site(terminal, site ? mt_json_text_at(site, "label") : "all sites", SITE_COLUMNS,
-                      true);
-        fprintf(terminal->out, " %-8s%9s%10s%10s%10s%15s\n", mt_json_text_at(row, "kind"),
-                mt_count_text(mt_json_count_at(row, "count")).text, bytes_at(row, "bytes").text,
-                bytes_at(row, "peak_bytes").text,
-                mt_duration_text(mt_json_number_at(row, "mean_life_ns")).text, rest);
+        mt_text_table_add(
+            &table, MT_CELLS(site ? mt_json_text_at(site, "label") : "all sites",
+                             mt_json_text_at(row, "kind"),
+                             mt_count_text(mt_json_count_at(row, "count")).text,
+                             bytes_at(row, "bytes").text, bytes_at(row, "peak_bytes").text,
+                             mt_duration_text(mt_json_number_at(row, "mean_life_ns")).text, rest));
         free(rest);
     }
+    mt_text_table_print(&table);
     mt_print_rows_left(terminal, rows);
+}
+
+static void print_live(const mt_terminal *terminal, const json_t *rows)
+{
+    static const mt_column columns[] = {{"Live then", MT_CELL_LABEL, MT_NEEDED},
+                                        {"kind", MT_CELL_WORD, MT_NEEDED},
+                                        {"count", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"bytes", MT_CELL_FIGURE, MT_NEEDED},
+                                        {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        mt_text_table_add(&table, MT_CELLS(mt_json_text_at(json_object_get(row, "site"), "label"),
+                                           mt_json_text_at(row, "kind"),
+                                           mt_count_text(mt_json_count_at(row, "count")).text,
+                                           bytes_at(row, "bytes").text));
+    }
+    mt_text_table_print(&table);
 }
 
 static void print_failures(const mt_terminal *terminal, const json_t *rows)
@@ -95,21 +117,13 @@ static void print_failures(const mt_terminal *terminal, const json_t *rows)
                          mt_count_text(count).text, mt_plural(count),
                          mt_json_text_at(json_object_get(row, "site"), "label"),
                          mt_json_number_at(row, "pid"));
-        mt_print_prose(terminal, INDENT, "Last at %s: %s (%s); %s. Live then:%s",
+        mt_print_prose(terminal, INDENT, "Last at %s: %s (%s); %s.%s",
                        mt_duration_text(mt_json_number_at(row, "start_ns")).text,
                        mt_json_text_at(row, "api"), bytes_at(row, "bytes").text,
                        mt_json_count_at(row, "unanswered") ? "no later call there succeeded"
                                                            : "a later call there succeeded",
-                       json_array_size(live) ? "" : " nothing.");
-        for (size_t j = 0; j < json_array_size(live); j++) {
-            const json_t *held = json_array_get(live, j);
-            fprintf(terminal->out, "%*s", INDENT, "");
-            mt_print_site(terminal, mt_json_text_at(json_object_get(held, "site"), "label"),
-                          SITE_COLUMNS, true);
-            fprintf(terminal->out, " %-8s%9s%10s\n", mt_json_text_at(held, "kind"),
-                    mt_count_text(mt_json_count_at(held, "count")).text,
-                    bytes_at(held, "bytes").text);
-        }
+                       json_array_size(live) ? "" : " Nothing was live then.");
+        print_live(terminal, live);
     }
     mt_print_rows_left(terminal, rows);
 }

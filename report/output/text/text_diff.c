@@ -1,4 +1,5 @@
 /* A diff for the terminal: the verdict, the totals, the old findings' fate, and the sites. */
+#include "report/output/text/table.h"
 #include "report/output/text/terminal.h"
 #include "report/result/values.h"
 #include "report/text.h"
@@ -6,11 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    RULE_COLUMNS = 20,
-    LABEL_COLUMNS = 27,
-};
 
 static mt_figure time_of(const json_t *object, const char *key)
 {
@@ -23,27 +19,33 @@ static mt_figure amount_of(const json_t *object, const char *key, mt_figure (*te
                                                          : (mt_figure){"-"};
 }
 
-static void print_run(const mt_terminal *terminal, const json_t *diff, const char *age)
+static void print_runs(const mt_terminal *terminal, const json_t *diff)
 {
-    const json_t *run = json_object_get(diff, age);
-    fprintf(terminal->out, "   %-5s", age);
-    mt_print_cell(terminal, mt_json_text_at(run, "program"), LABEL_COLUMNS, true);
-    fprintf(terminal->out, "%13s%13s%13s%13s%13s\n", time_of(run, "wall_ns").text,
-            time_of(run, "active_ns").text, time_of(run, "cost_ns").text,
-            amount_of(run, "copies", mt_count_text).text,
-            amount_of(run, "bytes", mt_bytes_text).text);
+    static const char *const ages[] = {"old", "new"};
+    static const mt_column columns[] = {
+        {"Runs", MT_CELL_WORD, MT_NEEDED},          {"", MT_CELL_LABEL, MT_NEEDED},
+        {"ran", MT_CELL_FIGURE, MT_NEEDED},         {"worked", MT_CELL_FIGURE, MT_NEEDED},
+        {"memory cost", MT_CELL_FIGURE, MT_NEEDED}, {"copies", MT_CELL_FIGURE, MT_OPTIONAL},
+        {"bytes", MT_CELL_FIGURE, MT_OPTIONAL},     {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
+    for (size_t i = 0; i < MT_COUNT_OF(ages); i++) {
+        const json_t *run = json_object_get(diff, ages[i]);
+        mt_text_table_add(
+            &table, MT_CELLS(ages[i], mt_json_text_at(run, "program"), time_of(run, "wall_ns").text,
+                             time_of(run, "active_ns").text, time_of(run, "cost_ns").text,
+                             amount_of(run, "copies", mt_count_text).text,
+                             amount_of(run, "bytes", mt_bytes_text).text));
+    }
+    mt_text_table_print(&table);
 }
 
-/* A finding's label is its site's, and then its library line. */
-static void print_library(const mt_terminal *terminal, const json_t *row)
+/* A finding's label is its site's, and then its library line. NULL if it has none. */
+static char *library_of(const json_t *row)
 {
-    const char *library = mt_json_text_at(row, "label") +
-                          strlen(mt_json_text_at(json_object_get(row, "site"), "label"));
-    if (!*library)
-        return;
-    fprintf(terminal->out, "%*s", 11 + RULE_COLUMNS, "");
-    mt_print_cell(terminal, library, MT_COLUMNS - 11 - RULE_COLUMNS, false);
-    fputc('\n', terminal->out);
+    const char *label = mt_json_text_at(row, "label");
+    size_t site_length = strlen(mt_json_text_at(json_object_get(row, "site"), "label"));
+    const char *library = label + strnlen(label, site_length);
+    return *library ? mt_format("%s", library + strspn(library, " ")) : NULL;
 }
 
 static void print_findings(const mt_terminal *terminal, const json_t *diff)
@@ -51,29 +53,34 @@ static void print_findings(const mt_terminal *terminal, const json_t *diff)
     const json_t *rows = json_object_get(diff, "findings");
     /* A lower cost is no achievement in a run that took longer. */
     bool took_longer = mt_json_number_at(json_object_get(diff, "elapsed"), "change_ns") > 0;
-    if (json_array_size(rows))
-        mt_print_heading(terminal, "%-64s%14s%11s%11s", "Findings", "predicted",
-                         took_longer ? "cost fell" : "achieved", "still open");
+    const mt_column columns[] = {
+        {"Findings", MT_CELL_WORD, MT_NEEDED},
+        {"", MT_CELL_WORD, MT_NEEDED},
+        {"", MT_CELL_LABEL, MT_NEEDED},
+        {"predicted", MT_CELL_FIGURE, MT_OPTIONAL},
+        {took_longer ? "cost fell" : "achieved", MT_CELL_FIGURE, MT_NEEDED},
+        {"still open", MT_CELL_FIGURE, MT_OPTIONAL},
+        {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const char *status = mt_json_text_at(row, "status");
         bool is_gone = strcmp(status, "gone") == 0;
         bool is_new = strcmp(status, "new") == 0;
-        mt_set_style(terminal, is_gone ? MT_STYLE_GOOD : is_new ? MT_STYLE_ALERT : MT_STYLE_PLAIN);
-        fprintf(terminal->out, "   %-8s", status);
-        mt_set_style(terminal, MT_STYLE_PLAIN);
-        mt_print_cell(terminal, mt_json_text_at(row, "rule"), RULE_COLUMNS, true);
-        mt_print_cell(terminal, mt_json_text_at(json_object_get(row, "site"), "label"),
-                      53 - RULE_COLUMNS, true);
         bool is_bound = !isnan(mt_json_number_at(row, "predicted_ns")) &&
                         json_is_true(json_object_get(row, "bound"));
         char *predicted =
             mt_format("%s%s", is_bound ? "up to " : "", time_of(row, "predicted_ns").text);
-        fprintf(terminal->out, "%14s%11s%11s\n", predicted, time_of(row, "achieved_ns").text,
-                is_gone ? "-" : time_of(row, "remaining_ns").text);
+        mt_table_row *added = mt_text_table_add(
+            &table, MT_CELLS(status, mt_json_text_at(row, "rule"),
+                             mt_json_text_at(json_object_get(row, "site"), "label"), predicted,
+                             time_of(row, "achieved_ns").text,
+                             is_gone ? "-" : time_of(row, "remaining_ns").text));
+        added->style = is_gone ? MT_STYLE_GOOD : is_new ? MT_STYLE_ALERT : MT_STYLE_PLAIN;
+        added->note = library_of(row);
         free(predicted);
-        print_library(terminal, row);
     }
+    mt_text_table_print(&table);
     mt_print_rows_left(terminal, rows);
 }
 
@@ -97,9 +104,14 @@ static char *site_name(const json_t *row)
 
 static void print_sites(const mt_terminal *terminal, const json_t *rows)
 {
-    if (json_array_size(rows))
-        mt_print_heading(terminal, "%-50s%10s%10s%10s%10s%10s", "Sites", "old bytes", "new bytes",
-                         "old cost", "new cost", "change");
+    static const mt_column columns[] = {{"Sites", MT_CELL_LABEL, MT_NEEDED},
+                                        {"old bytes", MT_CELL_FIGURE, MT_OPTIONAL},
+                                        {"new bytes", MT_CELL_FIGURE, MT_OPTIONAL},
+                                        {"old cost", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"new cost", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"change", MT_CELL_FIGURE, MT_NEEDED},
+                                        {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const json_t *before = json_object_get(row, "old");
@@ -108,15 +120,14 @@ static void print_sites(const mt_terminal *terminal, const json_t *rows)
         char *name = site_name(row);
         char *change =
             mt_format("%s%s", change_ns > 0 ? "+" : "", mt_duration_text(change_ns).text);
-        fputs("   ", terminal->out);
-        mt_print_cell(terminal, name, 47, true);
-        fprintf(terminal->out, "%10s%10s%10s%10s%10s\n",
-                amount_of(before, "bytes", mt_bytes_text).text,
-                amount_of(after, "bytes", mt_bytes_text).text, time_of(before, "cost_ns").text,
-                time_of(after, "cost_ns").text, change);
+        mt_text_table_add(&table, MT_CELLS(name, amount_of(before, "bytes", mt_bytes_text).text,
+                                           amount_of(after, "bytes", mt_bytes_text).text,
+                                           time_of(before, "cost_ns").text,
+                                           time_of(after, "cost_ns").text, change));
         free(name);
         free(change);
     }
+    mt_text_table_print(&table);
     mt_print_rows_left(terminal, rows);
 }
 
@@ -126,10 +137,7 @@ void mt_render_diff(const mt_terminal *terminal, const json_t *diff)
     mt_set_style(terminal, MT_STYLE_BOLD);
     mt_print_prose(terminal, 0, "%s", mt_json_text_at(diff, "verdict"));
     mt_set_style(terminal, MT_STYLE_PLAIN);
-    mt_print_heading(terminal, "%-35s%13s%13s%13s%13s%13s", "Runs", "ran", "worked", "memory cost",
-                     "copies", "bytes");
-    print_run(terminal, diff, "old");
-    print_run(terminal, diff, "new");
+    print_runs(terminal, diff);
     print_findings(terminal, diff);
     print_sites(terminal, json_object_get(diff, "sites"));
     mt_print_notes(terminal, diff);

@@ -1,5 +1,6 @@
 /* The gaps as text: totals by cause, the distribution and the largest. */
 #include "report/analysis/gaps.h"
+#include "report/output/text/table.h"
 #include "report/output/text/terminal.h"
 #include "report/result/values.h"
 #include "report/text.h"
@@ -7,12 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    BAR_COLUMNS = 40,
-    SITE_COLUMNS = 30,
-    LINE_COLUMNS = 64
-};
 
 /* The report has one screen, so it names a line only if that explains this much of all gaps. */
 #define MIN_TOLD_SHARE 0.1
@@ -26,15 +21,21 @@ static void print_causes(const mt_terminal *terminal, const json_t *gaps)
             json_array_append_new(rows, json_pack("{s:i, s:f}", "cause", cause, "ns", ns));
     }
     mt_json_sort(rows, "ns", "ns");
-    if (json_array_size(rows))
-        mt_print_heading(terminal, "%-17s%9s%7s", "By cause", "time", "share");
+    static const mt_column columns[] = {{"By cause", MT_CELL_WORD, MT_NEEDED},
+                                        {"time", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"share", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"", MT_CELL_PROSE, MT_NEEDED},
+                                        {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     for (size_t i = 0; i < json_array_size(rows); i++) {
         int cause = (int)mt_json_number_at(json_array_get(rows, i), "cause");
         double ns = mt_json_number_at(json_array_get(rows, i), "ns");
-        fprintf(terminal->out, "   %-14s%9s%6.1f%%   %s\n", mt_gap_cause_names[cause],
-                mt_duration_text(ns).text, 100 * ns / mt_json_number_at(gaps, "total_ns"),
-                mt_gap_cause_meanings[cause]);
+        mt_text_table_add(
+            &table, MT_CELLS(mt_gap_cause_names[cause], mt_duration_text(ns).text,
+                             mt_percent_text(ns / mt_json_number_at(gaps, "total_ns"), 1).text,
+                             mt_gap_cause_meanings[cause]));
     }
+    mt_text_table_print(&table);
     json_decref(rows);
 }
 
@@ -42,16 +43,20 @@ static void print_host_lines(const mt_terminal *terminal, const json_t *gaps)
 {
     const json_t *rows = json_object_get(gaps, "host_lines");
     double host_ns = mt_json_number_at(json_object_get(gaps, "by_cause"), "host");
-    if (json_array_size(rows))
-        mt_print_heading(terminal, "%-17s%9s%7s   %s", "Host, sampled", "time", "share",
-                         "Python's main thread was at");
+    static const mt_column columns[] = {{"Host, sampled", MT_CELL_WORD, MT_NEEDED},
+                                        {"time", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"share", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"Python's main thread was at", MT_CELL_LABEL, MT_NEEDED},
+                                        {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         double ns = mt_json_number_at(row, "host_ns");
-        fprintf(terminal->out, "%26s%6.1f%%   ", mt_duration_text(ns).text, 100 * ns / host_ns);
-        mt_print_cell(terminal, mt_json_text_at(row, "label"), LINE_COLUMNS, false);
-        fputc('\n', terminal->out);
+        mt_text_table_add(&table, MT_CELLS("", mt_duration_text(ns).text,
+                                           mt_percent_text(ns / host_ns, 1).text,
+                                           mt_json_text_at(row, "label")));
     }
+    mt_text_table_print(&table);
 }
 
 void mt_print_top_host_line(const mt_terminal *terminal, const json_t *result)
@@ -67,7 +72,15 @@ void mt_print_top_host_line(const mt_terminal *terminal, const json_t *result)
 static void print_distribution(const mt_terminal *terminal, const json_t *gaps)
 {
     const json_t *buckets = json_object_get(gaps, "distribution");
-    mt_print_heading(terminal, "%-21s%12s%10s", "By length", "gaps", "time");
+    static const mt_column columns[] = {{"By length", MT_CELL_WORD, MT_NEEDED},
+                                        {"gaps", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"time", MT_CELL_FIGURE, MT_NEEDED},
+                                        {"", MT_CELL_WORD, MT_NEEDED},
+                                        {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
+    static const char full_bar[] = "########################################";
+    /* The other columns take up to half of a page. */
+    size_t bar_columns = MT_MIN(strlen(full_bar), mt_line_columns(terminal) - MT_PAGE_COLUMNS / 2);
     for (size_t i = 0; i < json_array_size(buckets); i++) {
         const json_t *bucket = json_array_get(buckets, i);
         double count = mt_json_number_at(bucket, "count");
@@ -80,39 +93,39 @@ static void print_distribution(const mt_terminal *terminal, const json_t *gaps)
                      : i + 1 == json_array_size(buckets)
                          ? mt_format("%s and more", from.text)
                          : mt_format("%s to %s", from.text, below.text);
-        fprintf(terminal->out, "   %-18s%12s%10s   ", name, mt_count_text((uint64_t)count).text,
-                mt_duration_text(mt_json_number_at(bucket, "total_ns")).text);
-        for (int j = 0; j < ceil(BAR_COLUMNS * count / mt_json_number_at(gaps, "count")); j++)
-            fputc('#', terminal->out);
-        fputc('\n', terminal->out);
+        double share = fmin(count / mt_json_number_at(gaps, "count"), 1);
+        const char *bar = strchr(full_bar, '\0') - (size_t)ceil((double)bar_columns * share);
+        mt_text_table_add(
+            &table, MT_CELLS(name, mt_count_text((uint64_t)count).text,
+                             mt_duration_text(mt_json_number_at(bucket, "total_ns")).text, bar));
         free(name);
     }
+    mt_text_table_print(&table);
 }
 
 static void print_largest(const mt_terminal *terminal, const json_t *rows)
 {
-    if (json_array_size(rows))
-        mt_print_heading(terminal, "%-12s%10s  %-14s%-*s %s", "Largest", "at", "cause",
-                         SITE_COLUMNS, "after", "before");
+    static const mt_column columns[] = {
+        {"Largest", MT_CELL_WORD, MT_NEEDED}, {"at", MT_CELL_FIGURE, MT_OPTIONAL},
+        {"cause", MT_CELL_WORD, MT_NEEDED},   {"after", MT_CELL_LABEL, MT_NEEDED},
+        {"before", MT_CELL_LABEL, MT_NEEDED}, {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        fprintf(terminal->out, "   %9s%9.4fs  %-14s",
-                mt_duration_text(mt_json_number_at(row, "gap_ns")).text,
-                mt_json_number_at(row, "start_ns") / 1e9, mt_json_text_at(row, "cause"));
-        mt_print_site(terminal, mt_json_text_at(json_object_get(row, "previous_site"), "label"),
-                      SITE_COLUMNS, true);
-        fputc(' ', terminal->out);
-        mt_print_site(terminal, mt_json_text_at(json_object_get(row, "next_site"), "label"),
-                      SITE_COLUMNS, false);
-        fputc('\n', terminal->out);
+        char *start = mt_format("%.4fs", mt_json_number_at(row, "start_ns") / 1e9);
+        mt_table_row *added = mt_text_table_add(
+            &table, MT_CELLS(mt_duration_text(mt_json_number_at(row, "gap_ns")).text, start,
+                             mt_json_text_at(row, "cause"),
+                             mt_json_text_at(json_object_get(row, "previous_site"), "label"),
+                             mt_json_text_at(json_object_get(row, "next_site"), "label")));
+        free(start);
         const json_t *line = json_object_get(row, "host_line");
-        if (json_is_object(line) && strcmp(mt_json_text_at(row, "cause"), "host") == 0) {
-            fprintf(terminal->out, "%23s%9s at ", "",
-                    mt_duration_text(mt_json_number_at(line, "host_ns")).text);
-            mt_print_cell(terminal, mt_json_text_at(line, "label"), LINE_COLUMNS, false);
-            fputc('\n', terminal->out);
-        }
+        if (json_is_object(line) && strcmp(mt_json_text_at(row, "cause"), "host") == 0)
+            added->note =
+                mt_format("%s at %s", mt_duration_text(mt_json_number_at(line, "host_ns")).text,
+                          mt_json_text_at(line, "label"));
     }
+    mt_text_table_print(&table);
 }
 
 void mt_render_gaps(const mt_terminal *terminal, const json_t *result)

@@ -1,4 +1,5 @@
 /* The terminal report: the answer first, then the evidence. */
+#include "report/output/text/table.h"
 #include "report/output/text/terminal.h"
 #include "report/result/values.h"
 #include "report/text.h"
@@ -73,9 +74,9 @@ static void print_stack(const mt_terminal *terminal, const json_t *finding)
         bool folds = folded >= MIN_FOLDED_FRAMES;
         char *text =
             folds ? libraries_text(stack, i, folded) : frame_text(json_array_get(stack, i));
-        fprintf(terminal->out, "%*s", 2 * INDENT, "");
-        mt_print_cell(terminal, text, MT_COLUMNS - 2 * INDENT, false);
-        fputc('\n', terminal->out);
+        char *safe = mt_safe_text(text, mt_line_columns(terminal) - (size_t)2 * INDENT);
+        fprintf(terminal->out, "%*s%s\n", 2 * INDENT, "", safe);
+        free(safe);
         free(text);
         i += folds ? folded : 1;
     }
@@ -105,17 +106,15 @@ static void print_finding(const mt_terminal *terminal, const json_t *finding, si
     bool has_saving = !isnan(mt_json_number_at(finding, "saving_ns"));
     bool has_figure = has_saving || mt_json_number_at(finding, "cost_ns") > 0;
     mt_set_style(terminal, MT_STYLE_BOLD);
-    int used = fprintf(out, "%zu. %s  ", number, mt_json_text_at(finding, "rule"));
+    int used = fprintf(out, "%zu. %s", number, mt_json_text_at(finding, "rule"));
     mt_set_style(terminal, MT_STYLE_GOOD);
     if (has_figure)
-        used += fprintf(out, "%s%s", has_saving ? verb_of(finding) : "costs ",
+        used += fprintf(out, "  %s%s", has_saving ? verb_of(finding) : "costs ",
                         duration_at(finding, has_saving ? "saving_ns" : "cost_ns").text);
     if (mt_json_number_at(finding, "saving_per_step_ns") > 0)
         used += fprintf(out, " (%s a step)", duration_at(finding, "saving_per_step_ns").text);
     mt_set_style(terminal, MT_STYLE_PLAIN);
-    used += fprintf(out, "%s", has_figure ? "   " : "");
-    mt_print_site(terminal, label_of(finding), (size_t)(MT_COLUMNS - used), false);
-    fputc('\n', out);
+    mt_end_with_site(terminal, label_of(finding), (size_t)used);
 
     const char *range = mt_json_text_at(finding, "range");
     uint64_t processes = mt_json_count_at(finding, "processes");
@@ -190,7 +189,7 @@ static void print_waiting(const mt_terminal *terminal, const json_t *rows)
         mt_print_heading(terminal, "Waiting for a kernel, not slow (no saving)");
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        char *kernel = mt_safe_text(mt_json_text_at(row, "kernel"), MT_COLUMNS / 2);
+        char *kernel = mt_safe_text(mt_json_text_at(row, "kernel"), mt_prose_columns(terminal) / 2);
         mt_print_prose(terminal, INDENT, "%s: waiting %s for %s; the copying took %s.",
                        label_of(row), duration_at(row, "wait_ns").text, kernel,
                        duration_at(row, "copy_ns").text);
@@ -216,29 +215,32 @@ static void print_transfers(const mt_terminal *full, const json_t *rows)
     mt_terminal shorter = *full;
     shorter.top = MT_MAX(full->top, TRANSFER_ROWS);
     const mt_terminal *terminal = &shorter;
-    if (json_array_size(rows) == 0)
-        return;
-    mt_print_heading(terminal, "%-29s%12s%11s%10s%12s%12s%9s", "Transfers", "copies", "bytes",
-                     "time", "achieved", "attainable", "percent");
+    static const mt_column columns[] = {
+        {"Transfers", MT_CELL_WORD, MT_NEEDED},  {"copies", MT_CELL_FIGURE, MT_NEEDED},
+        {"bytes", MT_CELL_FIGURE, MT_OPTIONAL},  {"time", MT_CELL_FIGURE, MT_NEEDED},
+        {"achieved", MT_CELL_FIGURE, MT_NEEDED}, {"attainable", MT_CELL_FIGURE, MT_OPTIONAL},
+        {"percent", MT_CELL_FIGURE, MT_NEEDED},  {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     bool any_partial = false;
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         uint64_t timed_count = mt_json_count_at(row, "timed_count");
         bool partial = timed_count && timed_count < mt_json_count_at(row, "count");
         any_partial |= partial;
-        double percent = mt_json_number_at(row, "percent");
         char *name = mt_format("%s %s to %s", mt_json_text_at(row, "direction"),
                                mt_json_text_at(row, "src_kind"), mt_json_text_at(row, "dst_kind"));
-        char *share = isnan(percent) ? mt_format("-") : mt_format("%.0f%%", percent);
-        fprintf(terminal->out, "   %-26s%12s%11s%10s%c%11s%12s%9s\n", name,
-                mt_count_text(mt_json_count_at(row, "count")).text,
-                mt_bytes_text(mt_json_count_at(row, "bytes")).text,
-                duration_at(row, "time_ns").text, partial ? '*' : ' ',
-                mt_rate_text(mt_json_number_at(row, "achieved_bytes_per_s"), 1e9).text,
-                mt_rate_text(mt_json_number_at(row, "attainable_bytes_per_s"), 1e9).text, share);
+        char *time = mt_format("%s%s", duration_at(row, "time_ns").text, partial ? "*" : "");
+        mt_text_table_add(
+            &table,
+            MT_CELLS(name, mt_count_text(mt_json_count_at(row, "count")).text,
+                     mt_bytes_text(mt_json_count_at(row, "bytes")).text, time,
+                     mt_rate_text(mt_json_number_at(row, "achieved_bytes_per_s"), 1e9).text,
+                     mt_rate_text(mt_json_number_at(row, "attainable_bytes_per_s"), 1e9).text,
+                     mt_percent_text(mt_json_number_at(row, "percent") / 100, 0).text));
         free(name);
-        free(share);
+        free(time);
     }
+    mt_text_table_print(&table);
     mt_print_rows_left(terminal, rows);
     if (any_partial)
         mt_print_prose(terminal, INDENT, "* Only of the copies that have times.");
@@ -267,7 +269,7 @@ static void print_breakdown(const mt_terminal *terminal, const char *title, json
         text = longer;
     }
     if (json_array_size(rows))
-        mt_put_wrapped(terminal->out, text, 0, INDENT, MT_COLUMNS);
+        mt_put_wrapped(terminal->out, text, 0, INDENT, mt_prose_columns(terminal));
     free(text);
     json_decref(rows);
 }
@@ -285,23 +287,25 @@ static void print_times(const mt_terminal *terminal, const json_t *result)
     free(title);
 }
 
-static void print_process(const mt_terminal *terminal, const json_t *row)
+static void add_process(mt_text_table *table, const json_t *row)
 {
     const json_t *devices = json_object_get(row, "devices");
     const json_t *rank = json_object_get(row, "rank");
     for (size_t i = 0; i < MT_MAX(json_array_size(devices), 1); i++) {
         const json_t *device = json_array_get(devices, i);
-        fprintf(terminal->out, "   %-7s%-10llu",
-                json_is_integer(rank) ? mt_count_text(mt_json_count_at(row, "rank")).text : "-",
-                (unsigned long long)mt_json_count_at(row, "pid"));
-        mt_print_cell(terminal, mt_json_text_at(row, "host"), 18, true);
-        fprintf(terminal->out, "%7s%12s%11s%10s%10s%10s\n",
-                device ? mt_count_text(mt_json_count_at(device, "device")).text : "-",
-                mt_count_text(mt_json_count_at(device, "copies")).text,
-                mt_bytes_text(mt_json_count_at(device, "bytes")).text,
-                i ? "" : duration_at(row, "wall_ns").text,
-                i ? "" : duration_at(row, "cost_ns").text,
-                i ? "" : duration_at(row, "saving_ns").text);
+        char *pid = mt_format("%llu", (unsigned long long)mt_json_count_at(row, "pid"));
+        mt_text_table_add(
+            table,
+            MT_CELLS(json_is_integer(rank) ? mt_count_text(mt_json_count_at(row, "rank")).text
+                                           : "-",
+                     pid, mt_json_text_at(row, "host"),
+                     device ? mt_count_text(mt_json_count_at(device, "device")).text : "-",
+                     mt_count_text(mt_json_count_at(device, "copies")).text,
+                     mt_bytes_text(mt_json_count_at(device, "bytes")).text,
+                     i ? "" : duration_at(row, "wall_ns").text,
+                     i ? "" : duration_at(row, "cost_ns").text,
+                     i ? "" : duration_at(row, "saving_ns").text));
+        free(pid);
     }
 }
 
@@ -317,10 +321,16 @@ static void print_processes(mt_terminal terminal, const json_t *all_rows)
     json_array_extend(rows, (json_t *)all_rows);
     if (json_array_size(rows) > terminal.top)
         mt_json_sort(rows, "cost_ns", "wall_ns");
-    mt_print_heading(&terminal, "%-10s%-10s%-18s%7s%12s%11s%10s%10s%10s", "Ranks", "pid", "host",
-                     "device", "copies", "bytes", "ran", "held up", "saving");
+    static const mt_column columns[] = {
+        {"Ranks", MT_CELL_WORD, MT_NEEDED},      {"pid", MT_CELL_WORD, MT_NEEDED},
+        {"host", MT_CELL_LABEL, MT_OPTIONAL},    {"device", MT_CELL_FIGURE, MT_NEEDED},
+        {"copies", MT_CELL_FIGURE, MT_OPTIONAL}, {"bytes", MT_CELL_FIGURE, MT_OPTIONAL},
+        {"ran", MT_CELL_FIGURE, MT_OPTIONAL},    {"held up", MT_CELL_FIGURE, MT_NEEDED},
+        {"saving", MT_CELL_FIGURE, MT_NEEDED},   {0}};
+    mt_text_table table = {.terminal = &terminal, .columns = columns};
     for (size_t i = 0; i < mt_rows_shown(&terminal, rows); i++)
-        print_process(&terminal, json_array_get(rows, i));
+        add_process(&table, json_array_get(rows, i));
+    mt_text_table_print(&table);
     mt_print_rows_left(&terminal, rows);
     json_decref(rows);
 }

@@ -25,20 +25,16 @@ void mt_print_steady(const mt_terminal *terminal, const json_t *result)
 
 void mt_print_one_time_costs(const mt_terminal *terminal, const json_t *result)
 {
-    enum {
-        LEAD_COLUMNS = 34
-    };
     const json_t *rows = json_object_get(result, "one_time_costs");
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
         double total_ns = mt_json_number_at(row, "total_ns");
         double loading_share = mt_json_number_at(row, "loading_ns") / total_ns;
-        fprintf(terminal->out, "   %9s %-21s", mt_duration_text(total_ns).text,
-                loading_share > 0.9   ? "loading code"
-                : loading_share < 0.1 ? "copying, allocating"
-                                      : "memory, loading code");
-        mt_print_site(terminal, mt_json_text_at(row, "label"), MT_COLUMNS - LEAD_COLUMNS, false);
-        fputc('\n', terminal->out);
+        int used = fprintf(terminal->out, "   %9s %-20s", mt_duration_text(total_ns).text,
+                           loading_share > 0.9   ? "loading code"
+                           : loading_share < 0.1 ? "copying, allocating"
+                                                 : "memory, loading code");
+        mt_end_with_site(terminal, mt_json_text_at(row, "label"), (size_t)used);
     }
     mt_print_rows_left(terminal, rows);
 }

@@ -1,12 +1,9 @@
 /* The waits as text: the lines that waited, and the lines that held others up. */
+#include "report/output/text/table.h"
 #include "report/output/text/terminal.h"
 #include "report/policy.h"
 #include "report/result/values.h"
 #include "report/text.h"
-
-enum {
-    LINE_COLUMNS = 57
-};
 
 static mt_figure duration_at(const json_t *object, const char *key)
 {
@@ -41,18 +38,20 @@ static void print_lines(const mt_terminal *terminal, const json_t *lines)
         if (mt_json_count_at(json_array_get(lines, i), "count"))
             json_array_append(rows, json_array_get(lines, i));
     }
-    if (json_array_size(rows))
-        mt_print_heading(terminal, "%12s%10s%10s  %-9s%s", "waits", "waited", "GPU idle", "kind",
-                         "line");
+    static const mt_column columns[] = {
+        {"waits", MT_CELL_FIGURE, MT_NEEDED},    {"waited", MT_CELL_FIGURE, MT_NEEDED},
+        {"GPU idle", MT_CELL_FIGURE, MT_NEEDED}, {"kind", MT_CELL_WORD, MT_NEEDED},
+        {"line", MT_CELL_LABEL, MT_NEEDED},      {0}};
+    mt_text_table table = {.terminal = terminal, .columns = columns};
     for (size_t i = 0; i < mt_rows_shown(terminal, rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        fprintf(terminal->out, "%12s%10s%10s  %-9s",
-                mt_count_text(mt_json_count_at(row, "count")).text,
-                duration_at(row, "wait_ns").text, duration_at(row, "idle_ns").text,
-                json_is_true(json_object_get(row, "hidden")) ? "hidden" : "explicit");
-        mt_print_site(terminal, mt_json_text_at(row, "label"), LINE_COLUMNS, false);
-        fputc('\n', terminal->out);
+        mt_text_table_add(
+            &table, MT_CELLS(mt_count_text(mt_json_count_at(row, "count")).text,
+                             duration_at(row, "wait_ns").text, duration_at(row, "idle_ns").text,
+                             json_is_true(json_object_get(row, "hidden")) ? "hidden" : "explicit",
+                             mt_json_text_at(row, "label")));
     }
+    mt_text_table_print(&table);
     mt_print_rows_left(terminal, rows);
     json_decref(rows);
 }

@@ -61,15 +61,17 @@ static mt_figure time_at(const json_t *row, const char *key)
 
 static void print_row(const mt_terminal *terminal, const char *name, const json_t *row)
 {
-    fprintf(terminal->out, "  %-15s%-9s", name, mt_json_text_at(row, "verdict"));
-    if (*mt_json_text_at(row, "reason"))
-        mt_put_safe(terminal->out, mt_json_text_at(row, "reason"));
-    else
-        fprintf(terminal->out, "%4llu%10s%10s   %s to %s",
-                (unsigned long long)mt_json_count_at(row, "runs"), time_at(row, "wall_ns").text,
-                time_at(row, "saving_ns").text, time_at(row, "low_ns").text,
-                time_at(row, "high_ns").text);
-    fputc('\n', terminal->out);
+    size_t used =
+        (size_t)fprintf(terminal->out, "  %-15s%-9s", name, mt_json_text_at(row, "verdict"));
+    if (*mt_json_text_at(row, "reason")) {
+        mt_put_wrapped(terminal->out, mt_json_text_at(row, "reason"), used, used,
+                       mt_line_columns(terminal));
+        return;
+    }
+    fprintf(terminal->out, "%4llu%10s%10s   %s to %s\n",
+            (unsigned long long)mt_json_count_at(row, "runs"), time_at(row, "wall_ns").text,
+            time_at(row, "saving_ns").text, time_at(row, "low_ns").text,
+            time_at(row, "high_ns").text);
 }
 
 static void print_table(const mt_terminal *terminal, const json_t *summary)
