@@ -12,7 +12,9 @@
 #include "interpose/process/process.h"
 #include "interpose/record/facts.h"
 #include "interpose/record/recorder.h"
+#include "interpose/room.h"
 #include "interpose/settings.h"
+#include "interpose/stacks/stacks.h"
 #include "trace/reader.h"
 
 #include <errno.h>
@@ -40,8 +42,9 @@ static bool subscribe(mt_error *error)
                mt_cupti.version, mt_driver_version(), mt_cupti_result_name(result));
 }
 
-static void start_cupti(mt_writer *writer)
+static void start_cupti(void *writer)
 {
+    mt_stacks_start();
     mt_error error;
     if (strcmp(mt_setting()->cupti, "off") == 0) {
         mt_coverage_detach(MT_COVERAGE_USER, "MEMTRACE_CUPTI is off");
@@ -74,7 +77,7 @@ int InitializeInjection(void)
     mt_thread *thread = writer ? mt_thread_current() : NULL;
     if (thread) {
         mt_driver_find();
-        start_cupti(writer);
+        mt_with_room(start_cupti, writer);
         uint64_t end_ns = mt_now_ns();
         mt_record_phase(thread, MT_PHASE_PROFILER, start_ns, end_ns);
         mt_callbacks_await_driver(end_ns);

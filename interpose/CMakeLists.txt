@@ -6,6 +6,8 @@ find_path(MEMTRACE_LIBUNWIND_INCLUDE_DIR libunwind-common.h REQUIRED)
 add_library(mt_interpose STATIC ${sources})
 target_include_directories(mt_interpose SYSTEM PRIVATE ${MEMTRACE_LIBUNWIND_INCLUDE_DIR})
 target_link_libraries(mt_interpose PUBLIC mt_trace mt_cuda_headers ${CMAKE_DL_LIBS})
+# In any other model, a thread's first use of its own data goes through the loader.
+target_compile_options(mt_interpose PRIVATE -ftls-model=initial-exec)
 
 file(GLOB cupti_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cupti/*.c)
 add_library(memtrace_preload SHARED observe/wrappers.c ${cupti_sources})
@@ -16,6 +18,7 @@ target_link_libraries(memtrace_preload PRIVATE mt_interpose)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT MEMTRACE_SANITIZE)
   target_compile_options(mt_interpose PRIVATE -flto -ffat-lto-objects -fno-plt)
   target_link_options(mt_interpose INTERFACE -flto=auto)
+  set_source_files_properties(room.c PROPERTIES COMPILE_OPTIONS -fno-lto) # it has assembly too
   set_source_files_properties(${PROJECT_SOURCE_DIR}/cupti/callbacks.c PROPERTIES COMPILE_OPTIONS -flto)
 endif()
 

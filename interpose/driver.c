@@ -9,8 +9,8 @@
 static const mt_driver_functions no_driver;
 static const mt_driver_functions *current = &no_driver;
 
-#define FIND(member, name)                                                                         \
-    found->member = (__typeof__(found->member))mt_loader_function(library, name)
+#define SONAME "libcuda.so.1"
+#define FIND(member, name) found->member = (__typeof__(found->member))mt_loader_symbol(SONAME, name)
 
 const mt_driver_functions *mt_driver(void)
 {
@@ -21,8 +21,7 @@ MT_RARE bool mt_driver_find(void)
 {
     if (mt_driver() != &no_driver)
         return true;
-    void *library = mt_loader_hold("libcuda.so.1");
-    mt_driver_functions *found = library ? malloc(sizeof *found) : NULL;
+    mt_driver_functions *found = mt_loader_symbol(SONAME, "cuInit") ? malloc(sizeof *found) : NULL;
     if (!found)
         return false;
     FIND(version, "cuDriverGetVersion");

@@ -2,11 +2,14 @@
 
 #include "interpose/attributes.h"
 #include "interpose/cache.h"
+#include "interpose/dynamic.h"
 #include "interpose/gate.h"
+#include "interpose/keep.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     /* No address reaches the top byte, so a cached target keeps its major version there. */
@@ -15,87 +18,91 @@ enum {
 
 MT_STATIC_CACHE(targets, 8192);
 
-static bool is_ours(mt_function function)
-{
-    struct dl_phdr_info module;
-    return mt_loader_find((const void *)mt_forward, &module) &&
-           mt_loader_segment(&module, (uintptr_t)function);
-}
+/* Why a module's function may be the one that the loader would have chosen; the last is the best
+ * reason. The loader does not say which modules were opened with RTLD_GLOBAL, but such a library
+ * shows in where the caller's other imports lead: a module with kernels has registered them. */
+typedef enum {
+    IS_LOADED = 1,
+    HAS_THE_NAME, /* after a tail call, the return address is not in the module that called */
+    IS_NEEDED_BY_CALLER,
+    IS_BOUND_TO_CALLER,
+    IS_INITIAL,
+    /* Added for the caller's version or none. A caller without versions may want any. */
+    HAS_THE_VERSION,
+} reason;
 
-static mt_function find_version(void *scope, const mt_import *import, int major)
-{
+typedef struct {
+    struct dl_phdr_info module;
+    size_t index;
+    void *function;
+    int major; /* 0 if the function has no version, as in another preloaded library */
+} candidate;
+
+typedef struct {
+    const mt_import *import;
+    const struct dl_phdr_info *caller;
     char version[32];
-    snprintf(version, sizeof version, "%s.so.%d", import->library, major);
-    mt_function function = (mt_function)dlvsym(scope, import->symbol, version);
-    if (!function)
-        dlerror();
-    return function && !is_ours(function) ? function : NULL;
+    struct dl_phdr_info own_module;
+    bool is_past_us;
+    size_t index;
+    candidate best;
+    int (*get_version)(int *); /* the best one's cudaRuntimeGetVersion */
+} search;
+
+/* 13 for "libcudart.so.13". */
+static int major_of(const mt_import *import, const char *version)
+{
+    bool is_cuda = strncmp(version, import->library, strlen(import->library)) == 0;
+    const char *dot = strrchr(version, '.');
+    return is_cuda && dot ? (int)strtol(dot + 1, NULL, 10) : 0;
 }
 
-/* Also keeps the library loaded, since its functions stay in the cache. */
-static void *hold_library_of(mt_function function)
+static int rank(const search *s, const candidate *c)
 {
-    struct dl_phdr_info module;
-    return mt_loader_find((const void *)function, &module) ? mt_loader_hold(module.dlpi_name)
-                                                           : NULL;
+    bool has_name = strstr(basename(c->module.dlpi_name), s->import->library) != NULL;
+    bool is_cuda = has_name || c->major;
+    reason why = c->index < mt_loader_initial_count()                       ? IS_INITIAL
+                 : is_cuda && mt_dynamic_is_bound_to(s->caller, &c->module) ? IS_BOUND_TO_CALLER
+                 : mt_dynamic_needs(s->caller, &c->module)                  ? IS_NEEDED_BY_CALLER
+                 : is_cuda                                                  ? HAS_THE_NAME
+                                                                            : IS_LOADED;
+    bool fits = why > IS_LOADED && (!c->major || c->major == s->import->major);
+    return (int)why + (fits ? HAS_THE_VERSION : 0);
 }
 
-/* 0 if the function has no version, as in another preloaded library. */
-static int declared_major(const mt_import *import, mt_function function)
+static int visit(struct dl_phdr_info *module, size_t size_bytes, void *data)
 {
-    void *library = hold_library_of(function);
-    bool is_12 = library && find_version(library, import, 12) == function;
-    bool is_13 = library && find_version(library, import, 13) == function;
-    return is_12 == is_13 ? 0 : is_12 ? 12 : 13;
-}
-
-static int reported_major(void *scope, int fallback)
-{
-    int (*get_version)(int *) = (int (*)(int *))mt_loader_function(scope, "cudaRuntimeGetVersion");
-    int version = 0;
-    return get_version && get_version(&version) == 0 && version > 0 ? version / 1000 : fallback;
-}
-
-/* As the loader binds: to the first definition that has the caller's version or none. */
-static mt_target search_scope(void *scope, const mt_import *import, bool any_version)
-{
-    mt_function first = mt_loader_function(scope, import->symbol);
-    if (first && !is_ours(first)) {
-        int major = declared_major(import, first);
-        if (major == 0)
-            return (mt_target){first, reported_major(scope, import->major)};
-        if (major == import->major || any_version)
-            return (mt_target){first, major};
+    (void)size_bytes;
+    search *s = data;
+    size_t index = s->index++;
+    if (!s->is_past_us) {
+        s->is_past_us = module->dlpi_phdr == s->own_module.dlpi_phdr;
+        return 0;
     }
-    mt_function exact = find_version(scope, import, import->major);
-    if (exact)
-        hold_library_of(exact);
-    return (mt_target){exact, import->major};
+    mt_export found = mt_dynamic_export(module, s->import->symbol, s->version);
+    /* A symbol of libcupti may have been pointed back here (cupti/yield.c). */
+    if (!found.address || mt_loader_segment(&s->own_module, (uintptr_t)found.address) ||
+        !mt_loader_is_ready(module))
+        return 0;
+    candidate next = {*module, index, found.address, major_of(s->import, found.version)};
+    /* Ranking reads all of the caller's imports, so a lone candidate is spared it. */
+    if (!s->best.function || rank(s, &next) > rank(s, &s->best)) {
+        mt_keep_module(module);
+        s->best = next;
+        s->get_version =
+            (int (*)(int *))mt_dynamic_export(module, "cudaRuntimeGetVersion", NULL).address;
+    }
+    return 0;
 }
 
-static mt_target search_dependencies(const char *path, const mt_import *import, bool any_version)
+static int reported_major(const search *s)
 {
-    void *scope = mt_loader_hold(path);
-    if (!scope)
-        return (mt_target){0};
-    mt_target target = search_scope(scope, import, any_version);
-    dlclose(scope);
-    return target;
-}
-
-static mt_target search(const mt_import *import, const char *caller_path, bool any_version)
-{
-    mt_target target = search_scope(RTLD_NEXT, import, any_version);
-    /* RTLD_NEXT misses a library that came in with RTLD_LOCAL. */
-    if (!target.function && *caller_path)
-        target = search_dependencies(caller_path, import, any_version);
-    /* After a tail call, the return address is not in the module that made the call. */
-    char pattern[32];
-    char path[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "*%s*", import->library);
-    for (int i = 0; !target.function && mt_loader_match(pattern, i, path); i++)
-        target = search_dependencies(path, import, any_version);
-    return target;
+    int (*get_version)(int *) =
+        s->get_version ? s->get_version
+                       : (int (*)(int *))mt_loader_next_symbol("cudaRuntimeGetVersion");
+    int version = 0;
+    return get_version && get_version(&version) == 0 && version > 0 ? version / 1000
+                                                                    : s->import->major;
 }
 
 static uint64_t resolve(const mt_import *import, const void *caller)
@@ -106,11 +113,14 @@ static uint64_t resolve(const mt_import *import, const void *caller)
     uint64_t packed = mt_cache_get(&targets, key);
     if (packed)
         return packed;
-    mt_target target = search(import, module.dlpi_name, false);
-    if (!target.function)
-        target = search(import, module.dlpi_name, true);
-    if (target.function)
-        packed = (uintptr_t)target.function | (uint64_t)target.major << MAJOR_SHIFT;
+    search s = {.import = import, .caller = &module};
+    snprintf(s.version, sizeof s.version, "%s.so.%d", import->library, import->major);
+    mt_loader_find((const void *)mt_forward, &s.own_module);
+    dl_iterate_phdr(visit, &s);
+    if (!s.best.function)
+        return 0;
+    int major = s.best.major ? s.best.major : reported_major(&s);
+    packed = (uintptr_t)s.best.function | (uint64_t)major << MAJOR_SHIFT;
     mt_cache_put(&targets, key, packed);
     return packed;
 }
@@ -135,4 +145,9 @@ mt_target mt_forward(const mt_import *import, const void *caller)
     mt_cache_put(&targets, mt_cache_key((uintptr_t)import, (uintptr_t)caller), packed);
     errno = saved_errno;
     return unpack(packed);
+}
+
+void mt_forward_forget(void)
+{
+    mt_cache_clear(&targets);
 }

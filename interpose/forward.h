@@ -1,6 +1,6 @@
 /* Finds the function that a caller would have reached without memtrace. A process may hold several
  * copies of a CUDA library, each private to a plugin, and each knows only its own kernels and
- * symbols. Any thread may call; after the first time for a call site it takes no lock. */
+ * symbols. Any thread may call; it never takes the lock of dlopen (loader.h). */
 #ifndef MEMTRACE_INTERPOSE_FORWARD_H
 #define MEMTRACE_INTERPOSE_FORWARD_H
 
@@ -29,5 +29,8 @@ mt_target mt_forward(const mt_import *import, const void *caller);
 /* The same, and far quicker, once mt_forward has answered this caller. Until then it has no
  * function. */
 mt_target mt_forward_known(const mt_import *import, const void *caller);
+
+/* After a module was unloaded: another may take its addresses, and have another libcudart. */
+void mt_forward_forget(void);
 
 #endif

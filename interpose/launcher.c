@@ -55,13 +55,17 @@ static uint64_t add_text(uint64_t id, const char *text)
 /* From names that are the same on every node; 0 if the launcher gives none. */
 static uint64_t job_id(void)
 {
-    static const char *const names[] = {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
+    static const char *const names[] = {"OMPI_MCA_ess_base_jobid",
                                         "OMPI_MCA_orte_precondition_transports", "PALS_APID"};
-    uint64_t id = 0;
+    /* A Slurm step of one task may be a shell, whose commands are separate runs. Each of them
+     * inherits the step's names, which include a PMIx namespace where that is Slurm's default. */
+    bool may_be_shell = number_in("SLURM_STEP_NUM_TASKS") <= 1;
+    const char *pmix = getenv("PMIX_NAMESPACE");
+    bool names_shell = may_be_shell && pmix && strncmp(pmix, "slurm.", strlen("slurm.")) == 0;
+    uint64_t id = add_text(0, names_shell ? NULL : pmix);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         id = add_text(id, getenv(names[i]));
-    /* A step of one task may be a shell, whose commands are separate runs. */
-    if (!id && number_in("SLURM_STEP_NUM_TASKS") > 1)
+    if (!id && !may_be_shell)
         id = add_text(add_text(0, getenv("SLURM_JOB_ID")), getenv("SLURM_STEP_ID"));
     return id;
 }
@@ -87,7 +91,9 @@ void mt_launcher_start(void)
     own_id = inherited ? strtoull(inherited, NULL, 16) : 0;
     if (own_id)
         return;
-    bool is_sibling = getenv("TORCHELASTIC_RUN_ID") || getenv("PMI_RANK");
+    /* A lone rank has no sibling, and may have its rank from a shell that srun started. */
+    bool is_sibling =
+        getenv("TORCHELASTIC_RUN_ID") || (getenv("PMI_RANK") && number_in("PMI_SIZE") != 1);
     own_id =
         is_sibling ? parent_id() : mt_cache_key(mt_clock_ns(CLOCK_REALTIME), (uint64_t)getpid());
     char text[32];

@@ -1,5 +1,7 @@
 #include "interpose/message.h"
 
+#include "interpose/room.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -41,14 +43,17 @@ static void write_without_signals(const char *text, size_t size_bytes)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void mt_warn(const char *format, ...)
+typedef struct {
+    const char *format;
+    va_list arguments;
+} warning;
+
+static void write_warning(void *data)
 {
+    warning *what = data;
     char line[2048] = "memtrace: ";
     size_t length = strlen(line);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
-    va_end(arguments);
+    vsnprintf(line + length, sizeof line - length - 1, what->format, what->arguments);
     for (; line[length]; length++) {
         if ((unsigned char)line[length] < ' ' || line[length] == '\x7f')
             line[length] = '?';
@@ -56,6 +61,14 @@ void mt_warn(const char *format, ...)
     line[length++] = '\n';
     if (stderr_is_unchanged())
         write_without_signals(line, length);
+}
+
+void mt_warn(const char *format, ...)
+{
+    warning what = {.format = format};
+    va_start(what.arguments, format);
+    mt_with_room(write_warning, &what);
+    va_end(what.arguments);
 }
 
 mt_size_text mt_size_in_words(uint64_t size_bytes)

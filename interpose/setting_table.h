@@ -12,8 +12,10 @@
     X(QUIET, quiet, switch, "0", "0 or 1", "Leave out the closing line")                           \
     X(MAX_SIZE, max_bytes, size, "4G", "a size from 256K up, such as 500M",                        \
       "The size limit of each trace")                                                              \
-    X(DELAY, delay_ns, seconds, "0", "seconds", "Start recording this long after the program")     \
-    X(DURATION, duration_ns, seconds, "0", "seconds", "Record for this long; 0 is to the end")     \
+    X(DELAY, delay_ns, seconds, "0", "a time such as 1.5s, 200ms or 5m",                           \
+      "Start recording this long after the program")                                               \
+    X(DURATION, duration_ns, seconds, "0", "a time such as 1.5s, 200ms or 5m",                     \
+      "Record for this long; 0 is to the end")                                                     \
     X(PROFILER_API, profiler_api, switch, "0", "0 or 1",                                           \
       "Record only between cudaProfilerStart and cudaProfilerStop")                                \
     X(PAGING, paging, switch, "1", "0 or 1", "Record the faults and migrations of managed memory") \

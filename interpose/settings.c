@@ -1,7 +1,7 @@
 #include "interpose/settings.h"
 
-#include "interpose/clock.h"
 #include "interpose/message.h"
+#include "interpose/quantity.h"
 #include "interpose/setting_table.h"
 #include "trace/format.h"
 
@@ -34,25 +34,11 @@ static bool read_switch(const char *text, bool *on)
     return *on || strcmp(text, "0") == 0;
 }
 
-/* strtod would follow the program's locale. Returns what follows the number, or NULL. */
-static const char *read_decimal(const char *text, double *value)
-{
-    const char *at = text;
-    for (*value = 0; isdigit((unsigned char)*at); at++)
-        *value = *value * 10 + (*at - '0');
-    if (*at == '.' && isdigit((unsigned char)at[1])) {
-        double worth = 1;
-        for (at++; isdigit((unsigned char)*at); at++)
-            *value += (*at - '0') * (worth /= 10);
-    }
-    return at == text ? NULL : at;
-}
-
 static bool read_size(const char *text, uint64_t *size_bytes)
 {
     static const char units[] = "KMGT";
     double size = 0;
-    const char *rest = read_decimal(text, &size);
+    const char *rest = mt_parse_real(text, &size);
     if (!rest)
         return false;
     const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
@@ -69,12 +55,7 @@ static bool read_size(const char *text, uint64_t *size_bytes)
 
 static bool read_seconds(const char *text, uint64_t *time_ns)
 {
-    double seconds = 0;
-    const char *rest = read_decimal(text, &seconds);
-    if (!rest || (*rest && strcmp(rest, "s") != 0) || seconds * MT_SECONDS > (double)MT_MAX_NS)
-        return false;
-    *time_ns = (uint64_t)(seconds * MT_SECONDS);
-    return true;
+    return mt_parse_time(text, time_ns);
 }
 
 static bool read_id(const char *text, uint64_t *id)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/mempolicy.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,10 +105,43 @@ bool mt_page_is_file_backed(uint64_t address)
     return entry >> PAGEMAP_FILE_BIT & 1;
 }
 
+char *mt_mapped_file(const void *address)
+{
+    FILE *maps = fopen("/proc/self/maps", "rce"); /* c: no cancellation point */
+    if (!maps)
+        return NULL;
+    char *line = NULL;
+    char *path = NULL;
+    for (size_t capacity = 0; !path && getline(&line, &capacity, maps) > 0;) {
+        /* LOW-HIGH, four fields without a slash, and the path. */
+        char *rest = NULL;
+        uintptr_t low = strtoull(line, &rest, 16);
+        uintptr_t high = strtoull(rest + 1, &rest, 16);
+        const char *name = strchr(rest, '/');
+        if (name && low <= (uintptr_t)address && (uintptr_t)address < high)
+            path = strndup(name, strcspn(name, "\n"));
+    }
+    free(line);
+    (void)fclose(maps);
+    return path;
+}
+
 int mt_page_numa_node(uint64_t address)
 {
     int node = -1;
     return syscall(SYS_get_mempolicy, &node, NULL, 0UL, address, MPOL_F_NODE | MPOL_F_ADDR) == 0
                ? node
                : -1;
+}
+
+int mt_start_thread(pthread_t *thread, void *(*run)(void *))
+{
+    /* The thread inherits this mask. */
+    sigset_t all;
+    sigset_t old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    int failure = pthread_create(thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return failure;
 }

@@ -1,7 +1,8 @@
-/* Small facts from /proc and /sys. Stateless; no descriptor outlives a call. */
+/* Small facts from /proc and /sys, and threads. Stateless; no descriptor outlives a call. */
 #ifndef MEMTRACE_INTERPOSE_SYSTEM_H
 #define MEMTRACE_INTERPOSE_SYSTEM_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,7 +22,13 @@ uint64_t mt_thread_faults(void);
 
 bool mt_page_is_file_backed(uint64_t address);
 
+/* The path of the file that is mapped at the address, for the caller to free; or NULL. */
+char *mt_mapped_file(const void *address);
+
 /* -1 if it is not known. */
 int mt_page_numa_node(uint64_t address);
+
+/* pthread_create, for a thread that never takes a signal meant for the program. */
+int mt_start_thread(pthread_t *thread, void *(*run)(void *));
 
 #endif

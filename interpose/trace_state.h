@@ -57,7 +57,8 @@ typedef struct {
 
 typedef struct {
     pthread_mutex_t lock;
-    size_t count; /* atomic reads need no lock, as for the next two */
+    struct mt_range_node *unused;
+    struct mt_range_node *root; /* atomic reads need no lock, as for the next two */
     uint64_t version;
     uint64_t live_bytes[MT_KIND_COUNT];
 } mt_ranges_part;

@@ -34,17 +34,62 @@ static int move_out_of_the_way(int fd)
     return high;
 }
 
-int mt_extents_open(const mt_extents *file)
+static bool is_open_as(const mt_extents *file, int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_dev == file->device && status.st_ino == file->inode;
+}
+
+static int open_by_name(const mt_extents *file)
 {
     int fd = move_out_of_the_way(open(file->path, O_RDWR | O_CLOEXEC | O_NONBLOCK));
-    struct stat status;
-    if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_dev != file->device ||
-                    status.st_ino != file->inode)) {
+    if (fd >= 0 && !is_open_as(file, fd)) {
         close(fd);
         errno = ESTALE;
         return -1;
     }
     return fd;
+}
+
+/* -1 if the program has closed it. Keeps errno. */
+static int reserve(const mt_extents *file)
+{
+    int cause = errno;
+    int fd = file->reserve_fd;
+    bool is_open = fd && is_open_as(file, fd);
+    errno = cause;
+    return is_open ? fd : -1;
+}
+
+/* It is opened apart from the descriptor that holds the lock, which a forked child would otherwise
+ * keep after this process has ended. */
+static void renew_reserve(mt_extents *file)
+{
+    if (reserve(file) >= 0)
+        return;
+    file->reserve_fd = 0;
+    int fd = open_by_name(file);
+    if (fd > STDERR_FILENO)
+        file->reserve_fd = fd;
+    else if (fd >= 0)
+        close(fd);
+}
+
+int mt_extents_open(mt_extents *file)
+{
+    /* First, so that the number of a closed reserve does not pass to the descriptor below. */
+    renew_reserve(file);
+    int fd = open_by_name(file);
+    bool is_barred = errno == EMFILE || errno == ENFILE || errno == EACCES || errno == EPERM;
+    return fd < 0 && is_barred ? reserve(file) : fd;
+}
+
+void mt_extents_release(const mt_extents *file, int fd)
+{
+    int cause = errno;
+    if (fd >= 0 && (!fd || fd != file->reserve_fd))
+        close(fd);
+    errno = cause;
 }
 
 /* On a copy-on-write file system, rewriting a page needs new space, which may be gone. */
@@ -137,7 +182,8 @@ static bool map_extent(mt_extents *file, int fd)
         return false;
     madvise(at, blocks * MT_CHUNK_BYTES, MADV_DONTFORK);
     /* The mapping keeps the lock after the descriptor is closed. It holds off `memtrace pack`. */
-    flock(fd, LOCK_SH | LOCK_NB);
+    if (fd != file->reserve_fd)
+        flock(fd, LOCK_SH | LOCK_NB);
     file->spare = at;
     file->spare_blocks = blocks;
     return true;
@@ -156,8 +202,7 @@ static bool grow(mt_extents *file, mt_error *error)
     int fd = mt_extents_open(file);
     bool ok = fd >= 0 && map_extent(file, fd);
     int cause = errno;
-    if (fd >= 0)
-        close(fd);
+    mt_extents_release(file, fd);
     pthread_setcancelstate(cancel_state, NULL);
     if (!ok)
         mt_fail(error, "cannot extend %s: %s", file->path, strerror(cause));
@@ -176,20 +221,29 @@ void *mt_extents_take(mt_extents *file, mt_error *error)
     return block;
 }
 
-void mt_extents_unmap_spare(mt_extents *file)
+static void unmap_spare(mt_extents *file)
 {
     if (file->spare_blocks)
         munmap(file->spare, file->spare_blocks * MT_CHUNK_BYTES);
     file->spare_blocks = 0;
 }
 
+void mt_extents_close(mt_extents *file)
+{
+    unmap_spare(file);
+    int fd = reserve(file);
+    if (fd >= 0)
+        close(fd);
+    file->reserve_fd = 0;
+}
+
 void mt_extents_trim(mt_extents *file)
 {
-    mt_extents_unmap_spare(file);
+    unmap_spare(file);
     int fd = mt_extents_open(file);
     if (fd < 0)
         return;
     /* If this fails the file keeps some zeros at its end, which readers pass over. */
     (void)!ftruncate(fd, (off_t)(file->taken_blocks * MT_CHUNK_BYTES));
-    close(fd);
+    mt_extents_release(file, fd);
 }

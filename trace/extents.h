@@ -1,6 +1,7 @@
 /* A file that grows by chunk-sized blocks, each mapped and backed by real disk space, so that
- * writing to it cannot raise SIGBUS. No descriptor stays open, since programs close the ones they
- * do not know. The caller serialises calls, and unmaps the blocks it takes. */
+ * writing to it cannot raise SIGBUS. Programs close descriptors that they do not know, so the file
+ * is opened by its name each time. One descriptor is kept in reserve, for when the program has none
+ * free or has given up its rights. The caller serialises calls, and unmaps the blocks it takes. */
 #ifndef MEMTRACE_TRACE_EXTENTS_H
 #define MEMTRACE_TRACE_EXTENTS_H
 
@@ -14,6 +15,7 @@ typedef struct {
     char path[PATH_MAX]; /* absolute, as the program may change its folder */
     dev_t device;
     ino_t inode;
+    int reserve_fd; /* 0 if there is none. The number may since mean another file. */
     uint64_t limit_blocks;
     uint64_t taken_blocks;
     uint64_t spare_blocks; /* allocated and mapped at `spare`, but not yet taken */
@@ -27,9 +29,11 @@ bool mt_extents_create(mt_extents *file, const char *path, uint64_t limit_bytes,
 void *mt_extents_take(mt_extents *file, mt_error *error);
 
 /* Opens the file for reading and writing; -1 if its name no longer leads to it. */
-int mt_extents_open(const mt_extents *file);
+int mt_extents_open(mt_extents *file);
+void mt_extents_release(const mt_extents *file, int fd);
 
-void mt_extents_unmap_spare(mt_extents *file);
+/* Unmaps the blocks that were never taken, and closes the descriptor in reserve. */
+void mt_extents_close(mt_extents *file);
 
 /* Gives the blocks that were never taken back to the disk. */
 void mt_extents_trim(mt_extents *file);

@@ -168,13 +168,11 @@ static void *run(void *context)
     mt_retention *self = context;
     pthread_setname_np(pthread_self(), "memtrace-limit");
     mt_chunk_pool pool = {self, take_for_checkpoint, give, &self->cancelled};
+    pthread_mutex_lock(&self->lock);
     int fd = mt_extents_open(self->file);
     mt_checkpointer *checkpointer =
         fd < 0 ? NULL : mt_checkpointer_new(fd, self->header, self->slot_count, &pool);
-    if (fd >= 0)
-        close(fd);
-
-    pthread_mutex_lock(&self->lock);
+    mt_extents_release(self->file, fd);
     if (!checkpointer)
         fail(self, "it could not be mapped to remove old records");
     for (bool more = true; !self->failed && !is_cancelled(self);) {
@@ -214,8 +212,7 @@ static mt_chunk_header *reuse(mt_retention *self, mt_error *error)
                       : mmap(NULL, MT_CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
     if (chunk == MAP_FAILED)
         mt_fail(error, "cannot reuse space in %s: %s", self->file->path, strerror(errno));
-    if (fd >= 0)
-        close(fd);
+    mt_extents_release(self->file, fd);
     if (chunk == MAP_FAILED)
         return NULL;
     madvise(chunk, MT_CHUNK_BYTES, MADV_DONTFORK);
@@ -235,6 +232,7 @@ static mt_chunk_header *take_locked(mt_retention *self, mt_error *error)
     self->starving = false;
     if (self->failed && available(self) == 0) {
         *error = self->failure;
+        errno = EFBIG;
         return NULL;
     }
     mt_chunk_header *chunk = self->free_count ? reuse(self, error) : extend(self, error);

@@ -16,6 +16,8 @@ enum {
     MAX_TEXT_BYTES = 16384,
     /* MADV_POPULATE_WRITE, which older headers lack and older kernels refuse. */
     POPULATE_WRITE = 23,
+    /* Lanes beyond these belong to a pool of threads, most of which record little. */
+    FIRST_LANES = 8,
 };
 
 struct mt_lane {
@@ -23,19 +25,22 @@ struct mt_lane {
     mt_chunk_header *chunk;
     mt_lane *next;      /* of all lanes */
     mt_lane *next_idle; /* of the released ones */
+    bool may_stay_idle; /* so its first chunk takes memory only as it is filled */
     mt_codec codec;
 };
 
 struct mt_writer {
     mt_file_header *header;
-    bool stopped; /* atomic; published after `stop_reason` */
+    bool stopped; /* atomic; published after the next two */
     mt_error stop_reason;
+    int stop_cause; /* an errno */
 
     pthread_mutex_t file_lock; /* taken last; guards what follows */
     mt_extents file;
     mt_retention *retention;
     mt_lane *lanes;
     mt_lane *idle_lanes;
+    size_t lane_count;
 
     pthread_mutex_t shared_lock; /* guards what follows */
     mt_chunk_header *definitions;
@@ -72,25 +77,28 @@ static void seal_chunk(mt_chunk_header **place)
 }
 
 /* One failure is final: a trace that ends is easier to trust than one with holes. */
-static mt_chunk_header *begin_chunk(mt_writer *writer, mt_chunk_kind kind)
+static mt_chunk_header *begin_chunk(mt_writer *writer, mt_chunk_kind kind, int advice)
 {
     if (is_stopped(writer))
         return NULL;
     pthread_mutex_lock(&writer->file_lock);
     mt_chunk_header *chunk =
         is_stopped(writer) ? NULL : mt_retention_take(writer->retention, &writer->stop_reason);
+    /* Before the first touch, which would otherwise bring in the pages around it too. */
+    if (chunk && advice == MADV_RANDOM)
+        madvise(chunk, MT_CHUNK_BYTES, advice);
     if (chunk) {
         chunk->sequence = writer->header->sequence + 1;
         __atomic_store_n(&chunk->kind, kind, __ATOMIC_RELEASE);
         __atomic_store_n(&chunk->magic, MT_CHUNK_MAGIC, __ATOMIC_RELEASE);
         __atomic_store_n(&writer->header->sequence, chunk->sequence, __ATOMIC_RELEASE);
-    } else {
+    } else if (!is_stopped(writer)) {
+        writer->stop_cause = errno;
         __atomic_store_n(&writer->stopped, true, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&writer->file_lock);
-    /* One call now is cheaper than a page fault in every few hundredth record. */
-    if (chunk && kind == MT_CHUNK_EVENTS)
-        madvise(chunk, MT_CHUNK_BYTES, POPULATE_WRITE);
+    if (chunk && advice == POPULATE_WRITE)
+        madvise(chunk, MT_CHUNK_BYTES, advice);
     return chunk;
 }
 
@@ -152,7 +160,7 @@ static bool define_locked(mt_writer *writer, const mt_definition *definition)
     if (size_bytes > MT_CHUNK_CAPACITY_BYTES)
         return count_loss(writer);
     if (!has_room(writer->definitions, size_bytes)) {
-        mt_chunk_header *fresh = begin_chunk(writer, MT_CHUNK_DEFINITIONS);
+        mt_chunk_header *fresh = begin_chunk(writer, MT_CHUNK_DEFINITIONS, MADV_NORMAL);
         if (!fresh)
             return count_loss(writer);
         seal_chunk(&writer->definitions);
@@ -243,6 +251,7 @@ mt_lane *mt_lane_take(mt_writer *writer)
         writer->idle_lanes = lane->next_idle;
     } else if ((lane = calloc(1, sizeof *lane)) != NULL) {
         lane->writer = writer;
+        lane->may_stay_idle = writer->lane_count++ >= FIRST_LANES;
         lane->next = writer->lanes;
         writer->lanes = lane;
     }
@@ -268,10 +277,14 @@ bool mt_lane_add(mt_lane *lane, const mt_event *event)
 {
     if (mt_lane_needs_chunk(lane)) {
         seal_chunk(&lane->chunk);
-        lane->chunk = begin_chunk(lane->writer, MT_CHUNK_EVENTS);
+        /* One call now is cheaper than a page fault in every few hundredth record. */
+        lane->chunk = begin_chunk(lane->writer, MT_CHUNK_EVENTS,
+                                  lane->may_stay_idle ? MADV_RANDOM : POPULATE_WRITE);
         if (!lane->chunk)
             return count_loss(lane->writer);
-        memset(&lane->codec, 0, sizeof lane->codec);
+        if (!lane->may_stay_idle) /* or else it is new, and all zero */
+            memset(&lane->codec, 0, sizeof lane->codec);
+        lane->may_stay_idle = false;
     }
     mt_chunk_header *chunk = lane->chunk;
     size_t size_bytes = mt_encode_event(&lane->codec, event, records_of(chunk) + chunk->used_bytes);
@@ -316,6 +329,26 @@ const char *mt_writer_stop_reason(const mt_writer *writer)
     return is_stopped(writer) ? writer->stop_reason.text : NULL;
 }
 
+const char *mt_writer_stop_remedy(const mt_writer *writer)
+{
+    switch (writer->stop_cause) {
+    case EMFILE:
+    case ENFILE:
+        return "The program closed memtrace's descriptor and left none free; raise `ulimit -n`";
+    case EACCES:
+    case EPERM:
+        return "The program closed memtrace's descriptor and may not open the file again; set "
+               "MEMTRACE_OUTPUT and the umask so that the user it changes to can write there";
+    case ENOENT:
+    case ESTALE:
+        return "Leave the file where it is until the program has ended";
+    case ENOMEM:
+        return "The program has used up its address space or its mappings";
+    default:
+        return "Make room, or set MEMTRACE_OUTPUT or MEMTRACE_MAX_SIZE";
+    }
+}
+
 void mt_writer_finish(mt_writer *writer, uint64_t end_ns)
 {
     pthread_mutex_lock(&writer->shared_lock);
@@ -349,7 +382,7 @@ void mt_writer_close(mt_writer *writer)
     unmap_block(writer->shared_lane.chunk);
     unmap_block(writer->definitions);
     unmap_block(writer->header);
-    mt_extents_unmap_spare(&writer->file);
+    mt_extents_close(&writer->file);
     pthread_mutex_destroy(&writer->file_lock);
     pthread_mutex_destroy(&writer->shared_lock);
     free(writer);

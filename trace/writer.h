@@ -56,6 +56,8 @@ bool mt_writer_has_removed(const mt_writer *writer);
 
 /* Why the file can no longer grow, or NULL while it can. */
 const char *mt_writer_stop_reason(const mt_writer *writer);
+/* Once there is a reason: what the user can do about it, as a sentence without its full stop. */
+const char *mt_writer_stop_remedy(const mt_writer *writer);
 
 /* Marks the clean end, seals the chunks that no thread holds and trims the file. Threads that
  * still hold a lane can go on safely, as a process does not wait for them when it exits. */

@@ -1,45 +1,44 @@
 #include "interpose/calls/ranges.h"
 
 #include "interpose/attributes.h"
+#include "interpose/cache.h"
 #include "interpose/trace_state.h"
 
 #include <pthread.h>
 #include <sched.h>
-#include <string.h>
+#include <stdlib.h>
 
-/* Linux allows a process about this many mappings. Further ranges are not tracked. */
-enum {
-    MAX_RANGES = 65536
-};
+/* A treap: a search tree by address, in which each node outranks those below it. Ranks are hashes,
+ * so the tree is shallow in whatever order the addresses come.
+ *
+ * `version` is odd during a change, and readers retry if it moves. Nodes are reused but never
+ * freed, so a reader that meets a change still reads nodes. */
+typedef struct mt_range_node {
+    uint64_t address;
+    struct mt_range_node *lower;
+    struct mt_range_node *higher; /* also links the unused nodes */
+    uint64_t bytes;
+    uint64_t kind;
+    uint64_t device;
+    uint64_t rank;
+} node;
 
-/* Sorted from the highest address down, which is the order in which mmap hands them out, so most
- * additions move nothing. `version` is odd during a change, and readers retry if it moves. */
-static mt_range ranges[MAX_RANGES];
 static mt_ranges_part *const self = &mt_this_trace.ranges;
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
-static void store_range(size_t index, mt_range range)
+/* The last range that starts at or below the address. Gives up once the version has moved on, since
+ * the links may then form a ring. */
+static node *at_or_below(uint64_t address, uint64_t version)
 {
-    STORE(ranges[index].address, range.address);
-    STORE(ranges[index].bytes, range.bytes);
-    STORE(ranges[index].kind, range.kind);
-    STORE(ranges[index].device, range.device);
-}
-
-/* The first of `total` ranges that starts at or below the address. */
-static size_t position(uint64_t address, size_t total)
-{
-    size_t low = 0;
-    while (low < total) {
-        size_t middle = low + (total - low) / 2;
-        if (LOAD(ranges[middle].address) > address)
-            low = middle + 1;
-        else
-            total = middle;
+    node *found = NULL;
+    for (node *at = LOAD(self->root); at && LOAD(self->version) == version;) {
+        bool is_below = LOAD(at->address) <= address;
+        found = is_below ? at : found;
+        at = is_below ? LOAD(at->higher) : LOAD(at->lower);
     }
-    return low;
+    return found;
 }
 
 static void begin_change(void)
@@ -54,13 +53,59 @@ static void end_change(void)
     pthread_mutex_unlock(&self->lock);
 }
 
-static void remove_at(size_t index)
+/* The link that leads to the node, or that should. */
+static node **place_of(const node *wanted)
 {
-    uint64_t kind = ranges[index].kind;
-    STORE(self->live_bytes[kind], self->live_bytes[kind] - ranges[index].bytes);
-    for (size_t i = index + 1; i < self->count; i++)
-        store_range(i - 1, ranges[i]);
-    STORE(self->count, self->count - 1);
+    node **link = &self->root;
+    while (*link && *link != wanted && (*link)->rank >= wanted->rank)
+        link = wanted->address < (*link)->address ? &(*link)->lower : &(*link)->higher;
+    return link;
+}
+
+/* Splits the subtree that it displaces into its own two. */
+static void insert(node *added)
+{
+    node **link = place_of(added);
+    node **lower = &added->lower;
+    node **higher = &added->higher;
+    for (node *at = *link; at;) {
+        if (at->address < added->address) {
+            STORE(*lower, at);
+            lower = &at->higher;
+            at = at->higher;
+        } else {
+            STORE(*higher, at);
+            higher = &at->lower;
+            at = at->lower;
+        }
+    }
+    STORE(*lower, NULL);
+    STORE(*higher, NULL);
+    STORE(*link, added);
+    STORE(self->live_bytes[added->kind], self->live_bytes[added->kind] + added->bytes);
+}
+
+/* Merges its two subtrees in its place. */
+static void erase(node *gone)
+{
+    node **link = place_of(gone);
+    node *lower = gone->lower;
+    node *higher = gone->higher;
+    while (lower && higher) {
+        if (lower->rank >= higher->rank) {
+            STORE(*link, lower);
+            link = &lower->higher;
+            lower = lower->higher;
+        } else {
+            STORE(*link, higher);
+            link = &higher->lower;
+            higher = higher->lower;
+        }
+    }
+    STORE(*link, lower ? lower : higher);
+    STORE(self->live_bytes[gone->kind], self->live_bytes[gone->kind] - gone->bytes);
+    STORE(gone->higher, self->unused);
+    self->unused = gone;
 }
 
 MT_RARE void mt_ranges_add(mt_range range)
@@ -69,15 +114,21 @@ MT_RARE void mt_ranges_add(mt_range range)
         return;
     begin_change();
     /* A range in the way was freed by a call that was not seen. */
-    size_t index = position(range.address + range.bytes - 1, self->count);
-    while (index < self->count && ranges[index].address + ranges[index].bytes > range.address)
-        remove_at(index);
-    if (self->count < MAX_RANGES) {
-        for (size_t i = self->count; i > index; i--)
-            store_range(i, ranges[i - 1]);
-        store_range(index, range);
-        STORE(self->count, self->count + 1);
-        STORE(self->live_bytes[range.kind], self->live_bytes[range.kind] + range.bytes);
+    for (node *old = NULL; (old = at_or_below(range.address + range.bytes - 1, self->version)) &&
+                           old->address + old->bytes > range.address;)
+        erase(old);
+    node *added = self->unused;
+    if (added)
+        self->unused = added->higher;
+    else
+        added = calloc(1, sizeof *added);
+    if (added) {
+        STORE(added->address, range.address);
+        STORE(added->bytes, range.bytes);
+        STORE(added->kind, range.kind);
+        STORE(added->device, range.device);
+        added->rank = mt_cache_key(range.address, 0);
+        insert(added);
     }
     end_change();
 }
@@ -85,18 +136,20 @@ MT_RARE void mt_ranges_add(mt_range range)
 void mt_ranges_remove(uint64_t address)
 {
     begin_change();
-    size_t index = position(address, self->count);
-    if (index < self->count && ranges[index].address == address)
-        remove_at(index);
+    node *found = at_or_below(address, self->version);
+    if (found && found->address == address)
+        erase(found);
     end_change();
 }
 
 MT_RARE void mt_ranges_remove_device(uint64_t device)
 {
     begin_change();
-    for (size_t i = self->count; i-- > 0;) {
-        if (ranges[i].device == device)
-            remove_at(i);
+    for (node *at = at_or_below(UINT64_MAX, self->version); at;) {
+        node *next = at->address ? at_or_below(at->address - 1, self->version) : NULL;
+        if (at->device == device)
+            erase(at);
+        at = next;
     }
     end_change();
 }
@@ -104,16 +157,14 @@ MT_RARE void mt_ranges_remove_device(uint64_t device)
 bool mt_ranges_find(uint64_t address, mt_range *range)
 {
     for (;; sched_yield()) {
-        uint64_t seen_version = LOAD(self->version);
-        size_t total = LOAD(self->count);
-        size_t index = position(address, total);
-        *range = (mt_range){0};
-        if (index < total) {
-            const mt_range *at = &ranges[index];
-            *range =
-                (mt_range){LOAD(at->address), LOAD(at->bytes), LOAD(at->kind), LOAD(at->device)};
-        }
-        if (seen_version % 2 == 0 && LOAD(self->version) == seen_version)
+        uint64_t version = LOAD(self->version);
+        if (version % 2)
+            continue;
+        const node *at = at_or_below(address, version);
+        *range =
+            at ? (mt_range){LOAD(at->address), LOAD(at->bytes), LOAD(at->kind), LOAD(at->device)}
+               : (mt_range){0};
+        if (LOAD(self->version) == version)
             return address - range->address < range->bytes;
     }
 }

@@ -6,6 +6,7 @@
 #include "interpose/message.h"
 #include "interpose/record/coverage.h"
 #include "interpose/record/recorder.h"
+#include "interpose/room.h"
 #include "interpose/stacks/stacks.h"
 #include "interpose/system.h"
 
@@ -54,6 +55,18 @@ static void check_overcommit(mt_thread *thread, const mt_call *call)
             device_bytes ? mt_size_in_words(device_bytes).text : "unknown");
 }
 
+typedef struct {
+    mt_thread *thread;
+    const mt_call *call;
+} managed_allocation;
+
+static void add_managed(void *data)
+{
+    const managed_allocation *added = data;
+    mt_coverage_want_paging();
+    check_overcommit(added->thread, added->call);
+}
+
 MT_RARE static void add(mt_thread *thread, mt_call *call)
 {
     bool on_host = call->dst_kind == MT_KIND_PINNED || call->dst_kind == MT_KIND_MANAGED;
@@ -65,8 +78,7 @@ MT_RARE static void add(mt_thread *thread, mt_call *call)
         int node = mt_page_numa_node(call->dst);
         call->numa_node = node < 0 ? 0 : (uint64_t)node + 1;
     } else if (call->dst_kind == MT_KIND_MANAGED) {
-        mt_coverage_want_paging();
-        check_overcommit(thread, call);
+        mt_with_room(add_managed, &(managed_allocation){thread, call});
     }
 }
 

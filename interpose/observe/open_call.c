@@ -14,6 +14,7 @@
 #include "interpose/record/coverage.h"
 #include "interpose/record/facts.h"
 #include "interpose/record/recorder.h"
+#include "interpose/room.h"
 #include "interpose/settings.h"
 #include "interpose/stacks/sampler.h"
 #include "interpose/stacks/stacks.h"
@@ -302,6 +303,15 @@ static void record(mt_thread *thread)
         mt_content_after_call(thread);
 }
 
+/* A wrapped call has returned, and the driver has not started memtrace. */
+MT_RARE static void go_on_without_injection(void *unused)
+{
+    (void)unused;
+    mt_driver_find();
+    mt_stacks_start_aside();
+    mt_process_explain_no_injection();
+}
+
 void mt_call_close(mt_thread *thread, int result, uint64_t end_ns)
 {
     mt_open_call *open = &thread->call;
@@ -310,10 +320,8 @@ void mt_call_close(mt_thread *thread, int result, uint64_t end_ns)
     call->result = (uint32_t)result;
     if (open->counts_faults)
         count_faults(thread, call);
-    if (!mt_coverage_is_settled()) {
-        mt_driver_find();
-        mt_process_explain_no_injection();
-    }
+    if (!mt_coverage_is_settled())
+        mt_with_room(go_on_without_injection, NULL);
     if (!mt_pauses_end_call(&thread->pauses, call))
         return;
     bool takes_stack = !call->stack && needs_stack(open);

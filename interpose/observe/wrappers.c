@@ -1,8 +1,12 @@
-/* A wrapper for each runtime row of the table, under the symbol versions of CUDA 12 and 13. */
+/* A wrapper for each runtime row of the table, under the symbol versions of CUDA 12 and 13;
+ * and the two other functions that the library takes over in a process. */
 #include "interpose/calls/arguments.h"
 #include "interpose/clock.h"
 #include "interpose/forward.h"
+#include "interpose/keep.h"
 #include "interpose/observe/observe.h"
+
+#include <dlfcn.h>
 
 #define DECLARE_TYPE(role, type) typedef type role##_type;
 MT_ROLES(DECLARE_TYPE)
@@ -65,3 +69,30 @@ static mt_function enter(const wrapper *self, const void *caller, mt_interceptio
 #define MT_RUNTIME(symbol, abi, id, class, traits, ...) WRAP_##abi(symbol, __VA_ARGS__)
 #define MT_DRIVER(...)
 #include "interpose/calls/call_table.h"
+
+/* The program may be about to unload a library whose functions memtrace has noted. */
+MT_EXPORTED int dlclose(void *handle)
+{
+    static int (*next)(void *); /* atomic */
+    int (*real)(void *) = __atomic_load_n(&next, __ATOMIC_RELAXED);
+    if (!real) {
+        real = (int (*)(void *))mt_loader_next_symbol("dlclose");
+        __atomic_store_n(&next, real, __ATOMIC_RELAXED);
+    }
+    mt_keep_now();
+    uint64_t unloads = mt_loader_unloads();
+    int result = real ? real(handle) : 0;
+    if (mt_loader_unloads() != unloads)
+        mt_forward_forget();
+    return result;
+}
+
+/* GCC's AddressSanitizer refuses to start behind a preloaded library, which might replace malloc.
+ * This one does not. A program's own options, and ASAN_OPTIONS, take precedence. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+MT_EXPORTED const char *__asan_default_options(void);
+__attribute__((no_sanitize("address", "thread"))) const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

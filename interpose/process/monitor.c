@@ -7,9 +7,9 @@
 #include "interpose/record/recorder.h"
 #include "interpose/settings.h"
 #include "interpose/stacks/sampler.h"
+#include "interpose/system.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 
 /* A buffer with unfinished work comes back only at the next flush, so a kill loses the GPU times of
@@ -137,14 +137,8 @@ void mt_monitor_start(void)
     keep_timer(mt_now_ns());
     mt_sampler_start();
 
-    /* The thread inherits this mask, and so never takes a signal meant for the program. */
-    sigset_t all;
-    sigset_t old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    int failure = mt_start_thread(&thread, run);
     if (failure)
         mt_warn("cannot start a thread (%s), so a kill will lose GPU times, and light mode, "
                 "MEMTRACE_DELAY and MEMTRACE_DURATION will not switch.",

@@ -13,6 +13,7 @@
 #include "interpose/record/facts.h"
 #include "interpose/record/output.h"
 #include "interpose/record/recorder.h"
+#include "interpose/room.h"
 #include "interpose/settings.h"
 #include "interpose/trace_state.h"
 #include "trace/exit.h"
@@ -80,8 +81,9 @@ static bool can_clean_up(void)
 }
 
 /* It is registered more than once, and only the first to run has anything to wait for. */
-static void drain(void)
+static void drain_gpu(void *unused)
 {
+    (void)unused;
     mt_writer *writer = mt_recorder_writer();
     if (!can_clean_up() || !writer || self->drained)
         return;
@@ -100,13 +102,16 @@ static void drain(void)
     mt_thread_is_busy = false;
 }
 
+static void drain(void)
+{
+    mt_with_room(drain_gpu, NULL);
+}
+
 /* With a static runtime and no injection, nothing tells the library that CUDA is in use. */
 static bool cuda_ran_unseen(void)
 {
-    char path[PATH_MAX];
     int count = 0;
-    return !inherited_cuda && mt_loader_match("*/libcuda.so*", 0, path) && mt_driver_find() &&
-           mt_driver()->device_count &&
+    return !inherited_cuda && mt_driver_find() && mt_driver()->device_count &&
            mt_driver()->device_count(&count) != CUDA_ERROR_NOT_INITIALIZED && count > 0;
 }
 
@@ -120,20 +125,26 @@ __attribute__((destructor)) static void check_for_unseen_cuda(void)
     mt_thread_is_busy = false;
 }
 
-static void finish(int status, void *unused)
+static void finish_trace(void *unused)
 {
-    (void)status;
     (void)unused;
-    if (!can_clean_up())
-        return;
-    mt_thread_is_busy = true;
-    /* A trace that began after this could not be finished. */
-    __atomic_store_n(&self->started, true, __ATOMIC_RELEASE);
     mt_coverage_flush();
     /* Launchers such as mpirun start the driver only to count the GPUs. If every call would have
      * been seen and none was, the process has not used CUDA. */
     bool any_seen = __atomic_load_n(&mt_this_trace.calls.any_seen, __ATOMIC_RELAXED);
     mt_recorder_finish(any_seen || !(mt_coverage_state() & MT_SEES_CALLBACKS));
+}
+
+static void finish(int status, void *unused)
+{
+    (void)status;
+    if (!can_clean_up())
+        return;
+    mt_thread_is_busy = true;
+    /* A trace that began after this could not be finished. */
+    __atomic_store_n(&self->started, true, __ATOMIC_RELEASE);
+    if (mt_recorder_writer())
+        mt_with_room(finish_trace, unused);
     mt_thread_is_busy = false;
 }
 
@@ -159,22 +170,27 @@ __attribute__((constructor)) static void load_once(void)
     pthread_once(&loaded, load);
 }
 
+static void start(void *unused)
+{
+    (void)unused;
+    load_once();
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&self->start_lock);
+    if (!self->started && mt_recorder_start()) {
+        mt_monitor_start();
+        if (mt_setting()->hash)
+            mt_coverage_gain(MT_SEES_CONTENT);
+    }
+    __atomic_store_n(&self->started, true, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&self->start_lock);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
 MT_RARE bool mt_process_start(void)
 {
-    if (!__atomic_load_n(&self->started, __ATOMIC_ACQUIRE)) {
-        load_once();
-        int cancel_state = 0;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        pthread_mutex_lock(&self->start_lock);
-        if (!self->started && mt_recorder_start()) {
-            mt_monitor_start();
-            if (mt_setting()->hash)
-                mt_coverage_gain(MT_SEES_CONTENT);
-        }
-        __atomic_store_n(&self->started, true, __ATOMIC_RELEASE);
-        pthread_mutex_unlock(&self->start_lock);
-        pthread_setcancelstate(cancel_state, NULL);
-    }
+    if (!__atomic_load_n(&self->started, __ATOMIC_ACQUIRE))
+        mt_with_room(start, NULL);
     return mt_recorder_writer() != NULL;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
     mt_python_frame frames[MT_PYTHON_MAX_FRAMES];
 } mt_python_stack;
 
-/* Looks for the interpreter, under the loader's lock. Returns at once if it was found before, so
+/* Looks for the interpreter among the loaded modules. Returns at once if it was found before, so
  * call it again whenever the program may have loaded more libraries. */
 void mt_python_start(void);
 

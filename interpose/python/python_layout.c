@@ -1,6 +1,7 @@
 #include "interpose/python/python_layout.h"
 
-#include <dlfcn.h>
+#include "interpose/loader.h"
+
 #include <stdlib.h>
 
 #define NO MT_PY_ABSENT
@@ -49,22 +50,19 @@ static const mt_python_layout *layout_of(const char *version, const void *code_t
 
 bool mt_python_find(mt_python_runtime *runtime)
 {
-    const char *(*version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
-    if (!version) {
-        dlerror(); /* The program must not find our failure there. */
+    const char *(*version)(void) = mt_loader_symbol(NULL, "Py_GetVersion");
+    if (!version)
         return false;
-    }
-    const void *type_type = dlsym(RTLD_DEFAULT, "PyType_Type");
-    const void *code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
+    const void *type_type = mt_loader_symbol(NULL, "PyType_Type");
+    const void *code_type = mt_loader_symbol(NULL, "PyCode_Type");
     *runtime = (mt_python_runtime){
         .version = version(),
         .code_type = (uintptr_t)code_type,
-        .is_initialized = dlsym(RTLD_DEFAULT, "Py_IsInitialized"),
-        .this_thread_state = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"),
-        .main_interpreter = dlsym(RTLD_DEFAULT, "PyInterpreterState_Main"),
-        .first_thread_state = dlsym(RTLD_DEFAULT, "PyInterpreterState_ThreadHead"),
+        .is_initialized = mt_loader_symbol(NULL, "Py_IsInitialized"),
+        .this_thread_state = mt_loader_symbol(NULL, "PyGILState_GetThisThreadState"),
+        .main_interpreter = mt_loader_symbol(NULL, "PyInterpreterState_Main"),
+        .first_thread_state = mt_loader_symbol(NULL, "PyInterpreterState_ThreadHead"),
     };
-    dlerror();
     if (runtime->is_initialized && runtime->this_thread_state && runtime->main_interpreter &&
         runtime->first_thread_state && type_type && code_type)
         runtime->layout = layout_of(runtime->version, code_type, type_type);

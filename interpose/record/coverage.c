@@ -188,8 +188,7 @@ static void notice_full_file(void)
         return;
     self->is_full = true;
     mt_error reason;
-    mt_fail(&reason, "%s. Make room, or set MEMTRACE_OUTPUT or MEMTRACE_MAX_SIZE",
-            mt_writer_stop_reason(writer));
+    mt_fail(&reason, "%s. %s", mt_writer_stop_reason(writer), mt_writer_stop_remedy(writer));
     mt_warn("recording has stopped, and the program goes on: %s.", reason.text);
     mt_event event = {MT_EVENT_COVERAGE,
                       .coverage = {since_ns, 0, 0, MT_COVERAGE_FAILURE, self->state & SEES_MASK,

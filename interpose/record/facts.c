@@ -3,6 +3,7 @@
 #include "interpose/attributes.h"
 #include "interpose/driver.h"
 #include "interpose/launcher.h"
+#include "interpose/room.h"
 #include "interpose/settings.h"
 #include "interpose/system.h"
 #include "interpose/trace_state.h"
@@ -131,8 +132,15 @@ static void write_link(mt_writer *writer, int device, char *bus_id)
     }
 }
 
-MT_RARE static void write_device(mt_writer *writer, int device)
+typedef struct {
+    mt_writer *writer;
+    int device;
+} device_request;
+
+MT_RARE static void write_device(void *request)
 {
+    mt_writer *writer = ((device_request *)request)->writer;
+    int device = ((device_request *)request)->device;
     const mt_driver_functions *driver = mt_driver();
     if (mt_driver_version())
         mt_fact_number(writer, MT_PROCESS, MT_FACT_DRIVER_VERSION, mt_driver_version());
@@ -162,5 +170,5 @@ void mt_facts_of_device(mt_writer *writer, uint64_t device)
     if (device < MT_MAX_DESCRIBED_DEVICES &&
         !__atomic_load_n(&self->described[device], __ATOMIC_RELAXED) &&
         !__atomic_exchange_n(&self->described[device], true, __ATOMIC_RELAXED))
-        write_device(writer, (int)device);
+        mt_with_room(write_device, &(device_request){writer, (int)device});
 }

@@ -1,6 +1,7 @@
 #include "interpose/record/shortcuts.h"
 
-#include <pthread.h>
+#include "interpose/room.h"
+
 #include <string.h>
 
 /* The stack is read across frames and variables, which a sanitizer would take for an overflow. */
@@ -27,22 +28,6 @@ READS_THE_STACK uint64_t mt_shortcuts_find(const mt_shortcuts *self, const void 
             return known->id;
     }
     return 0;
-}
-
-/* 0 on a stack that is not the thread's own, such as a fiber's, whose end is not known. */
-static size_t words_above(mt_shortcuts *self, uintptr_t base)
-{
-    pthread_attr_t attributes;
-    if (!self->stack_high && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *low = NULL;
-        size_t size_bytes = 0;
-        pthread_attr_getstack(&attributes, &low, &size_bytes);
-        pthread_attr_destroy(&attributes);
-        self->stack_low = (uintptr_t)low;
-        self->stack_high = self->stack_low + size_bytes;
-    }
-    bool inside = self->stack_low <= base && base < self->stack_high;
-    return inside ? (self->stack_high - base) / sizeof(uintptr_t) : 0;
 }
 
 /* The unwinder does not say where it found each address, and stale copies may lie among a frame's
@@ -76,7 +61,7 @@ void mt_shortcuts_learn(mt_shortcuts *self, const void *base, void *const *frame
     if (!count || count > MT_MAX_SHORTCUT_WORDS ||
         !(is_urgent || ++self->unwind_count % UNWINDS_PER_SHORTCUT == 0))
         return;
-    size_t word_count = words_above(self, (uintptr_t)base);
+    size_t word_count = mt_stack_bytes_above(base) / sizeof(uintptr_t);
     mt_shortcut shortcut = {.id = id};
     if (!find_places(&shortcut, base, word_count < MAX_STACK_WORDS ? word_count : MAX_STACK_WORDS,
                      frames, count))

@@ -26,8 +26,6 @@ typedef struct {
         *bases[MT_SHORTCUTS]; /* of each item, apart so that a search reads one cache line */
     size_t learnt_count;
     uint64_t unwind_count;
-    uintptr_t stack_low;
-    uintptr_t stack_high;
     mt_shortcut items[MT_SHORTCUTS];
 } mt_shortcuts;
 

@@ -2,12 +2,14 @@
 
 #include "interpose/cache.h"
 #include "interpose/loader.h"
+#include "interpose/system.h"
 #include "interpose/trace_state.h"
 #include "trace/codec.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #define OWN_MODULE UINT64_MAX
 
@@ -47,6 +49,16 @@ static void find_in_notes(const char *at, const ElfW(Phdr) * segment, char *hex)
     }
 }
 
+/* The loader has no name for the program, and /proc/self/exe is ld.so if that was run to start it.
+ * A relative name counts from a folder that the program may have left. The caller frees it. */
+static char *path_of(const struct dl_phdr_info *module)
+{
+    const char *name = module->dlpi_name;
+    bool is_exe = !*name && getauxval(AT_BASE) != 0;
+    char *mapped = is_exe || *name == '/' ? NULL : mt_mapped_file(mt_loader_first_address(module));
+    return mapped ? mapped : realpath(*name ? name : "/proc/self/exe", NULL);
+}
+
 static uint64_t define(mt_writer *writer, const struct dl_phdr_info *module)
 {
     if (mt_loader_segment(module, (uintptr_t)mt_modules_locate))
@@ -63,7 +75,7 @@ static uint64_t define(mt_writer *writer, const struct dl_phdr_info *module)
                                 mt_checksum(build_id, strlen(build_id)));
     uint64_t id = mt_cache_get(&mt_this_trace.caches.modules, key);
     if (!id) {
-        char *path = realpath(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", NULL);
+        char *path = path_of(module);
         id = mt_writer_module(writer, path ? path : module->dlpi_name, build_id);
         free(path);
         mt_cache_put(&mt_this_trace.caches.modules, key, id);

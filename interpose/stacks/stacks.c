@@ -8,10 +8,12 @@
 #include "interpose/message.h"
 #include "interpose/python/handoff.h"
 #include "interpose/record/recorder.h"
+#include "interpose/room.h"
 #include "interpose/settings.h"
 #include "interpose/stacks/modules.h"
 #include "interpose/stacks/sampler.h"
 #include "interpose/stacks/unwind.h"
+#include "interpose/system.h"
 #include "interpose/trace_state.h"
 #include "trace/codec.h"
 #include "trace/reader.h"
@@ -28,14 +30,21 @@ enum {
  * this, so no call from the new one is taken for a call from the old. */
 #define UNLOAD_CHECK_INTERVAL_NS (50 * MT_US)
 
+/* Loading libunwind takes a millisecond, unless a constructor has the loader's lock. */
+#define LOAD_PATIENCE_NS (500 * MT_MS)
+
 static mt_stacks_part *const self = &mt_this_trace.stacks;
 static uint64_t known_unloads; /* atomic */
 
 /* Threads that arrive together each load it, since none may wait for another that is in dlopen. */
-static void load_unwinder(mt_writer *writer)
+void mt_stacks_start(void)
 {
+    mt_writer *writer = mt_recorder_writer();
+    if (!writer || __atomic_load_n(&self->unwinder_tried, __ATOMIC_ACQUIRE))
+        return;
     mt_error error = {"MEMTRACE_LIBUNWIND is off"};
     bool wanted = strcmp(mt_setting()->libunwind, "off") != 0;
+    mt_gate_enter(MT_GATE_LOADER);
     if (!(wanted && mt_unwind_load(&error)) &&
         !__atomic_exchange_n(&self->unwinder_reported, true, __ATOMIC_RELAXED)) {
         mt_writer_fact(writer, MT_PROCESS, MT_FACT_NO_STACKS, error.text);
@@ -43,7 +52,29 @@ static void load_unwinder(mt_writer *writer)
             mt_warn("no call stacks: %s.", error.text);
     }
     mt_python_start();
+    mt_gate_leave(MT_GATE_LOADER);
     __atomic_store_n(&self->unwinder_tried, true, __ATOMIC_RELEASE);
+}
+
+static void *start_on_own_thread(void *unused)
+{
+    mt_thread_is_busy = true;
+    mt_stacks_start();
+    return unused;
+}
+
+void mt_stacks_start_aside(void)
+{
+    pthread_t thread;
+    if (__atomic_load_n(&self->unwinder_tried, __ATOMIC_ACQUIRE) ||
+        mt_start_thread(&thread, start_on_own_thread) != 0)
+        return;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct timespec deadline = mt_timespec(mt_clock_ns(CLOCK_REALTIME) + LOAD_PATIENCE_NS);
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void check_unloads(mt_thread *thread)
@@ -78,12 +109,10 @@ static uint64_t intern(mt_writer *writer, void *const *frames, size_t count, uin
     return id;
 }
 
-MT_RARE static void check_loader(mt_writer *writer, mt_thread *thread, uint64_t now_ns)
+MT_RARE static void check_loader(mt_thread *thread, uint64_t now_ns)
 {
     thread->next_unload_check_ns = now_ns + UNLOAD_CHECK_INTERVAL_NS;
     mt_gate_enter(MT_GATE_LOADER);
-    if (!__atomic_load_n(&self->unwinder_tried, __ATOMIC_ACQUIRE))
-        load_unwinder(writer);
     check_unloads(thread);
     mt_gate_leave(MT_GATE_LOADER);
 }
@@ -115,7 +144,8 @@ static uint64_t unwind(mt_writer *writer, mt_thread *thread, const mt_python_sta
     uint64_t id = intern(writer, frames, count, native_key, python, lines);
     mt_gate_leave(MT_GATE_LOADER);
     if (!mt_python_is_found())
-        mt_shortcuts_learn(&thread->shortcuts, thread->frame, frames, count, id, is_new_copy);
+        mt_shortcuts_learn(&thread->shortcuts, thread->frame, frames, count, id,
+                           is_new_copy || !mt_unwind_is_quick());
     return id;
 }
 
@@ -125,20 +155,22 @@ uint64_t mt_stack_repeated(mt_thread *thread, uint64_t now_ns)
     if (mt_python_is_found() || !thread->shortcuts.learnt_count)
         return 0;
     if (now_ns >= thread->next_unload_check_ns)
-        check_loader(mt_recorder_writer(), thread, now_ns);
+        check_loader(thread, now_ns);
     return mt_shortcuts_find(&thread->shortcuts, thread->frame);
 }
 
-MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
+typedef struct {
+    mt_writer *writer;
+    mt_thread *thread;
+    uint64_t now_ns;
+    uint64_t id; /* the answer */
+} stack_request;
+
+MT_APART static void take_stack(void *data)
 {
-    mt_writer *writer = mt_recorder_writer();
-    if (!writer || mt_recorder_full_since_ns())
-        return 0;
-    if (now_ns >= thread->next_unload_check_ns)
-        check_loader(writer, thread, now_ns);
-    uint64_t id = mt_stack_repeated(thread, now_ns);
-    if (id)
-        return id;
+    stack_request *request = data;
+    mt_thread *thread = request->thread;
+    uint64_t now_ns = request->now_ns;
     mt_python_stack python;
     mt_python_lines lines;
     lines.key = mt_python_capture(&python, thread->is_first);
@@ -148,21 +180,55 @@ MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
     const mt_call *call = &thread->call.event.call;
     if (python.borrowed && call->call_class == MT_CALL_COPY && call->direction == MT_DIR_H2D)
         mt_handoff_claim(call->src, call->bytes, now_ns, &lines);
-    return unwind(writer, thread, &python, &lines);
+    request->id = unwind(request->writer, thread, &python, &lines);
 }
 
-void mt_stack_offer(const mt_thread *thread, uintptr_t address)
+/* There is none only if no spare stack could be had. */
+static void take_stack_if_room(void *request)
 {
+    if (mt_has_room())
+        take_stack(request);
+}
+
+MT_APART uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns)
+{
+    mt_writer *writer = mt_recorder_writer();
+    if (!writer || mt_recorder_full_since_ns() ||
+        !__atomic_load_n(&self->unwinder_tried, __ATOMIC_ACQUIRE))
+        return 0;
+    if (now_ns >= thread->next_unload_check_ns)
+        check_loader(thread, now_ns);
+    uint64_t id = mt_stack_repeated(thread, now_ns);
+    if (id)
+        return id;
+    stack_request request = {writer, thread, now_ns, 0};
+    mt_with_room(take_stack_if_room, &request);
+    return request.id;
+}
+
+typedef struct {
+    const mt_thread *thread;
+    uintptr_t address;
+} offer_request;
+
+static void offer(void *data)
+{
+    const offer_request *request = data;
     mt_python_stack python;
     mt_python_lines lines;
     mt_gate_enter(MT_GATE_LOADER);
     mt_python_start();
     mt_gate_leave(MT_GATE_LOADER);
-    lines.key = mt_python_capture_own(&python, thread->is_first);
+    lines.key = mt_python_capture_own(&python, request->thread->is_first);
     if (!lines.key)
         return;
     lines.count = mt_python_describe(&python, mt_record_string, lines.numbers);
-    mt_handoff_offer(address, &lines, mt_now_ns());
+    mt_handoff_offer(request->address, &lines, mt_now_ns());
+}
+
+void mt_stack_offer(const mt_thread *thread, uintptr_t address)
+{
+    mt_with_room(offer, &(offer_request){thread, address});
 }
 
 uint64_t mt_stack_of_instruction(uint64_t address)

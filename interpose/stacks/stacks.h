@@ -5,6 +5,13 @@
 
 #include "interpose/record/thread.h"
 
+/* Loads libunwind; there are no stacks before. It takes the lock of dlopen (loader.h), so it is for
+ * a thread in which the driver has just done the same. */
+void mt_stacks_start(void);
+
+/* The same for any other thread, which waits only briefly while a new one does the loading. */
+void mt_stacks_start_aside(void);
+
 /* The calling thread's stack; 0 if there is no way to take one. */
 uint64_t mt_stack_here(mt_thread *thread, uint64_t now_ns);
 

@@ -14,6 +14,9 @@ bool mt_unwind_load(mt_error *error);
 /* Innermost first. 0 if libunwind is not loaded. */
 size_t mt_unwind(void **frames, size_t capacity);
 
+/* False while the thread unwinds in a way that takes no memory, and many times as long. */
+bool mt_unwind_is_quick(void);
+
 /* After a module was unloaded. */
 void mt_unwind_forget(void);
 

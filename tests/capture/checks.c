@@ -41,6 +41,16 @@ bool stack_has(const recording *trace, uint64_t stack, uint64_t offset)
     return false;
 }
 
+bool stack_enters(const recording *trace, uint64_t stack, const char *module)
+{
+    mt_stack frames = mt_trace_stack(trace->file, stack);
+    for (size_t i = 0; i < frames.native_count; i++) {
+        if (strstr(mt_trace_module_path(trace->file, frames.native[2 * i]), module))
+            return true;
+    }
+    return false;
+}
+
 void assert_contains(const char *text, const char *part)
 {
     if (!text || !strstr(text, part))

@@ -46,6 +46,9 @@ uint64_t sees_at_end(const recording *trace);
 /* Whether the stack has a frame in the test program, at this offset. */
 bool stack_has(const recording *trace, uint64_t stack, uint64_t offset);
 
+/* Whether the stack has a frame in a module with this in its path. */
+bool stack_enters(const recording *trace, uint64_t stack, const char *module);
+
 void assert_contains(const char *text, const char *part);
 void assert_status(const outcome *run, int status);
 

@@ -1,18 +1,10 @@
 /* Sharing a process with other libraries: other runtimes, other profilers. */
 #include "tests/capture/checks.h"
 
+#include <dlfcn.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool stack_enters(const recording *trace, uint64_t stack, const char *module)
-{
-    mt_stack frames = mt_trace_stack(trace->file, stack);
-    for (size_t i = 0; i < frames.native_count; i++) {
-        if (strstr(mt_trace_module_path(trace->file, frames.native[2 * i]), module))
-            return true;
-    }
-    return false;
-}
 
 static void each_module_reaches_its_own_runtime(void **state)
 {
@@ -40,6 +32,43 @@ static void each_module_reaches_its_own_runtime(void **state)
                 1);
         }
     }
+}
+
+/* As a wheel's own copy of libcudart does beside PyTorch's. The module checks where its errors go.
+ */
+static void a_global_runtime_comes_before_a_modules_own(void **state)
+{
+    (void)state;
+    static const char *const orders[] = {
+        "libprivate_plugin.so libmodule13_plugin.so",
+        "libmodule13_plugin.so libprivate_plugin.so",
+        "global:libcudart.so.13 libprivate_plugin.so",
+        "global:libcudart-private.so.13 libmodule13_plugin.so",
+    };
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        const outcome *run = RUN(orders[i], "plugin-host", .settings = {WRAPPERS_ONLY});
+        assert_int_equal(copy_calls(clean_trace(run)), i < 2 ? 2 : 1);
+    }
+}
+
+static void a_runtime_outlives_the_module_that_brought_it(void **state)
+{
+    (void)state;
+    const outcome *run = RUN("libmodule13_plugin.so libmodule12_plugin.so libmodule13_plugin.so",
+                             "plugin-host", .settings = {WRAPPERS_ONLY});
+    assert_int_equal(copy_calls(clean_trace(run)), 3);
+}
+
+static void a_program_started_through_the_loader_has_its_own_sites(void **state)
+{
+    (void)state;
+    Dl_info loader;
+    assert_true(dladdr((void *)getauxval(AT_BASE), &loader));
+    const recording *trace =
+        clean_trace(RUN(PROGRAM_DIR "/scenarios-13 uploads 1", loader.dli_fname));
+    uint64_t stack = nth_call(trace, MT_CALL_COPY, 0)->stack;
+    assert_true(stack_enters(trace, stack, "/scenarios-13"));
+    assert_false(stack_enters(trace, stack, "/ld-"));
 }
 
 static void the_boost_librarys_remedies_are_a_fact(void **state)
@@ -136,6 +165,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CAPTURE_TEST(each_module_reaches_its_own_runtime),
+        CAPTURE_TEST(a_global_runtime_comes_before_a_modules_own),
+        CAPTURE_TEST(a_runtime_outlives_the_module_that_brought_it),
+        CAPTURE_TEST(a_program_started_through_the_loader_has_its_own_sites),
         CAPTURE_TEST(the_boost_librarys_remedies_are_a_fact),
         CAPTURE_TEST(a_profiler_that_starts_later_takes_over),
         CAPTURE_TEST(a_profiler_that_started_first_is_left_alone),

@@ -30,6 +30,27 @@ static void each_launchers_rank_is_read(void **state)
     }
 }
 
+static bool are_one_run(launch how)
+{
+    how.command = "uploads 1";
+    uint64_t first = clean_trace(run_program(how))->file->header.run_id;
+    return clean_trace(run_program(how))->file->header.run_id == first;
+}
+
+#define SLURM_PMIX "PMIX_NAMESPACE=slurm.pmix.7.0"
+#define ONE_TASK "SLURM_STEP_NUM_TASKS=1"
+
+static void commands_in_a_slurm_shell_are_separate_runs(void **state)
+{
+    (void)state;
+    assert_false(are_one_run((launch){.settings = {SLURM_PMIX, ONE_TASK}}));
+    assert_false(are_one_run((launch){.settings = {"PMI_RANK=0", "PMI_SIZE=1", ONE_TASK}}));
+    assert_true(are_one_run((launch){.settings = {SLURM_PMIX, "SLURM_STEP_NUM_TASKS=4"}}));
+    /* The ranks of mpirun and of mpiexec, started from that shell. */
+    assert_true(are_one_run((launch){.settings = {"PMIX_NAMESPACE=prterun-a-9@1", ONE_TASK}}));
+    assert_true(are_one_run((launch){.settings = {"PMI_RANK=0", "PMI_SIZE=4", SLURM_PMIX}}));
+}
+
 static void a_later_run_replaces_the_named_output(void **state)
 {
     (void)state;
@@ -97,6 +118,19 @@ static void nothing_is_recorded_before_the_delay(void **state)
     const recording *trace = clean_trace(RUN("uploads 5", .settings = {"MEMTRACE_DELAY=3600"}));
     assert_int_equal(copy_calls(trace) + timed_copies(trace), 0);
     assert_true(COUNT(trace, COVERAGE, coverage, it->cause == MT_COVERAGE_USER && !it->sees));
+}
+
+static void a_time_has_the_units_of_its_option(void **state)
+{
+    (void)state;
+    static const char *const long_delays[] = {"MEMTRACE_DELAY=5m", "MEMTRACE_DELAY=5min",
+                                              "MEMTRACE_DELAY=.5h", "MEMTRACE_DELAY=1e3s"};
+    for (size_t i = 0; i < COUNT_OF(long_delays); i++)
+        assert_int_equal(copy_calls(clean_trace(RUN("uploads 5", .settings = {long_delays[i]}))),
+                         0);
+    const outcome *run =
+        RUN("uploads 5", .settings = {"MEMTRACE_DELAY=900ns", "MEMTRACE_DURATION=600000ms"});
+    assert_int_equal(copy_calls(clean_trace(run)), 5);
 }
 
 /* How many of the first five copies fall inside is up to the clock; the last five are not. */
@@ -193,11 +227,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CAPTURE_TEST(the_output_pattern_is_expanded),
         CAPTURE_TEST(each_launchers_rank_is_read),
+        CAPTURE_TEST(commands_in_a_slurm_shell_are_separate_runs),
         CAPTURE_TEST(a_later_run_replaces_the_named_output),
         CAPTURE_TEST(an_empty_file_is_replaced_and_any_other_is_kept),
         CAPTURE_TEST(quiet_drops_the_closing_line_and_keeps_warnings),
         CAPTURE_TEST(recording_can_follow_the_profiler_api),
         CAPTURE_TEST(nothing_is_recorded_before_the_delay),
+        CAPTURE_TEST(a_time_has_the_units_of_its_option),
         CAPTURE_TEST(recording_starts_after_the_delay),
         CAPTURE_TEST(recording_stops_after_the_duration),
         CAPTURE_TEST(light_mode_keeps_every_copy_and_times_only_some),

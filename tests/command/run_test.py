@@ -85,6 +85,32 @@ class Run(OnStandIn):
             self.assertIn("h2d pageable", process.stderr.read())
         self.assertEqual(process.returncode, -signal.SIGTERM)
 
+    def test_a_program_that_fails_is_not_said_to_have_no_cuda(self):
+        errors = self.shell("exit 3", status=3).stderr
+        self.assertIn("failed (exit status 3)", errors)
+        self.assertNotIn("did not use CUDA", errors)
+
+    def test_a_daemon_is_said_to_be_still_running(self):
+        for name in "go", "done":
+            os.mkfifo(self.folder / name)
+        errors = self.shell('(cat go; "$@"; echo >done) </dev/null >/dev/null 2>&1 &').stderr
+        (self.folder / "go").write_text("")
+        (self.folder / "done").read_text()
+        self.assertIn("is still running", errors)
+        self.assertNotIn("no trace", errors)
+        self.assertEqual(self.copies(), 1)
+
+    def test_a_program_with_address_sanitizer_starts(self):
+        program = BUILD / "tests/command/sanitized"
+        if not program.exists():
+            self.skipTest("the compiler has no AddressSanitizer")
+        self.env["LD_LIBRARY_PATH"] += f":{STANDIN}/cudart13"
+        self.env["ASAN_OPTIONS"] = "detect_leaks=0"
+        self.assertIn("h2d pageable", self.trace(program).stderr)
+        self.assertEqual(self.memtrace("boost", program).stdout, "copied\n")
+        self.env["LD_PRELOAD"] = str(BUILD / "lib/libmemtrace.so")
+        self.assertIn("1 copy", self.call(program).stderr)
+
     def test_output_never_replaces_a_trace(self):
         self.trace("-o", "a.mtrace", *PROGRAM)
         self.assertIn("is a trace", self.memtrace("report", "-o", "a.mtrace", status=2).stderr)

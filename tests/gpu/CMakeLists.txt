@@ -6,14 +6,21 @@ mt_cuda_example(copy-variants CUDA::cudart_static $<TARGET_OBJECTS:mt_copy_varia
 mt_cuda_example(copy-variants-shared CUDA::cudart $<TARGET_OBJECTS:mt_copy_variants>)
 mt_cuda_example(threads "CUDA::cudart;pthread" programs/threads.cu)
 mt_cuda_example(endless CUDA::cudart programs/endless.c)
+mt_cuda_example(constructor "CUDA::cudart;${CMAKE_DL_LIBS}" programs/constructor.c)
 
+add_library(constructor-plugin MODULE programs/constructor.c)
+target_compile_definitions(constructor-plugin PRIVATE PLUGIN)
+target_link_libraries(constructor-plugin PRIVATE CUDA::cudart pthread)
 add_library(bare-cupti MODULE programs/bare_cupti.c)
-mt_cuda_sources(bare-cupti)
 target_link_libraries(bare-cupti PRIVATE ${MEMTRACE_CUPTI_LIBRARY})
-set_target_properties(bare-cupti PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/memtrace/examples)
-install(TARGETS bare-cupti DESTINATION libexec/memtrace/examples COMPONENT examples EXCLUDE_FROM_ALL)
-add_dependencies(examples bare-cupti)
+foreach(module constructor-plugin bare-cupti)
+  mt_cuda_sources(${module})
+  set_target_properties(${module} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/memtrace/examples)
+  install(TARGETS ${module} DESTINATION libexec/memtrace/examples COMPONENT examples
+    EXCLUDE_FROM_ALL)
+  add_dependencies(examples ${module})
+endforeach()
 
 # Both skip on a machine with no GPU. The pairs are only run: judging their times is a benchmark.
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)

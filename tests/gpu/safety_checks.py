@@ -97,6 +97,22 @@ def judge_kills(place, counts):
     return f"{len(counts)} traces, with all of their {min(counts)} to {max(counts)} copies"
 
 
+def measure_constructor(place):
+    command = place.command("constructor", place.build.example("libconstructor-plugin.so"))
+    run(command)
+    place.build.trace(command, place.trace)
+    place.build.trace(command, place.folder / "light.mtrace", {"MEMTRACE_MODE": "light"})
+    return marked_lines(PROGRAMS / "constructor.c")["table"]
+
+
+def judge_constructor(place, lines):
+    for trace in place.trace, place.folder / "light.mtrace":
+        rows = place.build.transfers(trace)
+        expect([is_at(row, "constructor.c", lines) for row in rows] == [True, True],
+               f"{trace.name} has copies at {[(row['file'], row['line']) for row in rows]}")
+    return "a constructor's thread uploads under the loader's lock, and has its line"
+
+
 def measure_busy(place):
     command = [place.build.root / "libexec/memtrace/reference-kernels", "launch.async"]
     alone = run(command)
@@ -119,6 +135,7 @@ def judge_busy(_place, seen):
 CHECKS = [
     Check("torch-profiler", measure_profiler, judge_profiler),
     Check("mpi", measure_mpi, judge_mpi),
+    Check("constructor", measure_constructor, judge_constructor),
     Check("kills", measure_kills, judge_kills),
     Check("busy-gpu", measure_busy, judge_busy, timed=True),
     Check("resnet", measure_resnet, judge_resnet, timed=True),

@@ -8,6 +8,10 @@ foreach(source ${tests})
   add_test(NAME interpose.${name} COMMAND interpose_${name})
 endforeach()
 
+add_executable(live-ranges live_ranges.c)
+target_link_libraries(live-ranges PRIVATE mt_interpose)
+set_target_properties(live-ranges PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_dependencies(interpose_table_test memtrace_preload)
 target_link_libraries(interpose_table_test PRIVATE PkgConfig::LIBELF ${MEMTRACE_CUPTI_LIBRARY})
 target_compile_definitions(interpose_table_test PRIVATE

@@ -59,6 +59,29 @@ static void a_new_range_replaces_those_it_overlaps(void **state)
     assert_false(mt_ranges_find(1300, &found));
 }
 
+static void any_number_of_ranges_can_come_and_go_in_any_order(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 100000,
+        STRIDE = 7919, /* shares no factor with COUNT */
+        DEVICE = 5,
+    };
+    const uint64_t base = UINT64_C(1) << 40;
+    for (uint64_t i = 0; i < COUNT; i++)
+        mt_ranges_add((mt_range){base + 16 * i, 8, MT_KIND_DEVICE, DEVICE});
+    for (uint64_t i = 0; i < COUNT; i += 2)
+        mt_ranges_remove(base + 16 * (i * STRIDE % COUNT));
+    mt_range found;
+    for (uint64_t i = 0; i < COUNT; i++) {
+        assert_int_equal(mt_ranges_find(base + 16 * i + 7, &found), i % 2);
+        assert_false(mt_ranges_find(base + 16 * i + 8, &found));
+    }
+    assert_int_equal(mt_ranges_live_bytes(MT_KIND_DEVICE), 8 * COUNT / 2);
+    mt_ranges_remove_device(DEVICE);
+    assert_int_equal(mt_ranges_live_bytes(MT_KIND_DEVICE), 0);
+}
+
 static void *move_the_stable_range_about(void *unused)
 {
     for (int i = 0; i < ROUNDS; i++) {
@@ -201,6 +224,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crowded_cache_forgets_but_never_lies),
         cmocka_unit_test(a_new_range_replaces_those_it_overlaps),
+        cmocka_unit_test(any_number_of_ranges_can_come_and_go_in_any_order),
         cmocka_unit_test(lookups_are_right_during_changes),
         cmocka_unit_test(sleep_between_queries_is_waiting_and_work_is_not),
         cmocka_unit_test(a_stream_that_stays_ready_is_recorded_once),

@@ -13,7 +13,9 @@ if(MEMTRACE_SANITIZE)
   return()
 endif()
 file(GLOB reader CONFIGURE_DEPENDS ${interpose}/python/python*.c ${interpose}/python/viewer.c)
-add_library(python_probe MODULE python_probe.c ${reader} ${interpose}/message.c ${interpose}/peek.c)
+set(helpers dynamic.c keep.c loader.c message.c peek.c room.c)
+list(TRANSFORM helpers PREPEND ${interpose}/)
+add_library(python_probe MODULE python_probe.c ${reader} ${helpers})
 target_link_libraries(python_probe PRIVATE mt_trace ${CMAKE_DL_LIBS})
 
 # .ci/run installs these under .platforms/. 3.8 checks the fall-back to native frames, and 3.15t

@@ -40,6 +40,12 @@ foreach(abi 12 13)
   add_versioned_standin(standin_cupti${abi} cupti ${abi} ${cupti})
 endforeach()
 
+# A second copy under another name, as a Python wheel brings it, with the older table of symbols.
+add_versioned_standin(standin_cudart_private cudart 13 ${runtime})
+target_compile_definitions(standin_cudart_private INTERFACE STANDIN_ABI=13)
+target_link_options(standin_cudart_private PRIVATE -Wl,--hash-style=sysv)
+set_target_properties(standin_cudart_private PROPERTIES OUTPUT_NAME cudart-private)
+
 add_library(standin_cudart_static STATIC ${runtime})
 target_link_libraries(standin_cudart_static PRIVATE standin_lookup)
 target_compile_definitions(standin_cudart_static PUBLIC STANDIN_ABI=${CUDAToolkit_VERSION_MAJOR}

@@ -1,4 +1,5 @@
 /* From argv to mt_arguments, by the subcommand's table of options. */
+#include "interpose/quantity.h"
 #include "tools/memtrace/command.h"
 #include "tools/memtrace/manual.h"
 
@@ -33,32 +34,6 @@ static bool parse_integer(const char *text, uint64_t *value)
     return isdigit((unsigned char)*text) && *end == '\0' && errno == 0 && *value <= INT64_MAX;
 }
 
-/* Returns what follows the number; NULL if there is no number. */
-static const char *parse_real(const char *text, double *value)
-{
-    char *end = NULL;
-    *value = strtod(text, &end);
-    return end != text && isfinite(*value) && *value >= 0 ? end : NULL;
-}
-
-static bool parse_duration(const char *text, uint64_t *ns)
-{
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"", 1e9},  {"ns", 1},   {"us", 1e3},   {"ms", 1e6},
-                 {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
-    double value = 0;
-    const char *unit = parse_real(text, &value);
-    for (size_t i = 0; unit && i < MT_COUNT_OF(units); i++) {
-        if (strcmp(unit, units[i].name) == 0 && value * units[i].ns <= (double)MT_MAX_NS) {
-            *ns = (uint64_t)llround(value * units[i].ns);
-            return true;
-        }
-    }
-    return false;
-}
-
 /* NULL if the value is good; else what it should be. */
 static const char *parse_value(mt_given_option *given)
 {
@@ -72,11 +47,11 @@ static const char *parse_value(mt_given_option *given)
     case MT_OPTION_INTEGER:
         return parse_integer(text, &given->integer) ? NULL : "a whole number, 0 or more";
     case MT_OPTION_REAL: {
-        const char *rest = parse_real(text, &given->real);
+        const char *rest = mt_parse_real(text, &given->real);
         return rest && (!*rest || strcmp(rest, "%") == 0) ? NULL : "a number, 0 or more";
     }
     case MT_OPTION_DURATION:
-        return parse_duration(text, &given->integer) ? NULL : "a time such as 1.5s, 200ms or 5m";
+        return mt_parse_time(text, &given->integer) ? NULL : "a time such as 1.5s, 200ms or 5m";
     default:
         return *text ? NULL : "a value";
     }

@@ -9,11 +9,13 @@
 #include "tools/memtrace/destination.h"
 #include "tools/memtrace/earlier.h"
 #include "tools/memtrace/launch.h"
+#include "tools/memtrace/survivors.h"
 
 #include <ctype.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 /* The option for each kind of setting. */
 #define FORM_text MT_OPTION_FILE, "PATH"
@@ -117,17 +119,35 @@ static void say_where(const mt_run *run)
         mt_say("the trace is %s", run->traces.items[0]->path);
 }
 
-static void explain(const mt_arguments *arguments, const char *pattern, uint64_t run_id)
+static void say_why_no_trace(const char *program, int wait_status, pid_t survivor)
+{
+    if (survivor)
+        mt_say("%s has ended, but process %d, which it started, is still running and still "
+               "traced. Its trace appears when it uses CUDA; run 'memtrace report' on it then",
+               program, (int)survivor);
+    else if (wait_status)
+        mt_say("%s failed (%s %d) before memtrace saw it use CUDA, so there is no trace. If it "
+               "works without memtrace, 'memtrace doctor PROGRAM' says what is missing",
+               program, WIFSIGNALED(wait_status) ? "signal" : "exit status",
+               WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status));
+    else
+        mt_say("%s left no trace: it did not use CUDA, or the tracer could not reach it; "
+               "'memtrace doctor PROGRAM' says what works",
+               program);
+}
+
+static void explain(const mt_arguments *arguments, const char *pattern, uint64_t run_id,
+                    int wait_status)
 {
     mt_error error;
+    /* First, so that one which ends just now has left its trace by the next line. */
+    pid_t survivor = mt_find_survivor(run_id);
     mt_run *run = mt_run_open_by_id(pattern, run_id, &error);
     if (!run) {
         if (error.text[0])
             mt_print_error(&error);
         else
-            mt_say("%s left no trace: it did not use CUDA, or the tracer could not reach it; "
-                   "'memtrace doctor PROGRAM' says what works",
-                   arguments->operands[0]);
+            say_why_no_trace(arguments->operands[0], wait_status, survivor);
         return;
     }
     if (!mt_option_given(arguments, "reference") && !mt_option_given(arguments, "no-calibrate") &&
@@ -165,7 +185,7 @@ static int run(const mt_arguments *arguments)
         mt_retire_earlier_trace(&earlier);
     free(earlier.path);
     if (ran)
-        explain(arguments, pattern, run_id);
+        explain(arguments, pattern, run_id, wait_status);
     else
         mt_print_error(&error);
     int status = pattern ? mt_exit_like(wait_status) : MT_EXIT_UNUSABLE;

@@ -57,8 +57,14 @@ static bool preload(char *library, mt_error *error)
         mt_append_to_list("LD_LIBRARY_PATH", library);
         library = slash + 1;
     }
-    /* Last, because a sanitizer's runtime insists on being first. */
+    /* AddressSanitizer insists on coming first, in case another library replaces malloc. So ours
+     * go last; and since a runtime that the program links comes later still, it is told not to
+     * check. The user's own options follow, and so count for more. */
     mt_append_to_list("LD_PRELOAD", library);
+    const char *old = getenv("ASAN_OPTIONS");
+    char *options = mt_format("verify_asan_link_order=0%s%s", old ? ":" : "", old ? old : "");
+    setenv("ASAN_OPTIONS", options, 1);
+    free(options);
     return true;
 }
 
