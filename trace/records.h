@@ -32,17 +32,19 @@ typedef enum {
 /* What a CUDA call does, and which fields of mt_call it fills beyond the common ones. */
 typedef enum {
     MT_CALL_OTHER,
-    MT_CALL_COPY,          /* dst, src, bytes, direction, both kinds, stream; see MT_FLAG_BATCH */
-    MT_CALL_MEMSET,        /* dst, bytes, dst_kind, stream */
-    MT_CALL_ALLOC,         /* dst (address or handle), bytes, dst_kind, argument (CUDA's flags) */
-    MT_CALL_FREE,          /* dst */
-    MT_CALL_MAP,           /* dst, bytes, handle: maps a physical allocation to an address */
-    MT_CALL_UNMAP,         /* dst, bytes */
-    MT_CALL_POOL_TRIM,     /* handle, bytes (kept) */
-    MT_CALL_PREFETCH,      /* dst, bytes, direction (h2d or d2h), stream */
-    MT_CALL_ADVISE,        /* dst, bytes, argument (the advice) */
-    MT_CALL_LAUNCH,        /* stream; an MT_EVENT_PART for each argument in mapped pinned memory */
-    MT_CALL_GRAPH_LAUNCH,  /* stream, handle */
+    MT_CALL_COPY,         /* dst, src, bytes, direction, both kinds, stream; see MT_FLAG_BATCH */
+    MT_CALL_MEMSET,       /* dst, bytes, dst_kind, stream */
+    MT_CALL_ALLOC,        /* dst (address or handle), bytes, dst_kind, argument (CUDA's flags) */
+    MT_CALL_FREE,         /* dst */
+    MT_CALL_MAP,          /* dst, bytes, handle: maps a physical allocation to an address */
+    MT_CALL_UNMAP,        /* dst, bytes */
+    MT_CALL_POOL_TRIM,    /* handle, bytes (kept) */
+    MT_CALL_PREFETCH,     /* dst, bytes, direction (h2d or d2h), stream */
+    MT_CALL_ADVISE,       /* dst, bytes, argument (the advice) */
+    MT_CALL_LAUNCH,       /* stream; an MT_EVENT_PART for each argument in mapped pinned memory */
+    MT_CALL_GRAPH_LAUNCH, /* stream, handle */
+    /* In the next six, `src` is the context if the call names one. It then stands for `stream`,
+     * except that a new stream has both. */
     MT_CALL_SYNC_DEVICE,   /* nothing more */
     MT_CALL_SYNC_STREAM,   /* stream */
     MT_CALL_SYNC_EVENT,    /* handle */
@@ -67,6 +69,9 @@ typedef enum {
     MT_FLAG_FILE_BACKED = 1 << 8, /* the host pages that faulted belong to a file */
     MT_FLAG_DRIVER = 1 << 9,      /* a driver API call: `result` is a CUresult */
     MT_FLAG_CARRIED = 1 << 10,    /* kept from removed detail for its effect; a total counts it */
+    /* The stream waits for something that no record shows: a host function, or a value in memory.
+     */
+    MT_FLAG_HOLDS_STREAM = 1 << 11,
 } mt_call_flag;
 
 /* Values of mt_call.stream that are not handles. They equal CUDA's own constants. */

@@ -38,12 +38,33 @@ TWINS(cuMemcpy2DAsync_v2, _ptsz, 12000, STAGING, (const CUDA_MEMCPY2D *copy, CUs
       (copy, stream), boost_stage_2d(copy, ON(stream), false, &result), NOTHING)
 TWINS(cuLaunchHostFunc, _ptsz, 12000, STAGING, (CUstream stream, CUhostFn function, void *data),
       (stream, function, data), BEFORE(boost_note_host_function()), NOTHING)
+TWINS(cuLaunchHostFunc_v2, _ptsz, 13010, STAGING,
+      (CUstream stream, CUhostFn function, void *data, unsigned mode),
+      (stream, function, data, mode), BEFORE(boost_note_host_function()), NOTHING)
 TWINS(cuStreamAddCallback, _ptsz, 12000, STAGING,
       (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
       (stream, function, data, flags), BEFORE(boost_note_host_function()), NOTHING)
 ENTRY(cuGraphAddHostNode, 12000, STAGING,
       (void *node, CUgraph graph, const void *after, size_t count, const void *function),
       (node, graph, after, count, function), BEFORE(boost_note_host_function()), NOTHING)
+
+/* As after a host function, pageable memory may be written later in the stream's order after these:
+ * by the copy itself, or by the thread that the stream waits for. */
+#define DEFERS(symbol, version, parameters, arguments)                                             \
+    TWINS(symbol, _ptsz, version, STAGING, parameters, arguments,                                  \
+          BEFORE(boost_note_host_function()), NOTHING)
+DEFERS(cuMemcpyWithAttributesAsync, 13020,
+       (CUdeviceptr dst, CUdeviceptr src, size_t bytes, void *attributes, CUstream stream),
+       (dst, src, bytes, attributes, stream))
+DEFERS(cuMemcpy3DWithAttributesAsync, 13020, (void *copy, unsigned long long flags, CUstream stream),
+       (copy, flags, stream))
+DEFERS(cuStreamWaitValue32_v2, 12000,
+       (CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags),
+       (stream, address, value, flags))
+DEFERS(cuStreamWaitValue64_v2, 12000,
+       (CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags),
+       (stream, address, value, flags))
+#undef DEFERS
 
 /* Capture */
 TWINS(cuStreamBeginCapture_v2, _ptsz, 12000, ALL, (CUstream stream, CUstreamCaptureMode mode),

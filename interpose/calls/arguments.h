@@ -40,6 +40,7 @@ typedef struct {
     X(kind, int) /* cudaMemcpyKind */                                                              \
     X(stream, mt_address)                                                                          \
     X(handle, mt_address)                                                                          \
+    X(context, mt_address)                                                                         \
     X(name, mt_address)                                                                            \
     X(flags, unsigned)                                                                             \
     X(levels, unsigned)                                                                            \

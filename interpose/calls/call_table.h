@@ -19,6 +19,9 @@
     MT_DRIVER(symbol, id, class, traits, __VA_ARGS__) \
     MT_DRIVER(symbol##suffix, twin_id, class, (traits) | MT_TRAIT_PER_THREAD, __VA_ARGS__)
 #define MT_ASYNC_BATCH (MT_FLAG_ASYNC | MT_FLAG_BATCH)
+#define MT_ASYNC_UNSTAGED (MT_FLAG_ASYNC | MT_TRAIT_UNSTAGED)
+#define MT_HOLD (MT_FLAG_HOLDS_STREAM | MT_TRAIT_HOST_WORK)
+#define MT_SIGNAL (MT_TRAIT_HOST_WORK | MT_TRAIT_FREQUENT)
 
 /* Runtime: copies */
 MT_RUNTIME_PAIR(cudaMemcpy, _ptds, ANY, 31, 215, COPY, 0, dst, src, bytes, kind)
@@ -71,6 +74,10 @@ MT_RUNTIME_PAIR(cudaMemcpy3DBatchAsync, _ptsz, BEFORE_13, 484, 485, COPY, MT_ASY
     copies_3d, word, word, stream)
 MT_RUNTIME_PAIR(cudaMemcpy3DBatchAsync, _ptsz, CHANGED_IN_13, 511, 512, COPY, MT_ASYNC_BATCH,
     count, copies_3d, word, stream)
+MT_RUNTIME_PAIR(cudaMemcpyWithAttributesAsync, _ptsz, ONLY_13, 554, 555, COPY, MT_ASYNC_UNSTAGED,
+    dst, src, bytes, word, stream)
+MT_RUNTIME_PAIR(cudaMemcpy3DWithAttributesAsync, _ptsz, ONLY_13, 556, 557, COPY,
+    MT_ASYNC_UNSTAGED, copies_3d, word, stream)
 
 /* Runtime: copies added to a graph. cudaGraphAddNode is seen by the driver's call beneath it. */
 MT_RUNTIME(cudaGraphAddMemcpyNode, ANY, 290, COPY, MT_FLAG_CAPTURED, word, word, word, word,
@@ -143,8 +150,11 @@ MT_RUNTIME_PAIR(cudaLaunchCooperativeKernel, _ptsz, ANY, 0, 0, LAUNCH, MT_TRAIT_
 MT_RUNTIME_PAIR(cudaLaunchKernelExC, _ptsz, ANY, 0, 0, LAUNCH, MT_TRAIT_FREQUENT, config,
     function, word)
 MT_RUNTIME_PAIR(cudaGraphLaunch, _ptsz, ANY, 311, 312, GRAPH_LAUNCH, 0, handle, stream)
-MT_RUNTIME_PAIR(cudaLaunchHostFunc, _ptsz, ANY, 284, 285, OTHER, MT_TRAIT_HOST_WORK, stream, word,
-    word)
+MT_RUNTIME_PAIR(cudaLaunchHostFunc, _ptsz, ANY, 284, 285, OTHER, MT_HOLD, stream, word, word)
+MT_RUNTIME_PAIR(cudaLaunchHostFunc_v2, _ptsz, ONLY_13, 550, 551, OTHER, MT_HOLD, stream, word, word,
+    number)
+MT_RUNTIME_PAIR(cudaStreamAddCallback, _ptsz, ANY, 197, 248, OTHER, MT_HOLD, stream, word, word,
+    number)
 
 /* Runtime: order and waiting */
 MT_RUNTIME(cudaDeviceSynchronize, ANY, 165, SYNC_DEVICE, 0, number)
@@ -163,6 +173,11 @@ MT_RUNTIME_PAIR(cudaStreamWaitEvent, _ptsz, ANY, 147, 247, STREAM_WAIT, MT_TRAIT
 MT_RUNTIME(cudaStreamCreate, ANY, 129, STREAM_CREATE, 0, out)
 MT_RUNTIME(cudaStreamCreateWithFlags, ANY, 198, STREAM_CREATE, 0, out, flags)
 MT_RUNTIME(cudaStreamCreateWithPriority, ANY, 202, STREAM_CREATE, 0, out, flags, number)
+MT_RUNTIME(cudaExecutionCtxStreamCreate, ONLY_13, 533, STREAM_CREATE, 0, out, context, flags, number)
+MT_RUNTIME(cudaExecutionCtxSynchronize, ONLY_13, 534, SYNC_DEVICE, 0, context)
+MT_RUNTIME(cudaExecutionCtxRecordEvent, ONLY_13, 543, EVENT_RECORD, MT_TRAIT_FREQUENT, context,
+    handle)
+MT_RUNTIME(cudaExecutionCtxWaitEvent, ONLY_13, 544, STREAM_WAIT, MT_TRAIT_FREQUENT, context, handle)
 MT_RUNTIME_PAIR(cudaStreamBeginCapture, _ptsz, ANY, 315, 316, OTHER, MT_TRAIT_BEGINS_CAPTURE,
     stream, number)
 MT_RUNTIME_PAIR(cudaStreamBeginCaptureToGraph, _ptsz, ANY, 452, 453, OTHER,
@@ -209,6 +224,10 @@ MT_DRIVER_PAIR(cuMemcpyBatchAsync_v2, _ptsz, 796, 797, COPY, MT_ASYNC_BATCH, dst
 MT_DRIVER_PAIR(cuMemcpy3DBatchAsync, _ptsz, 778, 779, COPY, MT_ASYNC_BATCH, count, copies_3d,
     word, word, stream)
 MT_DRIVER_PAIR(cuMemcpy3DBatchAsync_v2, _ptsz, 798, 799, COPY, MT_ASYNC_BATCH, count, copies_3d,
+    word, stream)
+MT_DRIVER_PAIR(cuMemcpyWithAttributesAsync, _ptsz, 837, 838, COPY, MT_ASYNC_UNSTAGED, dst, src,
+    bytes, word, stream)
+MT_DRIVER_PAIR(cuMemcpy3DWithAttributesAsync, _ptsz, 839, 840, COPY, MT_ASYNC_UNSTAGED, copies_3d,
     word, stream)
 
 /* Driver: copies added to a graph. Other sorts of node get no record. */
@@ -280,11 +299,29 @@ MT_DRIVER_PAIR(cuLaunchCooperativeKernel, _ptsz, 477, 478, LAUNCH, MT_TRAIT_FREQ
 MT_DRIVER_PAIR(cuLaunchKernelEx, _ptsz, 652, 653, LAUNCH, MT_TRAIT_FREQUENT, driver_config,
     function, kernel_args, kernel_extra)
 MT_DRIVER_PAIR(cuGraphLaunch, _ptsz, 514, 515, GRAPH_LAUNCH, 0, handle, stream)
-MT_DRIVER_PAIR(cuLaunchHostFunc, _ptsz, 527, 528, OTHER, MT_TRAIT_HOST_WORK, stream)
+MT_DRIVER_PAIR(cuLaunchHostFunc, _ptsz, 527, 528, OTHER, MT_HOLD, stream)
+MT_DRIVER_PAIR(cuLaunchHostFunc_v2, _ptsz, 831, 832, OTHER, MT_HOLD, stream)
+MT_DRIVER_PAIR(cuStreamAddCallback, _ptsz, 346, 437, OTHER, MT_HOLD, stream)
+
+/* Driver: a stream waits for a value or a semaphore, or sets one */
+MT_DRIVER_PAIR(cuStreamWaitValue32, _ptsz, 458, 459, OTHER, MT_SIGNAL | MT_HOLD, stream)
+MT_DRIVER_PAIR(cuStreamWaitValue32_v2, _ptsz, 659, 660, OTHER, MT_SIGNAL | MT_HOLD, stream)
+MT_DRIVER_PAIR(cuStreamWaitValue64, _ptsz, 473, 474, OTHER, MT_SIGNAL | MT_HOLD, stream)
+MT_DRIVER_PAIR(cuStreamWaitValue64_v2, _ptsz, 661, 662, OTHER, MT_SIGNAL | MT_HOLD, stream)
+MT_DRIVER_PAIR(cuStreamBatchMemOp, _ptsz, 462, 463, OTHER, MT_SIGNAL | MT_HOLD, stream)
+MT_DRIVER_PAIR(cuStreamBatchMemOp_v2, _ptsz, 667, 668, OTHER, MT_SIGNAL | MT_HOLD, stream)
+MT_DRIVER_PAIR(cuStreamWriteValue32, _ptsz, 460, 461, OTHER, MT_SIGNAL, stream)
+MT_DRIVER_PAIR(cuStreamWriteValue32_v2, _ptsz, 663, 664, OTHER, MT_SIGNAL, stream)
+MT_DRIVER_PAIR(cuStreamWriteValue64, _ptsz, 475, 476, OTHER, MT_SIGNAL, stream)
+MT_DRIVER_PAIR(cuStreamWriteValue64_v2, _ptsz, 665, 666, OTHER, MT_SIGNAL, stream)
+MT_DRIVER_PAIR(cuWaitExternalSemaphoresAsync, _ptsz, 492, 493, OTHER, MT_SIGNAL | MT_HOLD, word,
+    word, number, stream)
+MT_DRIVER_PAIR(cuSignalExternalSemaphoresAsync, _ptsz, 490, 491, OTHER, MT_SIGNAL, word, word,
+    number, stream)
 
 /* Driver: order and waiting */
 MT_DRIVER(cuCtxSynchronize, 17, SYNC_DEVICE, 0, number)
-MT_DRIVER(cuCtxSynchronize_v2, 800, SYNC_DEVICE, 0, word)
+MT_DRIVER(cuCtxSynchronize_v2, 800, SYNC_DEVICE, 0, context)
 MT_DRIVER_PAIR(cuStreamSynchronize, _ptsz, 126, 440, SYNC_STREAM, 0, stream)
 MT_DRIVER_PAIR(cuStreamQuery, _ptsz, 125, 439, SYNC_STREAM, MT_FLAG_POLL | MT_TRAIT_FREQUENT,
     stream)
@@ -294,9 +331,13 @@ MT_DRIVER_PAIR(cuEventRecord, _ptsz, 119, 441, EVENT_RECORD, MT_TRAIT_FREQUENT, 
 MT_DRIVER_PAIR(cuEventRecordWithFlags, _ptsz, 587, 588, EVENT_RECORD, MT_TRAIT_FREQUENT, handle,
     stream)
 MT_DRIVER_PAIR(cuStreamWaitEvent, _ptsz, 295, 436, STREAM_WAIT, MT_TRAIT_FREQUENT, stream, handle)
+MT_DRIVER(cuCtxRecordEvent, 755, EVENT_RECORD, MT_TRAIT_FREQUENT, context, handle)
+MT_DRIVER(cuGreenCtxRecordEvent, 749, EVENT_RECORD, MT_TRAIT_FREQUENT, context, handle)
+MT_DRIVER(cuCtxWaitEvent, 756, STREAM_WAIT, MT_TRAIT_FREQUENT, context, handle)
+MT_DRIVER(cuGreenCtxWaitEvent, 750, STREAM_WAIT, MT_TRAIT_FREQUENT, context, handle)
 MT_DRIVER(cuStreamCreate, 124, STREAM_CREATE, 0, out, flags)
 MT_DRIVER(cuStreamCreateWithPriority, 367, STREAM_CREATE, 0, out, flags)
-MT_DRIVER(cuGreenCtxStreamCreate, 758, STREAM_CREATE, 0, out, word, flags)
+MT_DRIVER(cuGreenCtxStreamCreate, 758, STREAM_CREATE, 0, out, context, flags)
 MT_DRIVER_PAIR(cuStreamBeginCapture_v2, _ptsz, 539, 540, OTHER, MT_TRAIT_BEGINS_CAPTURE, stream)
 MT_DRIVER_PAIR(cuStreamBeginCaptureToGraph, _ptsz, 720, 721, OTHER, MT_TRAIT_BEGINS_CAPTURE, stream)
 MT_DRIVER_PAIR(cuStreamEndCapture, _ptsz, 497, 498, OTHER, MT_TRAIT_ENDS_CAPTURE, stream)

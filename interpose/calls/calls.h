@@ -22,13 +22,15 @@ typedef enum {
     MT_TRAIT_PINNED = 1 << 18,     /* this and the next two: what it allocates, if not `device` */
     MT_TRAIT_MANAGED = 1 << 19,
     MT_TRAIT_ARRAY = 1 << 20,
-    MT_TRAIT_VARIABLE = 1 << 21,  /* looks up a module's variable, which may be __managed__ */
-    MT_TRAIT_UNLOADS = 1 << 22,   /* kernel handles may be reused after it */
-    MT_TRAIT_HOST_WORK = 1 << 23, /* queues a host function, which may write to any buffer */
+    MT_TRAIT_VARIABLE = 1 << 21, /* looks up a module's variable, which may be __managed__ */
+    MT_TRAIT_UNLOADS = 1 << 22,  /* kernel handles may be reused after it */
+    /* Queues a host function or a signal to or from the host, which may then write any buffer. */
+    MT_TRAIT_HOST_WORK = 1 << 23,
     MT_TRAIT_BEGINS_CAPTURE = 1 << 24,
     MT_TRAIT_ENDS_CAPTURE = 1 << 25,
     MT_TRAIT_PROFILER_START = 1 << 26,
     MT_TRAIT_PROFILER_STOP = 1 << 27,
+    MT_TRAIT_UNSTAGED = 1 << 28, /* it may return before it has written pageable memory */
 } mt_trait;
 
 enum {

@@ -172,6 +172,26 @@ static copy plain_copy(const mt_args *args)
     return c;
 }
 
+static const void *array_of(const batch_operand *operand)
+{
+    return operand->type == OPERAND_IS_ARRAY ? operand->pointer : NULL;
+}
+
+static side batch_side(const batch_operand *operand, uint64_t element_bytes)
+{
+    uint64_t address = (uintptr_t)operand->pointer;
+    return array_of(operand)
+               ? of_kind(address, MT_KIND_ARRAY)
+               : linear(address, operand->row_elements * element_bytes, operand->slice_rows);
+}
+
+static copy read_box(const batch_copy *box)
+{
+    uint64_t element_bytes = unit_bytes(array_of(&box->dst), array_of(&box->src));
+    return (copy){batch_side(&box->dst, element_bytes), batch_side(&box->src, element_bytes),
+                  box->extent.width * element_bytes, box->extent.height, box->extent.depth};
+}
+
 static copy read_copy(const mt_args *args)
 {
     const struct cudaMemcpy3DParms *box = MT_POINTER(args, copy_3d);
@@ -196,7 +216,8 @@ static copy read_copy(const mt_args *args)
         return (copy){DRIVER_SIDE(deep, dst, deep->dstHeight, deep->dstZ),
                       DRIVER_SIDE(deep, src, deep->srcHeight, deep->srcZ), deep->WidthInBytes,
                       deep->Height, deep->Depth};
-    return plain_copy(args);
+    const batch_copy *single = MT_POINTER(args, copies_3d);
+    return single ? read_box(single) : plain_copy(args);
 }
 
 static void find_kind(mt_kinds *kinds, side *at)
@@ -280,26 +301,11 @@ int mt_copy_describe(const mt_args *args, mt_kinds *kinds, mt_call *call)
     return describe(c, kinds, call);
 }
 
-static const void *array_of(const batch_operand *operand)
-{
-    return operand->type == OPERAND_IS_ARRAY ? operand->pointer : NULL;
-}
-
-static side batch_side(const batch_operand *operand)
-{
-    uint64_t address = (uintptr_t)operand->pointer;
-    return array_of(operand) ? of_kind(address, MT_KIND_ARRAY) : linear(address, 0, 0);
-}
-
 static copy read_item(const mt_args *args, size_t index)
 {
     const batch_copy *boxes = MT_POINTER(args, copies_3d);
-    if (boxes) {
-        const batch_copy *box = &boxes[index];
-        return (copy){batch_side(&box->dst), batch_side(&box->src),
-                      box->extent.width * unit_bytes(array_of(&box->dst), array_of(&box->src)),
-                      box->extent.height, box->extent.depth};
-    }
+    if (boxes)
+        return read_box(&boxes[index]);
     const uint64_t *dsts = MT_POINTER(args, dsts);
     const uint64_t *srcs = MT_POINTER(args, srcs);
     const size_t *sizes = MT_POINTER(args, sizes);

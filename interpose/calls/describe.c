@@ -69,6 +69,7 @@ MT_APART static int describe_other(const mt_api *api, const mt_args *args, mt_ca
 {
     const struct cudaPitchedPtr *pitched = MT_POINTER(args, pitched);
     call->dst = pitched ? (uintptr_t)pitched->ptr : MT_NUMBER(args, dst);
+    call->src = MT_NUMBER(args, context);
     call->bytes = box_bytes(args, 0);
     call->handle = MT_NUMBER(args, handle);
     call->argument = MT_NUMBER(args, flags);

@@ -214,10 +214,13 @@ static mt_gap_cause cause_of_call(const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     switch (call->call_class) {
+    case MT_CALL_MEMSET:
+        return mt_blocks_on_host_memory(call) ? MT_CAUSE_BLOCKING_CALL : MT_CAUSE_DRIVER;
     case MT_CALL_COPY:
         if (mt_is_staged(call))
             return MT_CAUSE_STAGING;
-        return (call->flags & MT_FLAG_ASYNC) && call->dst_kind != MT_KIND_PAGEABLE
+        return (call->flags & MT_FLAG_ASYNC) && call->dst_kind != MT_KIND_PAGEABLE &&
+                       !mt_blocks_on_host_memory(call)
                    ? MT_CAUSE_DRIVER
                    : MT_CAUSE_BLOCKING_CALL;
     case MT_CALL_SYNC_DEVICE:

@@ -65,8 +65,9 @@ struct mt_meter {
     uint64_t resumed_ns; /* when the last stretch without calls ended; 0 if there was none */
     bool has_managed_memory;
     bool has_context[MT_MAX_DEVICES];
-    bool unseen_work[MT_MAX_DEVICES]; /* the GPU may be busy with work that has no times */
-    bool older_work[MT_MAX_DEVICES];  /* or with work from before the window opened */
+    bool unseen_work[MT_MAX_DEVICES];   /* the GPU may be busy with work that has no times */
+    bool older_work[MT_MAX_DEVICES];    /* or with work from before the window opened */
+    double released_ns[MT_MAX_DEVICES]; /* the last hold on a stream that a call has waited out */
     MT_ARRAY(thread_state) threads;
     MT_ARRAY(place_samples) samples; /* by place */
     mt_awaited awaited;
@@ -131,6 +132,8 @@ static void keep_sample(mt_meter *meter, const mt_step *step)
 /* By CUDA's rules. Whether a large pageable upload blocked shows in the trace. */
 static bool may_block(const mt_call *call)
 {
+    if (mt_blocks_on_host_memory(call))
+        return true;
     if (call->call_class != MT_CALL_COPY || call->direction == MT_DIR_D2D ||
         call->direction == MT_DIR_P2P)
         return false;
@@ -153,6 +156,14 @@ static void measure_issue(thread_state *thread, const mt_step *step, bool behind
     timing->own_ns -= measured->wait_ns;
 }
 
+/* The call comes after a host function or a wait for a value, which may not be over. */
+static bool follows_hold(const mt_meter *meter, const mt_call *call)
+{
+    const mt_moment *work = &meter->awaited.streams;
+    return work->work.kernel_ns == MT_OPEN_ENDED &&
+           work->observed_ns > meter->released_ns[call->device];
+}
+
 /* How long a copy itself needs before its operation starts; infinite if the trace cannot tell that
  * from a wait, as when the driver may be staging, faulting or migrating. */
 static double own_latency_ns(mt_meter *meter, const mt_step *step)
@@ -164,7 +175,7 @@ static double own_latency_ns(mt_meter *meter, const mt_step *step)
     bool prepares = (has_pageable && call->bytes > MT_SMALL_COPY_BYTES) || call->row_bytes ||
                     (call->flags & MT_FLAG_BATCH) || call->src_kind == MT_KIND_MANAGED ||
                     call->dst_kind == MT_KIND_MANAGED;
-    if (!prepares)
+    if (!prepares || follows_hold(meter, call))
         return meter->machine->latency_ns;
     if (!meter->older_work[call->device])
         return INFINITY;
@@ -215,7 +226,8 @@ static void measure_op(mt_meter *meter, thread_state *thread, const mt_step *ste
         timing->turnaround_ns = MT_MIN(timing->turnaround_ns, meter->machine->turnaround_ns);
 
     bool staged_upload = call->direction == MT_DIR_H2D && call->src_kind == MT_KIND_PAGEABLE;
-    timing->blocks = may_block(call) && (!staged_upload || returned_ns >= start_ns);
+    timing->blocks = may_block(call) && (!(staged_upload || mt_blocks_on_host_memory(call)) ||
+                                         returned_ns >= start_ns);
     /* The trace has the last word on a copy or memset that the driver may choose to finish at once.
      * Any other that is slow to return was waiting for a lock. */
     bool may_finish = staged_upload || !(call->flags & MT_FLAG_ASYNC) ||
@@ -265,13 +277,16 @@ static void measure_untimed(mt_meter *meter, const mt_step *step, double issued_
     measured->wait_ns = waited ? seen_wait_ns : 0;
     timing->own_ns -= measured->wait_ns;
     if (call->call_class != MT_CALL_COPY) {
-        *unseen_work = !waited;
+        if (blocks && (*unseen_work || !mt_sees_launches(step) || follows_hold(meter, call)))
+            keep_at_most(measured, 0);
+        *unseen_work = !timing->waits;
         return;
     }
     const sample *last = sample_for(meter, step);
     double sampled_ns =
         last->weight > 0 ? last->busy_ns * mt_weight_of(1, call->bytes) / last->weight : NAN;
-    if (blocks && (mt_sees_launches(step) ? *unseen_work : last->waited || last->weight == 0)) {
+    if (blocks && (mt_sees_launches(step) ? *unseen_work || follows_hold(meter, call)
+                                          : last->waited || last->weight == 0)) {
         double copy_ns = !isnan(sampled_ns)
                              ? sampled_ns
                              : mt_copy_time_of(meter->process->reference, call->direction,
@@ -296,7 +311,7 @@ static void measure_wait(mt_meter *meter, const mt_step *step, double issued_ns)
     measured->timing.waits = true;
     measured->wait_ns = MT_MAX(meter->awaited.observed_ns - issued_ns, 0);
     measured->timing.own_ns -= measured->wait_ns;
-    if (*unseen_work || meter->older_work[call->device]) {
+    if (*unseen_work || meter->older_work[call->device] || follows_hold(meter, call)) {
         const sample *last = sample_for(meter, step);
         const mt_reference *reference = meter->process->reference;
         mt_curve curve = call->dst_kind == MT_KIND_PINNED ? MT_CURVE_MALLOC_HOST : MT_CURVE_MALLOC;
@@ -361,6 +376,8 @@ static void follow_host_work(mt_meter *meter, thread_state *thread, const mt_ste
             call->src_kind == MT_KIND_PINNED || call->dst_kind == MT_KIND_PINNED;
     else if (MT_LAUNCH_CLASSES >> step->sort & 1)
         thread->has_host_work |= step->parts || step->sort == MT_CALL_GRAPH_LAUNCH;
+    else if (call->flags & MT_FLAG_HOLDS_STREAM)
+        thread->has_host_work = true;
 }
 
 /* Before the window that the user asked for, the run stays as it was traced, so that the replay
@@ -415,7 +432,10 @@ static void measure_call(mt_meter *meter, mt_step *step)
     double end_ns = mt_ns(MT_END_NS(call)) - meter->origin_ns;
     double issued_ns = end_ns - timing->own_ns;
     bool queues_work = (MT_CLASS(COPY) | MT_CLASS(MEMSET) | MT_LAUNCH_CLASSES) >> step->sort & 1;
-    if (depends && !queues_work) {
+    if (call->flags & MT_FLAG_HOLDS_STREAM) {
+        /* An operation that takes no time: what follows it shows how long it really took. */
+        timing->has_op = depends;
+    } else if (depends && !queues_work) {
         measure_wait(meter, step, issued_ns);
     } else if (depends && step->timed) {
         measure_op(meter, thread, step, issued_ns);
@@ -430,6 +450,8 @@ static void measure_call(mt_meter *meter, mt_step *step)
         measured->wait_kernel = last_work(awaited)->work.kernel;
         measured->waits_for_others = last_work(awaited)->thread != step->thread;
     }
+    if (timing->waits && follows_hold(meter, call))
+        meter->released_ns[call->device] = awaited->streams.observed_ns;
     measured->drain_ns = timing->waits ? measured->wait_ns : 0;
     measured->copy_ordinal = step->ordinal;
     measured->beside_kernel = awaited->kernels_until_ns > end_ns;
@@ -475,6 +497,12 @@ void mt_meter_advance(mt_meter *meter, const mt_step *call, mt_moment *op_end, b
             call->timed ? mt_ns(call->gpu_end_ns) - meter->origin_ns : meter->awaited.observed_ns;
         op_end->work = work_of(meter, call);
         op_end->thread = (uint32_t)call->thread;
+        if (call->event.call.flags & MT_FLAG_HOLDS_STREAM) {
+            /* A nanosecond later, so that it replaces the stream's end. */
+            op_end->observed_ns =
+                MT_MAX(op_end->observed_ns, mt_ns(call->event.start_ns) - meter->origin_ns) + 1;
+            op_end->work.kernel_ns = MT_OPEN_ENDED;
+        }
     }
     mt_order_advance(meter->order, call, has_op ? op_end : NULL);
 }

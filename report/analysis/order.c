@@ -9,6 +9,8 @@
 
 typedef struct {
     bool non_blocking;
+    uint64_t device;
+    uint64_t context; /* 0 unless the call that made it named one */
     mt_moment end;
 } stream_state;
 
@@ -59,8 +61,10 @@ static stream_state *stream_of(mt_order *order, device_state *device, const mt_c
         return &device->legacy;
     uint64_t key =
         call->stream == MT_STREAM_PER_THREAD ? mt_key(call->thread, call->device) : call->stream;
-    if (!order->last_stream || order->last_key != key)
+    if (!order->last_stream || order->last_key != key) {
         order->last_stream = mt_map_obtain(&order->streams, key, sizeof(stream_state));
+        order->last_stream->device = call->device;
+    }
     order->last_key = key;
     return order->last_stream;
 }
@@ -135,6 +139,28 @@ static void await_stream(const mt_order *order, mt_moment *awaited, double by_ns
         await(order, awaited, &device->legacy.end, by_ns);
 }
 
+/* A context that a call names stands for the streams that were made in it. One that has none is
+ * taken for the current device's primary context, which covers all of the device's streams. */
+static bool has_streams(const mt_order *order, uint64_t context)
+{
+    size_t cursor = 0;
+    const stream_state *stream = NULL;
+    while ((stream = mt_map_next(&order->streams, &cursor)) && stream->context != context) {
+    }
+    return stream != NULL;
+}
+
+static void await_context(const mt_order *order, uint64_t context, mt_moment *awaited, double by_ns)
+{
+    if (!has_streams(order, context))
+        await(order, awaited, &order->route.device->all_streams, by_ns);
+    size_t cursor = 0;
+    for (const stream_state *stream = NULL; (stream = mt_map_next(&order->streams, &cursor));) {
+        if (stream->context == context)
+            await(order, awaited, &stream->end, by_ns);
+    }
+}
+
 static bool await_work(mt_order *order, const mt_step *step, mt_awaited *awaited)
 {
     const mt_call *call = &step->event.call;
@@ -165,10 +191,15 @@ static bool await_work(mt_order *order, const mt_step *step, mt_awaited *awaited
         __attribute__((fallthrough));
     case MT_CALL_SYNC_DEVICE:
     case MT_CALL_RESET:
-        await(order, &awaited->streams, &order->route.device->all_streams, returned_ns);
+        if (call->src)
+            await_context(order, call->src, &awaited->streams, returned_ns);
+        else
+            await(order, &awaited->streams, &order->route.device->all_streams, returned_ns);
         return true;
     default:
-        return false;
+        if (call->flags & MT_FLAG_HOLDS_STREAM)
+            await_stream(order, &awaited->streams, ANY_TIME_NS);
+        return call->flags & MT_FLAG_HOLDS_STREAM;
     }
 }
 
@@ -197,6 +228,18 @@ static void extend_stream(const mt_order *order, const mt_moment *end)
         mt_moment_merge(&device->blocking_streams, end, order->variant_count);
 }
 
+static void extend_context(const mt_order *order, const mt_call *call, const mt_moment *end)
+{
+    bool is_primary = !has_streams(order, call->src);
+    if (is_primary)
+        extend_stream(order, end);
+    size_t cursor = 0;
+    for (stream_state *stream = NULL; (stream = mt_map_next(&order->streams, &cursor));) {
+        if (is_primary ? stream->device == call->device : stream->context == call->src)
+            mt_moment_merge(&stream->end, end, order->variant_count);
+    }
+}
+
 static void extend_engine(const mt_order *order, const mt_step *step, const mt_moment *end)
 {
     mt_engine *engine = order->route.engine;
@@ -217,6 +260,7 @@ void mt_order_advance(mt_order *order, const mt_step *step, const mt_moment *op_
         call->stream > MT_STREAM_PER_THREAD) {
         stream_state *stream = route_of(order, call).stream;
         stream->non_blocking = call->argument & 1;
+        stream->context = call->src;
         clear(order, &stream->end);
     } else if (op_end && mt_call_ran(call)) {
         extend_stream(order, op_end);
@@ -224,10 +268,15 @@ void mt_order_advance(mt_order *order, const mt_step *step, const mt_moment *op_
     } else if (mt_step_is_call(step, MT_CALL_EVENT_RECORD)) {
         mt_moment *event = mt_map_obtain(&order->events, call->handle, sizeof *event);
         clear(order, event);
-        await_stream(order, event, ANY_TIME_NS);
+        if (call->src)
+            await_context(order, call->src, event, ANY_TIME_NS);
+        else
+            await_stream(order, event, ANY_TIME_NS);
     } else if (mt_step_is_call(step, MT_CALL_STREAM_WAIT)) {
         const mt_moment *event = mt_map_get(&order->events, call->handle);
-        if (event)
+        if (event && call->src)
+            extend_context(order, call, event);
+        else if (event)
             extend_stream(order, event);
     }
 }

@@ -12,10 +12,13 @@ enum {
     MT_VARIANTS_AT_ONCE = 6,
 };
 
+/* The work goes on past its moment, for a time that the trace does not show. */
+#define MT_OPEN_ENDED (-1.0F)
+
 /* The GPU work that ends at some moment. */
 typedef struct {
     uint32_t kernel; /* string: the longest kernel in the unbroken run of work; 0 if none */
-    float kernel_ns; /* that kernel's duration */
+    float kernel_ns; /* that kernel's duration; MT_OPEN_ENDED after MT_FLAG_HOLDS_STREAM */
 } mt_work;
 
 /* A moment as it was observed, and as it falls in each variant of the run. The order carries the

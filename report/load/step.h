@@ -150,6 +150,15 @@ static inline bool mt_is_staged(const mt_call *copy)
            copy->bytes >= MT_MIN_STAGED_BYTES;
 }
 
+/* CUDA finishes a copy between host buffers before it returns, in the Async form too, and likewise
+ * a memset of pinned memory that is not Async. */
+static inline bool mt_blocks_on_host_memory(const mt_call *call)
+{
+    if (call->call_class == MT_CALL_MEMSET)
+        return call->dst_kind == MT_KIND_PINNED && !(call->flags & MT_FLAG_ASYNC);
+    return call->direction == MT_DIR_H2H && !(call->flags & MT_FLAG_BATCH);
+}
+
 static inline uint64_t mt_host_kind(const mt_call *copy)
 {
     return copy->direction == MT_DIR_D2H ? copy->dst_kind : copy->src_kind;

@@ -73,6 +73,20 @@ static void the_driver_api_is_seen(void **state)
     assert_int_equal(timed_copies(run_expecting(ways, "virtual_memory")), 1);
 }
 
+static void what_holds_a_stream_is_marked(void **state)
+{
+    (void)state;
+    for (const launch *way = ways; way < ways + COUNT_OF(ways); way++) {
+        const recording *trace = run_expecting(way, "host_functions");
+        uint64_t stream = nth_call(trace, MT_CALL_STREAM_CREATE, 0)->stream;
+        assert_int_equal(
+            COUNT(trace, CALL, call, it->flags & MT_FLAG_HOLDS_STREAM && it->stream == stream), 3);
+    }
+    const recording *trace = run_expecting(ways, "driver_order");
+    const mt_call *wait = ONLY(trace, CALL, call, it->flags & MT_FLAG_HOLDS_STREAM);
+    assert_string_equal(mt_trace_string(trace->file, wait->api), "cuStreamWaitValue32");
+}
+
 static void batch_items_follow_their_call(void **state)
 {
     (void)state;
@@ -223,6 +237,9 @@ int main(void)
         EVERYWHERE(graph_copies),
         EVERYWHERE(graph_nodes),
         EVERYWHERE(failed_calls),
+        EVERYWHERE(copies_with_attributes),
+        EVERYWHERE(execution_contexts),
+        CAPTURE_TEST(what_holds_a_stream_is_marked),
         CAPTURE_TEST(the_driver_api_is_seen),
         CAPTURE_TEST(batch_items_follow_their_call),
         CAPTURE_TEST(a_graph_copies_at_each_launch_and_not_at_capture),

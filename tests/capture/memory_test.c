@@ -144,6 +144,32 @@ static void host_bytes_are_hashed_only_when_final(void **state)
     assert_int_equal(COUNT(clean_trace(RUN("repeated_content")), PART, part, true), 0);
 }
 
+static void a_download_that_is_overwritten_before_its_wait_has_no_hash(void **state)
+{
+    (void)state;
+    static const char *const commands[] = {
+        "overwritten_download copy", "overwritten_download memset",
+        "overwritten_download async-memset", "overwritten_download batch"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        assert_int_equal(
+            hash_of_copy(clean_trace(RUN(commands[i], .settings = {"MEMTRACE_HASH=1"})), 1), 0);
+}
+
+static void a_download_is_hashed_at_the_first_call_that_finishes_it(void **state)
+{
+    (void)state;
+    static const char *const commands[] = {
+        "overwritten_download nothing", "download_ended_on_the_host copy",
+        "download_ended_on_the_host memset", "download_on_another_device device",
+        "download_on_another_device stream"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        print_message("%s\n", commands[i]);
+        const recording *trace = clean_trace(RUN(commands[i], .settings = {"MEMTRACE_HASH=1"}));
+        assert_int_not_equal(hash_of_copy(trace, 0), 0);
+        assert_int_equal(hash_of_copy(trace, 1), hash_of_copy(trace, 0));
+    }
+}
+
 static void hashing_reads_nothing_that_it_should_not(void **state)
 {
     (void)state;
@@ -204,6 +230,8 @@ int main(void)
         CAPTURE_TEST(freed_memory_does_not_count_towards_overcommit),
         CAPTURE_TEST(arguments_in_mapped_memory_are_found_inside_structs_too),
         CAPTURE_TEST(host_bytes_are_hashed_only_when_final),
+        CAPTURE_TEST(a_download_that_is_overwritten_before_its_wait_has_no_hash),
+        CAPTURE_TEST(a_download_is_hashed_at_the_first_call_that_finishes_it),
         CAPTURE_TEST(hashing_reads_nothing_that_it_should_not),
         CAPTURE_TEST(first_touch_shows_as_faults),
         CAPTURE_TEST(a_buffer_that_was_just_filled_shows_as_faults_before_its_copy),

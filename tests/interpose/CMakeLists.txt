@@ -13,7 +13,26 @@ target_link_libraries(live-ranges PRIVATE mt_interpose)
 set_target_properties(live-ranges PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_dependencies(interpose_table_test memtrace_preload)
-target_link_libraries(interpose_table_test PRIVATE PkgConfig::LIBELF ${MEMTRACE_CUPTI_LIBRARY})
+target_link_libraries(interpose_table_test PRIVATE PkgConfig::LIBELF)
 target_compile_definitions(interpose_table_test PRIVATE
+  CUPTI_HEADERS="${MEMTRACE_CUPTI_INCLUDE_DIR}"
   LIBCUDART="${CUDA_CUDART}" LIBMEMTRACE="$<TARGET_FILE:memtrace_preload>"
   MANUAL="${PROJECT_SOURCE_DIR}/docs/capture.md")
+
+# The same test against the newest toolkit of conda-forge, which .ci/run installs. Without it, ctest
+# lists the test as disabled.
+set(newest ${PROJECT_SOURCE_DIR}/.platforms/cuda/targets/x86_64-linux)
+add_test(NAME interpose.table_test.newest COMMAND interpose_newest_table_test)
+if(EXISTS ${newest}/include/cupti.h)
+  add_executable(interpose_newest_table_test table_test.c
+    ${PROJECT_SOURCE_DIR}/interpose/calls/arguments.c ${PROJECT_SOURCE_DIR}/interpose/calls/calls.c)
+  add_dependencies(interpose_newest_table_test memtrace_preload)
+  target_include_directories(interpose_newest_table_test SYSTEM PRIVATE ${newest}/include)
+  target_link_libraries(interpose_newest_table_test PRIVATE mt_options PkgConfig::CMOCKA
+    PkgConfig::LIBELF ${CMAKE_DL_LIBS})
+  target_compile_definitions(interpose_newest_table_test PRIVATE CUPTI_HEADERS="${newest}/include"
+    LIBCUDART="${newest}/lib/libcudart.so" LIBMEMTRACE="$<TARGET_FILE:memtrace_preload>"
+    MANUAL="${PROJECT_SOURCE_DIR}/docs/capture.md")
+else()
+  set_tests_properties(interpose.table_test.newest PROPERTIES DISABLED ON)
+endif()

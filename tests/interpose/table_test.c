@@ -2,9 +2,7 @@
 #include "interpose/calls/arguments.h"
 #include "interpose/setting_table.h"
 
-#include <cupti_callbacks.h>
-#include <cupti_driver_cbid.h>
-#include <cupti_runtime_cbid.h>
+#include <cupti.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -12,6 +10,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,8 +19,48 @@
 #define MAJOR (CUDA_VERSION / 1000)
 #define MUST_SEE_IN_RUNTIME                                                                        \
     "^_*cuda(Memcpy|Memset|Malloc|Free|HostAlloc|Host(Unr|R)egister|Mem.*Prefetch|MemAdvise|"      \
-    ".*Synchronize|LaunchKernel|EventRecord|StreamCreate|StreamWaitEvent)"
-#define MUST_SEE_IN_DRIVER "^cu(Memcpy|Memset|MemAlloc|MemFree|Mem.*Prefetch).*(_v2|_pt[ds])"
+    ".*Synchronize|LaunchKernel|EventRecord|StreamCreate|StreamWaitEvent|LaunchHostFunc|"          \
+    "StreamAddCallback|ExecutionCtx(StreamCreate|RecordEvent|WaitEvent))"
+#define MUST_SEE_IN_DRIVER                                                                         \
+    "^cu(Memcpy|Memset|MemAlloc|MemFree|Mem.*Prefetch|LaunchHostFunc|StreamAddCallback|"           \
+    "Stream(Wait|Write)Value|StreamBatchMemOp).*(_v2|_pt[ds])|Ctx(RecordEvent|WaitEvent|"          \
+    "Synchronize)"
+
+enum {
+    MAX_IDS = 1024
+};
+
+/* By callback id; "" where there is none. */
+typedef char callback_names[MAX_IDS][MT_MAX_API_NAME_BYTES * 2];
+static callback_names driver_names;
+static callback_names runtime_names;
+
+/* From the header, because CUPTI 13.2 overflows the stack if it is asked where there is no driver.
+ */
+static int read_names(const char *path, callback_names names)
+{
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return -1;
+    char line[512];
+    char name[sizeof *names];
+    while (fgets(line, sizeof line, file)) {
+        const char *value = strchr(line, '=');
+        long id = value ? strtol(value + 1, NULL, 10) : 0;
+        if (id > 0 && id < MAX_IDS &&
+            sscanf(line, " CUPTI_%*[A-Z]_TRACE_CBID_%127[A-Za-z0-9_]", name) == 1 &&
+            strcmp(name, "SIZE") != 0)
+            memcpy(names[id], name, sizeof name);
+    }
+    return fclose(file);
+}
+
+static int read_callback_names(void **state)
+{
+    (void)state;
+    return read_names(CUPTI_HEADERS "/cupti_driver_cbid.h", driver_names) |
+           read_names(CUPTI_HEADERS "/cupti_runtime_cbid.h", runtime_names);
+}
 
 static bool is_in_this_runtime(const mt_api *api)
 {
@@ -79,10 +118,9 @@ static void every_variant_in_the_driver_has_a_row(void **state)
     assert_int_equal(regcomp(&wanted, MUST_SEE_IN_DRIVER, REG_EXTENDED | REG_NOSUB), 0);
     size_t count = 0;
     for (uint32_t id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++) {
-        const char *name = NULL;
+        const char *name = driver_names[id];
         /* cuMemcpy_v2 has an id, but no driver has ever exported it. */
-        if (cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS ||
-            regexec(&wanted, name, 0, NULL, 0) != 0 || strcmp(name, "cuMemcpy_v2") == 0)
+        if (regexec(&wanted, name, 0, NULL, 0) != 0 || strcmp(name, "cuMemcpy_v2") == 0)
             continue;
         if (!has_row(name))
             fail_msg("%s is missing from interpose/calls/call_table.h", name);
@@ -98,13 +136,9 @@ static void callback_ids_are_cuptis(void **state)
     size_t count = 0;
     for (const mt_api *api = mt_apis; api < mt_apis + MT_API_COUNT; api++) {
         bool is_driver = api->traits & MT_FLAG_DRIVER;
-        unsigned id_count =
-            is_driver ? CUPTI_DRIVER_TRACE_CBID_SIZE : CUPTI_RUNTIME_TRACE_CBID_SIZE;
-        if (!api->callback_id || api->callback_id >= id_count || !is_in_this_runtime(api))
+        const char *name = (is_driver ? driver_names : runtime_names)[api->callback_id];
+        if (!*name || !is_in_this_runtime(api))
             continue;
-        const char *name = "";
-        cuptiGetCallbackName(is_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
-                             api->callback_id, &name);
         /* The runtime's names end in the version that introduced them. */
         size_t length = is_driver ? strlen(name) : (size_t)(strrchr(name, '_') - name);
         if (length != strlen(api->symbol) || strncmp(name, api->symbol, length) != 0)
@@ -112,6 +146,53 @@ static void callback_ids_are_cuptis(void **state)
         count++;
     }
     assert_true(count > 200);
+}
+
+#if CUDA_VERSION >= 13020
+/* Gives CUPTI's structure to the row of its name, which must find the member in its role. */
+#define ASSERT_ROLE(name, member, role)                                                            \
+    do {                                                                                           \
+        name##_params params = {.member = (__typeof__(params.member))8};                           \
+        mt_args args;                                                                              \
+        mt_args_unpack(&args, row_of(#name), &params);                                             \
+        assert_int_equal(MT_NUMBER(&args, role), 8);                                               \
+    } while (0)
+
+static const mt_api *row_of(const char *name)
+{
+    const char *version = strstr(name, "_v130");
+    size_t length = version ? (size_t)(version - name) : strlen(name);
+    const mt_api *api = mt_apis;
+    while (strlen(api->symbol) != length || strncmp(api->symbol, name, length) != 0)
+        assert_true(++api < mt_apis + MT_API_COUNT);
+    return api;
+}
+#endif
+
+/* The stand-ins cannot show this for calls that the usual toolkit's headers lack. */
+static void recent_rows_fit_cuptis_structures(void **state)
+{
+    (void)state;
+#if CUDA_VERSION >= 13020
+    ASSERT_ROLE(cudaMemcpyWithAttributesAsync_v13020, size, bytes);
+    ASSERT_ROLE(cudaMemcpyWithAttributesAsync_v13020, stream, stream);
+    ASSERT_ROLE(cudaMemcpy3DWithAttributesAsync_v13020, op, copies_3d);
+    ASSERT_ROLE(cudaMemcpy3DWithAttributesAsync_v13020, stream, stream);
+    ASSERT_ROLE(cudaLaunchHostFunc_v2_v13020, stream, stream);
+    ASSERT_ROLE(cudaExecutionCtxStreamCreate_v13010, ctx, context);
+    ASSERT_ROLE(cudaExecutionCtxStreamCreate_v13010, flags, flags);
+    ASSERT_ROLE(cudaExecutionCtxSynchronize_v13010, ctx, context);
+    ASSERT_ROLE(cudaExecutionCtxRecordEvent_v13010, event, handle);
+    ASSERT_ROLE(cudaExecutionCtxWaitEvent_v13010, event, handle);
+    ASSERT_ROLE(cuMemcpyWithAttributesAsync, src, src);
+    ASSERT_ROLE(cuMemcpyWithAttributesAsync, hStream, stream);
+    ASSERT_ROLE(cuMemcpy3DWithAttributesAsync, hStream, stream);
+    ASSERT_ROLE(cuLaunchHostFunc_v2, hStream, stream);
+    ASSERT_ROLE(cuWaitExternalSemaphoresAsync, stream, stream);
+    ASSERT_ROLE(cuGreenCtxWaitEvent, hEvent, handle);
+#else
+    skip();
+#endif
 }
 
 static void the_manual_lists_every_setting(void **state)
@@ -132,7 +213,8 @@ int main(void)
         cmocka_unit_test(every_variant_in_libcudart_has_a_wrapper),
         cmocka_unit_test(every_variant_in_the_driver_has_a_row),
         cmocka_unit_test(callback_ids_are_cuptis),
+        cmocka_unit_test(recent_rows_fit_cuptis_structures),
         cmocka_unit_test(the_manual_lists_every_setting),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, read_callback_names, NULL);
 }

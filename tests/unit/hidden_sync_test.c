@@ -122,6 +122,23 @@ static void host_to_host(builder *b, bool fixed)
 }
 FIX_TEST(host_to_host, "hidden-sync", 0.01, "copy-on-cpu", false)
 
+/* It waits for the stream, whatever its name says. */
+static void async_between_pinned_buffers(builder *b, bool fixed)
+{
+    for (int i = 0; i < ROUNDS; i++) {
+        step(b);
+        if (fixed)
+            b->now_ns += host_copy_ns(KIB);
+        else
+            make_call(b, LINE,
+                      (mt_call){0, gpu_idle_ns(b) - b->now_ns + RETURN_NS,
+                                .call_class = MT_CALL_COPY, .bytes = KIB, .direction = MT_DIR_H2H,
+                                .src_kind = MT_KIND_PINNED, .dst_kind = MT_KIND_PINNED,
+                                .stream = MT_STREAM_LEGACY, .flags = MT_FLAG_ASYNC});
+    }
+}
+FIX_TEST(async_between_pinned_buffers, "hidden-sync", 0.01, "copy-on-cpu", false)
+
 static void test_a_memset_of_host_memory_costs_no_less_than_its_fix_saves(void **state)
 {
     (void)state;
@@ -174,6 +191,7 @@ int main(void)
         IN_SCRATCH(test_small_upload),
         IN_SCRATCH(test_an_uploads_wait_is_a_bound_if_it_may_guard_a_download),
         IN_SCRATCH(test_host_to_host),
+        IN_SCRATCH(test_async_between_pinned_buffers),
         IN_SCRATCH(test_a_memset_of_host_memory_costs_no_less_than_its_fix_saves),
         IN_SCRATCH(test_a_read_after_which_the_host_has_nothing_to_do_is_only_waiting),
         IN_SCRATCH(test_a_read_before_the_programs_own_synchronise_hides_nothing),

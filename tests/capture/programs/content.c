@@ -1,5 +1,6 @@
 /* What host buffers hold, and what their pages cost. */
 #include "tests/capture/programs/scenario.h"
+#include "tests/standin/changed.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -21,6 +22,62 @@ SCENARIO(repeated_content)
     CHECK(cudaMemcpyAsync(m.pinned, m.device, 4096, DOWN, m.stream));
     CHECK(cudaStreamSynchronize(m.stream));
     REQUIRE(m.pinned[0] == 'B');
+}
+
+/* Copy 1 downloads the bytes of copy 0, into a buffer that the argument's call then changes. */
+SCENARIO(overwritten_download)
+{
+    buffers m = make_buffers();
+    memset(m.pageable, 'A', 4096);
+    upload(&m, 1, 4096);
+    memset(m.pageable, 'B', 4096);
+    CHECK(cudaMemcpyAsync(m.pinned, m.device, 4096, DOWN, m.stream));
+    void *dst = m.pinned + 64;
+    void *src = m.pageable;
+    size_t bytes = 64;
+    if (strcmp(argument(0), "copy") == 0)
+        CHECK(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyHostToHost, m.stream));
+    else if (strcmp(argument(0), "memset") == 0)
+        CHECK(cudaMemset(dst, 0, bytes));
+    else if (strcmp(argument(0), "async-memset") == 0)
+        CHECK(cudaMemsetAsync(dst, 0, bytes, m.stream));
+#if STANDIN_ABI >= 13
+    else if (strcmp(argument(0), "batch") == 0)
+        CHECK(changed_batch(&dst, &src, &bytes, 1, NULL, NULL, 0, m.stream));
+#endif
+    CHECK(cudaStreamSynchronize(m.stream));
+}
+
+/* The same download is over when the argument's call returns, so the program reuses its buffer. */
+SCENARIO(download_ended_on_the_host)
+{
+    buffers m = make_buffers();
+    memset(m.pageable, 'A', 4096);
+    upload(&m, 1, 4096);
+    CHECK(cudaMemcpyAsync(m.pinned, m.device, 4096, DOWN, NULL));
+    if (strcmp(argument(0), "copy") == 0)
+        CHECK(cudaMemcpyAsync(m.pinned + 8192, m.pinned, 64, cudaMemcpyHostToHost, NULL));
+    else
+        CHECK(cudaMemset(m.pinned + 8192, 0, 64));
+    memset(m.pinned, 'B', 4096);
+    CHECK(cudaDeviceSynchronize());
+}
+
+/* The same download is still under way when the argument's wait on the other device returns. The
+ * stand-in has one engine, so the program itself makes the bytes arrive late. */
+SCENARIO(download_on_another_device)
+{
+    buffers m = make_buffers();
+    memset(m.pageable, 'A', 4096);
+    upload(&m, 1, 4096);
+    CHECK(cudaMemcpyAsync(m.pinned, m.device, 4096, DOWN, NULL));
+    memset(m.pinned, 'B', 4096);
+    CHECK(cudaSetDevice(1));
+    bool is_whole = strcmp(argument(0), "device") == 0;
+    CHECK(is_whole ? cudaDeviceSynchronize() : cudaStreamSynchronize(NULL));
+    CHECK(cudaSetDevice(0));
+    memset(m.pinned, 'A', 4096);
+    CHECK(cudaDeviceSynchronize());
 }
 
 /* The buffer of a download is gone before the stream is waited for. */

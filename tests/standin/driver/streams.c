@@ -147,6 +147,18 @@ TWINS(cuStreamQuery, _ptsz, (CUstream hStream), (hStream), wait_for(ON(hStream),
 TWINS(cuStreamWaitEvent, _ptsz, (CUstream hStream, CUevent hEvent, unsigned Flags),
       (hStream, hEvent, Flags), CUDA_SUCCESS)
 
+/* Host functions run within the call, and a value is always there already. */
+TWINS(cuLaunchHostFunc, _ptsz, (CUstream hStream, CUhostFn fn, void *userData),
+      (hStream, fn, userData), (fn(userData), CUDA_SUCCESS))
+TWINS(cuStreamAddCallback, _ptsz,
+      (CUstream hStream, CUstreamCallback callback, void *userData, unsigned flags),
+      (hStream, callback, userData, flags), (callback(hStream, CUDA_SUCCESS, userData), CUDA_SUCCESS))
+TWINS(cuStreamWaitValue32_v2, _ptsz,
+      (CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned flags),
+      (stream, addr, value, flags), CUDA_SUCCESS)
+API(cuCtxRecordEvent, (CUcontext hCtx, CUevent hEvent), (hCtx, hEvent), CUDA_SUCCESS)
+API(cuCtxWaitEvent, (CUcontext hCtx, CUevent hEvent), (hCtx, hEvent), CUDA_SUCCESS)
+
 API(cuEventCreate, (CUevent *phEvent, unsigned Flags), (phEvent, Flags),
     (*phEvent = (CUevent)&events[event_count++ % MAX_EVENTS], CUDA_SUCCESS))
 TWINS(cuEventRecord, _ptsz, (CUevent hEvent, CUstream hStream), (hEvent, hStream), CUDA_SUCCESS)

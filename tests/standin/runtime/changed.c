@@ -1,7 +1,5 @@
 /* The calls whose signatures differ between CUDA 12 and 13. */
-#include "tests/standin/runtime/runtime.h"
-
-#include "tests/standin/changed.h"
+#include "tests/standin/runtime/by_list.h"
 
 /* Callback ids never change, but each toolkit's header has its own names for these, or none. */
 #if STANDIN_ABI >= 13
@@ -48,20 +46,6 @@ static CUresult copy_batch_3d(const struct cudaMemcpy3DBatchOp *ops, size_t coun
 }
 
 /* clang-format off */
-#define AS_MEMBER(type, name) type name;
-#define AS_ARGUMENT(type, name) name,
-
-#define CHANGED(name, symbol, id, per_thread_, LIST, work)                                         \
-    typedef struct { LIST(AS_MEMBER, AS_MEMBER) } name##_params;                                   \
-    RUNTIME_EXPORT DECLARE_CHANGED(name, symbol, LIST);                                            \
-    cudaError_t name(LIST(AS_PARAMETER, AS_LAST_PARAMETER))                                        \
-    RUNTIME_BODY(symbol, id, per_thread_, (&(name##_params){LIST(AS_ARGUMENT, AS_ARGUMENT)}), work)
-
-/* A twin's id follows its sibling's. */
-#define CHANGED_TWINS(name, symbol, id, LIST, work)                                                \
-    CHANGED(name, symbol, id, false, LIST, work)                                                   \
-    CHANGED(name##_ptsz, symbol "_ptsz", (id) + 1, true, LIST, work)
-
 CHANGED(changed_advise, "cudaMemAdvise", ADVISE_ID, false, ADVISE_PARAMETERS,
         DRIVER(cuMemAdvise_v2)((CUdeviceptr)devPtr, count, (CUmem_advise)advice, LOCATION))
 CHANGED_TWINS(changed_prefetch, "cudaMemPrefetchAsync", PREFETCH_ID, PREFETCH_PARAMETERS,

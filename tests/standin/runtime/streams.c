@@ -15,6 +15,13 @@ TWINS(cudaStreamQuery, v3020, _ptsz, v7000, (cudaStream_t stream), (stream),
 TWINS(cudaStreamWaitEvent, v3020, _ptsz, v7000,
       (cudaStream_t stream, cudaEvent_t event, unsigned flags), (stream, event, flags),
       TWIN(cuStreamWaitEvent)(stream, event, flags))
+TWINS(cudaLaunchHostFunc, v10000, _ptsz, v10000,
+      (cudaStream_t stream, cudaHostFn_t fn, void *userData), (stream, fn, userData),
+      TWIN(cuLaunchHostFunc)(stream, fn, userData))
+TWINS(cudaStreamAddCallback, v5000, _ptsz, v7000,
+      (cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned flags),
+      (stream, callback, userData, flags),
+      TWIN(cuStreamAddCallback)(stream, (CUstreamCallback)(void (*)(void))callback, userData, flags))
 
 API(cudaEventCreate, v3020, (cudaEvent_t *event), (event), DRIVER(cuEventCreate)(event, 0))
 TWINS(cudaEventRecord, v3020, _ptsz, v7000, (cudaEvent_t event, cudaStream_t stream),
