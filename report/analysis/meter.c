@@ -349,7 +349,7 @@ static void follow_pairs(const mt_meter *meter, thread_state *thread, mt_step *s
     if (copy->place && step->sort == MT_CALL_SYNC_STREAM && call->stream == copy->stream &&
         !(call->flags & MT_FLAG_POLL) &&
         (measured->timing.before_ns < MT_MAX_PAIR_PAUSE_NS ||
-         (step->place == copy->place && step->place->site->framework != MT_VIA_CUDA))) {
+         (step->place == copy->place && step->is_via_framework))) {
         measured->completes_copy = true;
         measured->copy_ordinal = copy->ordinal;
         measured->guards_host = copy->guards_host;

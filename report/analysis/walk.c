@@ -22,6 +22,7 @@ typedef struct {
     visitor_list step_takers[MT_SORT_COUNT];
     visitor_list transfer_takers;
     mt_gaps *gaps;
+    uint64_t call_count; /* so far */
 } walk;
 
 /* Not MT_RARE: the compiler would take all that follows its first call for rare too. */
@@ -64,6 +65,7 @@ static void visit_transfer(const walk *pass, const mt_step *step, const mt_trans
         taker->transfer(taker->context, transfer);
 }
 
+static const mt_measured unmeasured;
 static const mt_gap no_gap;
 static const mt_gap empty_gap = {.exists = true};
 
@@ -110,6 +112,7 @@ static void transfers_of_call(const walk *pass, const mt_step *step)
         return;
     bool on_host = step->host_timed && !step->timed;
     mt_transfer transfer = {.call = step,
+                            .measured = step->measured,
                             .place = step->place,
                             .timing = on_host ? MT_TIMED_ON_HOST : MT_NOT_TIMED,
                             .start_ns = call->start_ns,
@@ -130,8 +133,10 @@ static void transfers_of_op(const walk *pass, const mt_step *step)
     const mt_op *op = &step->event.op;
     const mt_step *call = step->call;
     bool timed = mt_step_is_timed_op(step);
+    bool has_begun = call && call->ordinal < pass->call_count;
     /* With any field left out, GCC clears them all first, which is slow. */
     mt_transfer transfer = {.call = call,
+                            .measured = has_begun ? call->measured : &unmeasured,
                             .place = call ? call->place : mt_process_place(pass->process, 0, 0),
                             .timing = timed ? MT_TIMED_ON_GPU : MT_NOT_TIMED,
                             .start_ns = op->start_ns,
@@ -194,22 +199,29 @@ static void extend_outline(mt_outline *outline, const mt_step *step)
         note_coverage(outline, &event->coverage);
 }
 
+/* Runs on the reading thread, which has less to do than the visitors' has. */
+static MT_HOT_LOOP void measure_steps(void *meter, mt_step *const *steps, size_t count)
+{
+    mt_moment op_end = {0};
+    for (size_t i = 0; i < count; i++) {
+        mt_meter_measure(meter, steps[i]);
+        if (steps[i]->event.type == MT_EVENT_CALL)
+            mt_meter_advance(meter, steps[i], &op_end, steps[i]->measured->timing.has_op);
+    }
+}
+
 static MT_HOT_LOOP void take_steps(walk *pass, mt_join *join)
 {
     mt_process *process = pass->process;
-    mt_order *order = mt_order_new(process->trace->header.start_ns, 0);
-    mt_meter *meter = mt_meter_new(process, order);
-    mt_moment op_end = {0};
     uint64_t bulk_count = 0;
     for (mt_step *step = NULL; (step = mt_join_next(join));) {
-        mt_meter_measure(meter, step);
         extend_outline(&process->outline, step);
         if (step->sort == MT_SORT_OTHER_CALL)
             mt_graphs_note(process->graphs, step);
         mt_gaps_step(pass->gaps, step);
         visit_step(pass, step);
         if (step->event.type == MT_EVENT_CALL) {
-            mt_meter_advance(meter, step, &op_end, step->measured->timing.has_op);
+            pass->call_count++;
             mt_waits_call(process->waits, step);
             transfers_of_call(pass, step);
         } else if (step->event.type == MT_EVENT_OP) {
@@ -219,16 +231,11 @@ static MT_HOT_LOOP void take_steps(walk *pass, mt_join *join)
         if (is_due && review_needs(pass))
             list_step_takers(pass);
     }
-    mt_meter_free(meter);
-    mt_order_free(order);
 }
 
-bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
-                     mt_error *error)
+static void visit_all(mt_process *process, mt_join *join, const mt_visitor *visitors,
+                      size_t visitor_count)
 {
-    mt_join *join = mt_join_open(process, 0, error);
-    if (!join)
-        return false;
     walk pass = {process, visitors, visitor_count, mt_allocate(visitor_count * sizeof *pass.skips),
                  .gaps = mt_gaps_new()};
     process->waits = mt_waits_new();
@@ -253,5 +260,18 @@ bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t vis
     mt_gaps_free(pass.gaps);
     mt_waits_free(process->waits);
     mt_graphs_free(process->graphs);
-    return mt_join_close(join, error);
+}
+
+bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
+                     mt_error *error)
+{
+    mt_order *order = mt_order_new(process->trace->header.start_ns, 0);
+    mt_meter *meter = mt_meter_new(process, order);
+    mt_join *join = mt_join_open(process, 0, &(mt_preparer){meter, measure_steps}, error);
+    if (join)
+        visit_all(process, join, visitors, visitor_count);
+    bool ok = join && mt_join_close(join, error);
+    mt_meter_free(meter);
+    mt_order_free(order);
+    return ok;
 }

@@ -16,6 +16,8 @@ typedef enum {
 /* One copy. Valid during the visit only. */
 typedef struct {
     const mt_step *call; /* the copy or graph launch; NULL if it is not in the trace */
+    /* In place of the call's own. Zeroed if there is no call, or if that seems to start later. */
+    const mt_measured *measured;
     const mt_place *place;
     mt_transfer_timing timing;
     /* Items of a batch may share one operation. Each has its times; count them only once. */

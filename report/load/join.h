@@ -7,8 +7,17 @@
 
 typedef struct mt_join mt_join;
 
-/* Steps of the sorts in `skips` are joined to their calls, but not handed out. */
-mt_join *mt_join_open(mt_process *process, uint32_t skips, mt_error *error);
+/* Work that the reading thread does on the steps, in order, before they are handed out. It may run
+ * ahead of the caller, and so may touch nothing that the caller changes. */
+typedef struct {
+    void *context;
+    void (*prepare)(void *context, mt_step *const *steps, size_t count);
+} mt_preparer;
+
+/* Steps of the sorts in `skips` are joined to their calls, but not handed out. `preparer` may be
+ * NULL. */
+mt_join *mt_join_open(mt_process *process, uint32_t skips, const mt_preparer *preparer,
+                      mt_error *error);
 
 /* NULL at the end, and on failure. */
 mt_step *mt_join_next(mt_join *join);

@@ -65,6 +65,7 @@ struct mt_step {
     uint64_t phase_ns[MT_PHASE_COUNT];
     uint64_t hash; /* of a copy's content; 0 if not known */
     bool timed;    /* it has an operation with times; those span gpu_start_ns to gpu_end_ns */
+    bool is_via_framework; /* its line is known by now to reach CUDA through one */
     /* How the call took its time. The joiner gives it zeroed room, which the analysis fills. */
     mt_measured *measured;
 };

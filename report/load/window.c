@@ -290,10 +290,8 @@ MT_HOT_LOOP void mt_window_fill(mt_window *window, uint32_t skips, mt_batch *bat
     size_t count = 0;
     mt_step *step = NULL;
     for (size_t i = 0; i < MT_BATCH_STEPS && (step = next_step(window)); i++) {
-        if (skips >> step->sort & 1)
-            continue;
-        batch->is_call[count] = step->event.type == MT_EVENT_CALL;
-        batch->steps[count++] = step;
+        batch->steps[count] = step;
+        count += !(skips >> step->sort & 1);
     }
     batch->is_last = !step;
     batch->count = count;

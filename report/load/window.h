@@ -10,7 +10,7 @@ typedef struct mt_window mt_window;
 mt_window *mt_window_open(const mt_process *process, mt_error *error);
 
 enum {
-    MT_BATCH_STEPS = 2048
+    MT_BATCH_STEPS = 512
 };
 
 /* Zeroed at first. */

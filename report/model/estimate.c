@@ -187,7 +187,7 @@ static void conclude(mt_estimate *estimate, double gain_ns)
 static bool run_pass(mt_process *process, const mt_subject_source *source,
                      mt_estimate *const *estimates, size_t *count, mt_costs *costs, mt_error *error)
 {
-    mt_join *join = mt_join_open(process, MT_EVENTS(OP) | MT_EVENTS(PAGING), error);
+    mt_join *join = mt_join_open(process, MT_EVENTS(OP) | MT_EVENTS(PAGING), NULL, error);
     if (!join)
         return false;
     pass state = {.process = process,

@@ -83,7 +83,7 @@ static void take_transfer(void *context, const mt_transfer *transfer)
     /* An async call's host time says nothing about its copy, nor does one with an unseen wait. */
     bool has_time =
         transfer->timing == MT_TIMED_ON_GPU ||
-        (transfer->timing == MT_TIMED_ON_HOST && is_own_call && call->measured->wait_ns == 0 &&
+        (transfer->timing == MT_TIMED_ON_HOST && is_own_call && transfer->measured->wait_ns == 0 &&
          !(call->event.call.flags & MT_FLAG_ASYNC) && mt_crosses_link(transfer->direction));
     traffic one = {.count = 1, .bytes = transfer->bytes};
     if (has_time) {
@@ -93,7 +93,7 @@ static void take_transfer(void *context, const mt_transfer *transfer)
         group->last_bytes = transfer->bytes;
         group->last_process = state->process;
         double duration_ns = transfer->repeats_op ? 0 : (double)transfer->duration_ns;
-        double call_ns = is_own_call ? mt_timing_busy_ns(&call->measured->timing) : 0;
+        double call_ns = is_own_call ? mt_timing_busy_ns(&transfer->measured->timing) : 0;
         one.timed_count = 1;
         one.timed_bytes = (double)transfer->bytes;
         one.gpu_ns = transfer->timing == MT_TIMED_ON_GPU ? duration_ns : NAN;

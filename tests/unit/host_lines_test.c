@@ -18,7 +18,7 @@ static void expect_own_times(uint32_t skips, const uint64_t *expected_ns, size_t
 {
     mt_error error;
     mt_process process = {.trace = open_trace(TRACE), .sites = mt_sites_new(NULL, 0)};
-    mt_join *join = mt_join_open(&process, skips, &error);
+    mt_join *join = mt_join_open(&process, skips, NULL, &error);
     size_t copies = 0;
     for (const mt_step *step = NULL; (step = mt_join_next(join));) {
         assert_false(skips >> step->sort & 1);

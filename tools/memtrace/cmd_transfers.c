@@ -52,8 +52,7 @@ static const char *cause_of(const mt_gap *gap)
 static void write_row(void *context, const mt_transfer *transfer)
 {
     static const char *const timings[] = {"gpu", "host", ""};
-    static mt_measured no_times;
-    static const mt_step no_step = {.measured = &no_times};
+    static const mt_step no_step;
     table *state = context;
     mt_rows *rows = &state->rows;
     const mt_process *process = state->process;
@@ -86,7 +85,7 @@ static void write_row(void *context, const mt_transfer *transfer)
     mt_cell_address(rows, transfer->src);
     mt_cell_address(rows, transfer->dst);
     mt_cell_number(rows, mt_process_time_ns(process, call->start_ns), has_call);
-    mt_cell_number(rows, (int64_t)step->measured->wait_ns, step->timed);
+    mt_cell_number(rows, (int64_t)transfer->measured->wait_ns, step->timed);
     mt_cell_text(rows, timings[transfer->timing]);
     mt_cell_number(rows, transfer->repeats_op, true);
     mt_cell_text(rows, mt_trace_string(process->trace, call->range));
