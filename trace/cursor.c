@@ -9,6 +9,7 @@ enum {
     /* A piece is made of stretches of records this long: some 40 events, and 7 KiB decoded. */
     STRETCH_BYTES = 256,
     MAX_STRETCHES = MT_CHUNK_CAPACITY_BYTES / STRETCH_BYTES + 1,
+    CACHE_LINE_BYTES = 64,
 };
 
 typedef struct {
@@ -179,7 +180,11 @@ const mt_event *mt_cursor_next(mt_cursor *cursor)
             return NULL;
         decode_piece(cursor);
     }
-    return cursor->order[cursor->next++];
+    /* The caller's work on a piece pushes the rest of it out of the nearest cache. */
+    const mt_event *event = cursor->order[cursor->next++];
+    for (size_t at = sizeof *event; at < 2 * sizeof *event; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)event + at);
+    return event;
 }
 
 bool mt_cursor_was_whole(const mt_cursor *cursor)

@@ -317,6 +317,8 @@ static void split_idle(mt_gaps *gaps, const mt_step *call, const device_state *d
         bool queued = open->has_queued && open->queued_ordinal == call->ordinal;
         const uint64_t *shares_ns = queued ? open->queued_shares_ns : open->shares_ns;
         for (int cause = MT_CAUSE_KERNEL + 1; cause < MT_CAUSE_COUNT; cause++) {
+            if (shares_ns[cause] == 0)
+                continue;
             gap->shares_ns[cause] = MT_MIN(shares_ns[cause], left_ns);
             left_ns -= gap->shares_ns[cause];
         }

@@ -81,7 +81,7 @@ static double take(double *left_ns, double available_ns)
     return ns;
 }
 
-mt_graph_copying mt_graph_copying_of(const mt_process *process, const mt_step *launch)
+MT_RARE mt_graph_copying mt_graph_copying_of(const mt_process *process, const mt_step *launch)
 {
     coverage all = {0};
     coverage others = {0};

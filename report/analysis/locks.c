@@ -43,7 +43,7 @@ static void blame_last_holder(const mt_locks *locks, const mt_step *call, double
     }
 }
 
-void mt_locks_measure(mt_locks *locks, const mt_step *call, double awaited_ns)
+MT_RARE void mt_locks_measure(mt_locks *locks, const mt_step *call, double awaited_ns)
 {
     mt_measured *measured = call->measured;
     double end_ns = mt_ns(MT_END_NS(&call->event));
@@ -78,7 +78,7 @@ void mt_locks_measure(mt_locks *locks, const mt_step *call, double awaited_ns)
     }
 }
 
-void mt_locks_measure_pause(const mt_locks *locks, const mt_step *call)
+MT_RARE void mt_locks_measure_pause(const mt_locks *locks, const mt_step *call)
 {
     mt_measured *measured = call->measured;
     double woke_ns = mt_ns(call->event.start_ns);

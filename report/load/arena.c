@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    BLOCK_STEPS = 256,
-    PREFETCH_STEPS = 6,
+    BLOCK_STEPS = 256
 };
 
 struct mt_arena_block {
@@ -19,7 +18,7 @@ static void add_block(mt_arena *arena, size_t step_bytes, uint64_t number)
     mt_arena_block *block = arena->spare;
     if (!block)
         block = mt_allocate(sizeof *block + MT_CACHE_LINE_BYTES +
-                            (BLOCK_STEPS + PREFETCH_STEPS) * step_bytes);
+                            (BLOCK_STEPS + MT_PREFETCH_STEPS) * step_bytes);
     arena->spare = block->next;
     block->next = NULL;
     if (arena->newest) {
@@ -38,7 +37,7 @@ mt_slot *mt_arena_take(mt_arena *arena, size_t step_bytes, uint64_t number)
     if (arena->next == arena->end)
         add_block(arena, step_bytes, number);
     void *step = arena->next;
-    mt_prefetch_step(arena->next + PREFETCH_STEPS * step_bytes, step_bytes);
+    mt_prefetch_later_step(step, step_bytes);
     arena->next += step_bytes;
     return step;
 }

@@ -8,7 +8,8 @@
 #include "report/load/slot.h"
 
 enum {
-    MT_CACHE_LINE_BYTES = 64
+    MT_CACHE_LINE_BYTES = 64,
+    MT_PREFETCH_STEPS = 6,
 };
 
 #define MT_WHOLE_LINES(bytes)                                                                      \
@@ -28,6 +29,13 @@ static inline __attribute__((always_inline)) void mt_prefetch_step(const void *s
 #pragma GCC unroll 16
     for (size_t at = 0; at < step_bytes; at += MT_CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)step + at, 1);
+}
+
+/* The same for the step that lies a little further on in the arena. */
+static inline __attribute__((always_inline)) void mt_prefetch_later_step(const void *step,
+                                                                         size_t step_bytes)
+{
+    mt_prefetch_step((const char *)step + MT_PREFETCH_STEPS * step_bytes, step_bytes);
 }
 
 typedef struct mt_arena_block mt_arena_block;

@@ -84,7 +84,7 @@ static const known_stack *stack_of(mt_attribution *attribution, const mt_call *c
     return attribution->last_stack;
 }
 
-static void add_allocation(mt_attribution *attribution, const mt_step *step)
+static MT_RARE void add_allocation(mt_attribution *attribution, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     allocation *newest = mt_map_get(&attribution->allocations, call->dst);
@@ -126,7 +126,7 @@ static allocation *forget_returned(allocation *newest, uint64_t by_ns)
     return newest;
 }
 
-static void end_allocation(mt_attribution *attribution, mt_step *step)
+static MT_RARE void end_allocation(mt_attribution *attribution, mt_step *step)
 {
     mt_call *call = &step->event.call;
     allocation *newest = mt_map_remove(&attribution->allocations, call->dst);

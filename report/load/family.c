@@ -45,7 +45,7 @@ static void add_op(mt_step *call, mt_step *step)
 
 /* Phases overlap: the driver's calls nest, and CUPTI reports some of the same stretches again. Each
  * nanosecond goes to the phase that began first, except that the profiler's own time wins. */
-static void add_phase(mt_step *call, const mt_phase *phase)
+static MT_RARE void add_phase(mt_step *call, const mt_phase *phase)
 {
     uint64_t end_ns = MT_MIN(MT_END_NS(phase), MT_END_NS(&call->event));
     uint64_t new_from_ns =
@@ -110,7 +110,7 @@ static void take_items(mt_step **unmoved, mt_step *step, const mt_op *op, uint64
 
 /* CUPTI does not say which items of a batch an operation moved, so they are matched in order, by
  * direction and size. Older versions do not say that an operation is shared, either. */
-static void match_batch(mt_step *call)
+static MT_RARE void match_batch(mt_step *call)
 {
     /* Items that match out of order make the search quadratic. It gives up after passing over this
      * many for each one, and the rest then count without times. */

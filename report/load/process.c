@@ -19,17 +19,12 @@ static MT_RARE const mt_place *add_stack(mt_process *process, uint64_t stack, ui
 
 const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t api)
 {
-    if (!process->last_place || process->last_stack != stack) {
-        const mt_place *place = mt_map_get(&process->places_by_stack, stack);
-        process->last_place = place ? place : add_stack(process, stack, api);
-        process->last_stack = stack;
-    }
-    return process->last_place;
+    const mt_place *place = mt_map_get(&process->places_by_stack, stack);
+    return place ? place : add_stack(process, stack, api);
 }
 
 void mt_process_release(mt_process *process)
 {
-    process->last_place = NULL;
     mt_map_clear(&process->places_by_stack, NULL);
     mt_map_clear(&process->places_by_origin, free);
 }

@@ -67,16 +67,16 @@ typedef struct {
     mt_paging_study *paging; /* report/analysis/paging.h; NULL unless a visitor makes one */
     mt_waits *waits;         /* report/analysis/waits.h */
     mt_graphs *graphs;       /* report/analysis/graphs.h */
-    mt_outline outline;
 
     /* Called now and then with the share of the trace that a pass has read. May be NULL. */
     void (*progress)(void *context, double share);
     void *progress_context;
 
-    uint64_t last_stack;
-    const mt_place *last_place; /* of that stack */
     mt_map places_by_stack;
     mt_map places_by_origin;
+
+    /* It changes with each step, so it shares no cache line with what the reading thread uses. */
+    mt_outline outline;
 } mt_process;
 
 const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t api);

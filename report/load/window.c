@@ -2,6 +2,7 @@
 
 #include "report/load/arena.h"
 #include "report/load/family.h"
+#include "report/load/open_calls.h"
 #include "report/load/sanitize.h"
 #include "trace/merge.h"
 
@@ -31,6 +32,7 @@ typedef struct {
 struct mt_window {
     const mt_process *process;
     mt_merge *merge;
+    bool selects_all;
     bool ended;
     uint64_t now_ns;
     uint64_t call_count;
@@ -47,9 +49,9 @@ struct mt_window {
     uint64_t last_thread_id;
     thread_state *last_thread;
     mt_map threads;   /* thread id -> thread_state */
-    mt_map calls;     /* correlation -> unfinished call */
     mt_map early_ops; /* correlation -> held operations without a call, newest first */
     mt_map expired;   /* correlations of copies that went without their operation */
+    mt_open_calls calls;
 };
 
 static mt_step *new_step(mt_window *window, const mt_event *event)
@@ -64,7 +66,7 @@ static mt_step *new_step(mt_window *window, const mt_event *event)
         slot = mt_arena_take(&window->other_arena, MT_OTHER_STEP_BYTES, window->read_count);
         memcpy(&slot->step.event, event, offsetof(mt_event, op) + sizeof(mt_op));
     }
-    memset(slot, 0, offsetof(mt_slot, step.event));
+    __builtin_memset(slot, 0, offsetof(mt_slot, step.event));
 
     mt_step *step = &slot->step;
     mt_sanitize_event(&step->event);
@@ -111,7 +113,7 @@ static void take_call(mt_window *window, mt_step *step)
     step->ordinal = window->call_count++;
     mt_family_begin(step);
     if (call->correlation) {
-        mt_map_put(&window->calls, call->correlation, step);
+        mt_open_calls_add(&window->calls, step);
         adopt_early_ops(window, step);
     }
 }
@@ -119,7 +121,7 @@ static void take_call(mt_window *window, mt_step *step)
 static void take_op(mt_window *window, mt_step *step)
 {
     uint64_t correlation = step->event.op.correlation;
-    mt_step *call = mt_map_get(&window->calls, correlation);
+    mt_step *call = mt_open_calls_find(&window->calls, correlation);
     if (call) {
         mt_family_add(call, step);
     } else if (mt_map_get(&window->expired, correlation)) {
@@ -199,9 +201,12 @@ static bool is_on_stream(const mt_step *step, uint64_t stream)
     return op && op->event.type == MT_EVENT_OP && op->event.op.stream == stream;
 }
 
-static bool passes_filter(const mt_process *process, const mt_step *step)
+static bool passes_filter(const mt_window *window, const mt_step *step)
 {
+    const mt_process *process = window->process;
     const mt_filter *filter = &process->filter;
+    if (window->selects_all)
+        return true;
     int64_t at_ns = mt_process_time_ns(process, step->event.start_ns);
     if ((filter->from_ns && at_ns < (int64_t)filter->from_ns) ||
         (filter->to_ns && at_ns >= (int64_t)filter->to_ns))
@@ -229,12 +234,11 @@ static void finish_call(mt_window *window, mt_step *step)
 {
     const mt_call *call = &step->event.call;
     mt_family_finish(step);
-    step->selected = passes_filter(window->process, step);
+    step->selected = passes_filter(window, step);
     thread_state *thread = thread_of(window, call->thread);
     if (thread->last_call == step)
         thread->last_call = NULL;
-    if (mt_map_get(&window->calls, call->correlation) == step)
-        mt_map_remove(&window->calls, call->correlation);
+    mt_open_calls_remove(&window->calls, step);
     if (!mt_joining_of(step)->resolved && call->call_class == MT_CALL_COPY) {
         if (window->expired.count == MAX_EXPIRED)
             mt_map_clear(&window->expired, NULL);
@@ -269,6 +273,11 @@ static mt_step *next_step(mt_window *window)
         return NULL;
     window->first = mt_slot_of(step)->queued_next;
     window->handed_count++;
+    /* While steps are held, they drop out of the nearest cache. */
+    if (step->event.type == MT_EVENT_CALL)
+        mt_prefetch_later_step(mt_slot_of(step), MT_CALL_STEP_BYTES);
+    else
+        mt_prefetch_later_step(mt_slot_of(step), MT_OTHER_STEP_BYTES);
 
     mt_step *call = step->event.type == MT_EVENT_CALL ? step : step->call;
     if (call && !mt_joining_of(call)->finished)
@@ -277,7 +286,7 @@ static mt_step *next_step(mt_window *window)
         abandon_early_ops(window, step->event.op.correlation);
     /* A copy is in or out whole, whereas a graph's operations differ in stream. */
     bool follows_call = call && call->event.call.call_class != MT_CALL_GRAPH_LAUNCH;
-    step->selected = follows_call ? call->selected : passes_filter(window->process, step);
+    step->selected = follows_call ? call->selected : passes_filter(window, step);
     if (step == call)
         count_launches(window, step);
     return step;
@@ -311,6 +320,9 @@ mt_window *mt_window_open(const mt_process *process, mt_error *error)
     mt_window *window = mt_allocate(sizeof *window);
     window->process = process;
     window->merge = merge;
+    const mt_filter *filter = &process->filter;
+    window->selects_all =
+        !filter->from_ns && !filter->to_ns && !filter->by_stream && !filter->by_device;
     return window;
 }
 
@@ -320,7 +332,7 @@ bool mt_window_close(mt_window *window, mt_error *error)
     mt_arena_free(&window->call_arena);
     mt_arena_free(&window->other_arena);
     mt_map_clear(&window->threads, free);
-    mt_map_clear(&window->calls, NULL);
+    mt_map_clear(&window->calls.older, NULL);
     mt_map_clear(&window->early_ops, NULL);
     mt_map_clear(&window->expired, NULL);
     free(window);

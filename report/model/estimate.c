@@ -75,7 +75,7 @@ static double selected_ns(const mt_process *process, double from_ns, double to_n
     return MT_MAX(to_ns - from_ns, 0);
 }
 
-static void change_stretch(pass *state, uint64_t at_ns, bool is_window, bool is_skipped)
+static MT_RARE void change_stretch(pass *state, uint64_t at_ns, bool is_window, bool is_skipped)
 {
     if (is_window && state->in_window)
         return;

@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    CHOICES_AT_ONCE = 8 /* divides MT_MAX_VARIANTS */
+};
+
 void mt_variants_begin(mt_variants *variants, const mt_process *process,
                        const mt_subject_source *source)
 {
@@ -181,7 +185,7 @@ static double inside_ns(double end_ns, double length_ns)
 /* The window that the user asked for may end during a call, or before its operation has run. What
  * comes later stays as it was, the call's wait included. Of the part inside, each variant takes off
  * the share that it would take off the whole call. */
-static void cut_at_window_end(mt_variants *variants, const mt_step *call)
+static MT_RARE void cut_at_window_end(mt_variants *variants, const mt_step *call)
 {
     const mt_process *process = variants->process;
     const mt_timing *base = variants->timings.items;
@@ -214,8 +218,8 @@ void mt_variants_of_call(mt_variants *variants, const mt_step *call, bool is_rep
 {
     *MT_AT(&variants->timings, 0) = call->measured->timing;
     variants->timings.count = 1;
-    for (size_t i = 0; i < variants->count; i++)
-        variants->choices[i] = 0;
+    for (size_t i = 0; i < variants->count; i += CHOICES_AT_ONCE)
+        __builtin_memset(&variants->choices[i], 0, CHOICES_AT_ONCE * sizeof *variants->choices);
     bool keeps_waiting = is_last_drain(variants, call);
     if (!call->selected)
         return;
