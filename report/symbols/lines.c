@@ -1,5 +1,6 @@
 /* libdw's own lookups need .debug_aranges, which clang leaves out, and walk a whole unit for each
- * address. So units, and the functions of each unit used, are indexed here. */
+ * address. So units, the functions of each unit used, and what lies in each scope used are indexed
+ * here. */
 #include "report/symbols/lines.h"
 
 #include "report/symbols/demangle.h"
@@ -12,6 +13,8 @@
 typedef struct {
     Dwarf_Addr low;
     Dwarf_Addr high;
+    Dwarf_Addr reach; /* the highest `high` of this range and those that sort before it */
+    size_t position;  /* in the DWARF */
     Dwarf_Die die;
 } range;
 
@@ -21,6 +24,7 @@ typedef MT_ARRAY(Dwarf_Die) die_list;
 struct mt_lines {
     range_list units;
     mt_map functions; /* a range_list for each unit used so far */
+    mt_map children;  /* likewise for each function, block or inlined call */
 };
 
 static void add_ranges(range_list *list, Dwarf_Die *die)
@@ -31,17 +35,45 @@ static void add_ranges(range_list *list, Dwarf_Die *die)
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;) {
         /* The linker leaves the functions that it discarded at address 0. */
         if (low != 0)
-            *MT_PUSH(list) = (range){low, high, *die};
+            *MT_PUSH(list) = (range){low, high, .die = *die};
     }
 }
 
+static int by_low(const void *left, const void *right)
+{
+    const range *a = left;
+    const range *b = right;
+    return (a->low > b->low) - (a->low < b->low);
+}
+
+static void sort_ranges(range_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i].position = i;
+    if (list->count)
+        qsort(list->items, list->count, sizeof(range), by_low);
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i].reach = MT_MAX(list->items[i].high, i ? list->items[i - 1].reach : 0);
+}
+
+/* Ranges overlap where the linker folded identical functions. The first in the DWARF then wins. */
 static Dwarf_Die *find_range(range_list *list, uint64_t address)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        if (address >= list->items[i].low && address < list->items[i].high)
-            return &list->items[i].die;
+    size_t begun = 0; /* how many start by the address */
+    for (size_t end = list->count; begun < end;) {
+        size_t middle = (begun + end) / 2;
+        if (list->items[middle].low <= address)
+            begun = middle + 1;
+        else
+            end = middle;
     }
-    return NULL;
+    range *first = NULL;
+    while (begun > 0 && list->items[begun - 1].reach > address) {
+        range *each = &list->items[--begun];
+        if (address < each->high && (!first || each->position < first->position))
+            first = each;
+    }
+    return first ? &first->die : NULL;
 }
 
 mt_lines *mt_lines_new(Dwarf *dwarf)
@@ -50,6 +82,7 @@ mt_lines *mt_lines_new(Dwarf *dwarf)
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         add_ranges(&lines->units, &die);
+    sort_ranges(&lines->units);
     return lines;
 }
 
@@ -64,6 +97,7 @@ void mt_lines_free(mt_lines *lines)
     if (!lines)
         return;
     mt_map_clear(&lines->functions, free_ranges);
+    mt_map_clear(&lines->children, free_ranges);
     free(lines->units.items);
     free(lines);
 }
@@ -87,7 +121,21 @@ static range_list *index_functions(Dwarf_Die *unit)
         }
     }
     free(pending.items);
+    sort_ranges(functions);
     return functions;
+}
+
+static range_list *children_of(mt_lines *lines, Dwarf_Die *scope)
+{
+    range_list *children = mt_map_get(&lines->children, (uintptr_t)scope->addr);
+    if (children)
+        return children;
+    children = mt_map_obtain(&lines->children, (uintptr_t)scope->addr, sizeof *children);
+    Dwarf_Die die;
+    for (int end = dwarf_child(scope, &die); end == 0; end = dwarf_siblingof(&die, &die))
+        add_ranges(children, &die);
+    sort_ranges(children);
+    return children;
 }
 
 /* The function at the address, then those inlined into it, outermost first. */
@@ -103,12 +151,9 @@ static die_list find_functions(mt_lines *lines, Dwarf_Die *unit, uint64_t addres
     if (!outermost)
         return chain;
     *MT_PUSH(&chain) = *outermost;
-    Dwarf_Die die;
-    for (int end = dwarf_child(outermost, &die); end == 0;) {
-        bool holds = dwarf_haspc(&die, address) > 0;
-        if (holds && dwarf_tag(&die) == DW_TAG_inlined_subroutine)
-            *MT_PUSH(&chain) = die;
-        end = holds ? dwarf_child(&die, &die) : dwarf_siblingof(&die, &die);
+    for (Dwarf_Die *scope = outermost; (scope = find_range(children_of(lines, scope), address));) {
+        if (dwarf_tag(scope) == DW_TAG_inlined_subroutine)
+            *MT_PUSH(&chain) = *scope;
     }
     return chain;
 }

@@ -39,14 +39,25 @@ static bool first_time(mt_map *seen, uint64_t key)
     return first;
 }
 
+/* An address that was packed without a line is packed again once it has one. */
+static uint64_t location_key(uint64_t module, uint64_t address, uint64_t line)
+{
+    return mt_key(mt_key(module, address), line != 0);
+}
+
 static void note_packed(packer *pack)
 {
     const mt_definition_list *records = &pack->trace->definitions[MT_DEFINE_SOURCE];
     for (size_t i = 0; i < records->count; i++) {
         const mt_definition *record = &records->items[i];
         const uint64_t *numbers = record->numbers;
-        if (record->number_count >= 3 && numbers[0] == MT_PACKED_SCOPE)
-            first_time(&pack->locations, mt_key(numbers[1], numbers[2]));
+        mt_packed_scope scope;
+        if (record->number_count * sizeof *numbers >= sizeof scope &&
+            numbers[0] == MT_PACKED_SCOPE) {
+            memcpy(&scope, numbers, sizeof scope);
+            if (scope.depth == 0)
+                first_time(&pack->locations, location_key(scope.module, scope.address, scope.line));
+        }
         if (record->number_count >= 3 && numbers[0] == MT_PACKED_EXCERPT)
             first_time(&pack->excerpts, mt_text_key(record->texts[0], numbers[1]));
     }
@@ -71,7 +82,8 @@ static void add_location(packer *pack, uint64_t module, uint64_t address)
             pack->result->problem = location->module->problem;
         return;
     }
-    bool is_new = first_time(&pack->locations, mt_key(module, address));
+    bool is_new =
+        first_time(&pack->locations, location_key(module, address, location->scopes.items[0].line));
     for (size_t depth = 0; depth < location->scopes.count; depth++) {
         const mt_scope *scope = &location->scopes.items[depth];
         mt_packed_scope packed = {MT_PACKED_SCOPE, module,      address,

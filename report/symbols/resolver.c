@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 
 enum {
-    /* Generated and minified files have lines that nobody wants in a report. */
-    MAX_LINE_BYTES = 400,
     MAX_SOURCE_BYTES = 64 << 20,
     /* Deeper inlining than this is a damaged record. */
     MAX_SCOPES = 256,
@@ -20,6 +18,7 @@ struct mt_resolver {
     mt_map modules;       /* by mt_module.key */
     mt_map trace_modules; /* borrowed, by trace and id */
     mt_map excerpts;
+    mt_map line_starts; /* by file */
     mt_map unpacked_traces;
 };
 
@@ -62,11 +61,18 @@ static void free_excerpt(void *excerpt)
     free(excerpt);
 }
 
+static void free_line_starts(void *starts)
+{
+    free(((mt_line_starts *)starts)->items);
+    free(starts);
+}
+
 void mt_resolver_free(mt_resolver *resolver)
 {
     mt_map_clear(&resolver->modules, free_module);
     mt_map_clear(&resolver->trace_modules, NULL);
     mt_map_clear(&resolver->excerpts, free_excerpt);
+    mt_map_clear(&resolver->line_starts, free_line_starts);
     mt_map_clear(&resolver->unpacked_traces, NULL);
     free(resolver);
 }
@@ -167,12 +173,32 @@ static void read_location(mt_location *location, const mt_module *module, uint64
         location->shape = mt_shape_of_call(binary, address + 1);
 }
 
+static bool has_line(const mt_location *location)
+{
+    return location->scopes.count && location->scopes.items[0].line;
+}
+
+/* What was packed stays, unless the binary now gives a line. */
+static void read_location_again(mt_location *packed, const mt_module *module, uint64_t address)
+{
+    mt_location fresh = {.module = module};
+    read_location(&fresh, module, address);
+    mt_scopes_clear(has_line(&fresh) ? &packed->scopes : &fresh.scopes);
+    if (has_line(&fresh))
+        *packed = fresh;
+}
+
 static void unpack_scope(mt_resolver *resolver, const mt_trace *trace, const mt_definition *record)
 {
     mt_packed_scope packed;
     memcpy(&packed, record->numbers, sizeof packed);
     mt_module *module = module_of(resolver, trace, packed.module);
     mt_location *location = mt_map_get(&module->locations, packed.address);
+    if (location && location->is_final)
+        return;
+    /* It was packed again, once it had a line. */
+    if (location && packed.depth == 0 && packed.line && !has_line(location))
+        mt_scopes_clear(&location->scopes);
     if (packed.depth != (location ? location->scopes.count : 0) || packed.depth >= MAX_SCOPES)
         return;
     location = mt_map_obtain(&module->locations, packed.address, sizeof *location);
@@ -223,31 +249,19 @@ const mt_location *mt_resolve(mt_resolver *resolver, const mt_trace *trace, uint
     unpack(resolver, trace);
     mt_module *module = module_of(resolver, trace, module_id);
     mt_location *location = mt_map_obtain(&module->locations, address, sizeof *location);
-    if (!location->module) {
+    bool is_packed = location->module != NULL;
+    if (!location->is_final &&
+        (!is_packed || (!has_line(location) && module->owner.kind == MT_OWNER_USER))) {
         location->module = module;
         if (!module->looked_for)
             look_for_binary(module, trace, mt_trace_module_path(trace, module_id));
-        read_location(location, module, address);
+        if (is_packed)
+            read_location_again(location, module, address);
+        else
+            read_location(location, module, address);
     }
+    location->is_final = true;
     return location;
-}
-
-static mt_excerpt read_excerpt(FILE *file, uint64_t line)
-{
-    uint64_t first_line = line > MT_SOURCE_CONTEXT_LINES ? line - MT_SOURCE_CONTEXT_LINES : 1;
-    char text[(2 * MT_SOURCE_CONTEXT_LINES + 1) * (MAX_LINE_BYTES + 1) + 1] = "";
-    char *at = text;
-    char *row = NULL;
-    size_t capacity = 0;
-    uint64_t number = 0;
-    while (number < line + MT_SOURCE_CONTEXT_LINES && getline(&row, &capacity, file) >= 0) {
-        if (++number > first_line)
-            *at++ = '\n';
-        if (number >= first_line)
-            at = mempcpy(at, row, MT_MIN(strcspn(row, "\r\n"), MAX_LINE_BYTES));
-    }
-    free(row);
-    return number >= line ? (mt_excerpt){mt_valid_utf8(text), first_line} : (mt_excerpt){0};
 }
 
 const mt_excerpt *mt_resolve_excerpt(mt_resolver *resolver, const mt_trace *trace, const char *file,
@@ -263,7 +277,9 @@ const mt_excerpt *mt_resolve_excerpt(mt_resolver *resolver, const mt_trace *trac
                   !changed_since_run(&status, trace);
     FILE *source = usable ? fopen(file, "re") : NULL;
     if (source) {
-        *excerpt = read_excerpt(source, line);
+        mt_line_starts *starts =
+            mt_map_obtain(&resolver->line_starts, mt_text_key(file, 0), sizeof *starts);
+        *excerpt = mt_excerpt_read(source, starts, line);
         fclose(source);
     }
     if (!excerpt->text)

@@ -1,11 +1,14 @@
 /* What a trace's addresses and lines mean: from what `pack` stored in it, else from the binaries
- * and sources on this disk, if they are the ones that ran. Traces of one binary share the work.
+ * and sources on this disk, if they are the ones that ran. An address that was packed without a
+ * line is looked up again, as a debug file may have come since. Traces of one binary share the
+ * work.
  *
  * One thread at a time. Everything returned lives until mt_resolver_free. */
 #ifndef MEMTRACE_REPORT_SYMBOLS_RESOLVER_H
 #define MEMTRACE_REPORT_SYMBOLS_RESOLVER_H
 
 #include "report/symbols/binary.h"
+#include "report/symbols/excerpts.h"
 #include "report/symbols/owners.h"
 #include "report/symbols/shape.h"
 #include "trace/reader.h"
@@ -27,12 +30,8 @@ typedef struct {
     mt_scope_list scopes; /* at least one; only a module of the user's gets lines */
     uint64_t function_start;
     mt_call_shape shape;
+    bool is_final; /* it has been handed out */
 } mt_location;
-
-typedef struct {
-    char *text; /* "" if the file is gone, or was changed after the run began */
-    uint64_t first_line;
-} mt_excerpt;
 
 /* The first number of an MT_DEFINE_SOURCE record, and the numbers that follow it. */
 typedef enum {

@@ -16,6 +16,14 @@ endforeach()
 # It looks up its own lines, in any build type.
 target_compile_options(sites_test PRIVATE -g)
 target_link_options(sites_test PRIVATE -Wl,--build-id)
+# It also gets a stripped copy of itself, whose debug file lies where no search finds it.
+set(split ${CMAKE_CURRENT_BINARY_DIR}/split)
+target_compile_definitions(sites_test PRIVATE SPLIT_DIR="${split}")
+add_custom_command(TARGET sites_test POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${split}/withheld
+  COMMAND ${CMAKE_OBJCOPY} --only-keep-debug $<TARGET_FILE:sites_test> ${split}/withheld/app.debug
+  COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=${split}/withheld/app.debug
+          $<TARGET_FILE:sites_test> ${split}/app)
 
 # It reads the toolkit's headers as text, where there are any.
 if(MEMTRACE_HAVE_CUDA)

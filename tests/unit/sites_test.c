@@ -108,6 +108,51 @@ static void a_packed_trace_needs_no_binary(void **state)
     expect_line();
 }
 
+static void a_debug_file_that_comes_after_packing_is_used(void **state)
+{
+    (void)state;
+    end_trace(trace_inlined_call(NULL));
+    unlink("app");
+    assert_int_equal(symlink(SPLIT_DIR "/app", "app"), 0);
+    assert_true(pack() > 0);
+    assert_int_equal(pack(), 0);
+    expect_no_line("no line data");
+
+    assert_int_equal(symlink(SPLIT_DIR "/withheld/app.debug", "app.debug"), 0);
+    expect_line();
+    assert_true(pack() > 0);
+    assert_int_equal(pack(), 0);
+    unlink("app");
+    expect_line();
+}
+
+static void lines_of_a_long_file_are_quoted_in_any_order(void **state)
+{
+    (void)state;
+    enum {
+        LINES = 200
+    };
+    FILE *file = fopen("a.py", "w+");
+    for (int line = 1; line <= LINES; line++)
+        fprintf(file, "%d\n", line);
+    mt_line_starts starts = {0};
+    for (int i = 0; i < LINES; i++) {
+        int line = 1 + i * 67 % LINES;
+        char *expected = mt_format("%s", "");
+        for (int each = MT_MAX(line - 2, 1); each <= MT_MIN(line + 2, LINES); each++)
+            mt_append(&expected, "%s%d", *expected ? "\n" : "", each);
+        rewind(file);
+        mt_excerpt excerpt = mt_excerpt_read(file, &starts, line);
+        assert_string_equal(excerpt.text, expected);
+        free(excerpt.text);
+        free(expected);
+    }
+    rewind(file);
+    assert_null(mt_excerpt_read(file, &starts, LINES + 1).text);
+    free(starts.items);
+    fclose(file);
+}
+
 static void a_trace_is_packed_only_after_its_writer_is_gone(void **state)
 {
     (void)state;
@@ -161,6 +206,8 @@ int main(void)
         IN_SCRATCH(a_call_has_its_line_until_the_binary_goes),
         IN_SCRATCH(a_rebuilt_binary_gives_no_line),
         IN_SCRATCH(a_packed_trace_needs_no_binary),
+        IN_SCRATCH(a_debug_file_that_comes_after_packing_is_used),
+        IN_SCRATCH(lines_of_a_long_file_are_quoted_in_any_order),
         IN_SCRATCH(a_trace_is_packed_only_after_its_writer_is_gone),
         IN_SCRATCH(an_edited_source_is_not_quoted),
         cmocka_unit_test(names_are_demangled_within_bounds),
