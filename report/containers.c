@@ -97,8 +97,12 @@ static MT_RARE void enlarge(mt_map *map)
 
 void mt_map_put(mt_map *map, uint64_t key, void *value)
 {
-    /* Fuller than a quarter, lookups collide often enough for the CPU to guess wrong. */
-    if (4 * map->count >= map->capacity)
+    /* Fuller than a quarter, lookups collide often enough for the CPU to guess wrong. A map that no
+     * cache holds waits for memory anyway, and may be half full. */
+    enum {
+        CACHED_ENTRIES = 1 << 20
+    };
+    if ((map->capacity < CACHED_ENTRIES ? 4 : 2) * map->count >= map->capacity)
         enlarge(map);
     struct mt_map_entry *entry = probe(map, key);
     map->count += !entry->value;

@@ -12,7 +12,7 @@ typedef struct {
 
 struct mt_heap {
     const mt_process *process;
-    mt_heap_listener listener;
+    MT_ARRAY(mt_heap_listener) listeners;
     mt_map addresses;
     mt_map handles;
     mt_map mappings;
@@ -26,8 +26,25 @@ mt_heap *mt_heap_new(const mt_process *process, mt_heap_listener listener)
 {
     mt_heap *heap = mt_allocate(sizeof *heap);
     heap->process = process;
-    heap->listener = listener;
+    mt_heap_share(heap, listener);
     return heap;
+}
+
+void mt_heap_share(mt_heap *heap, mt_heap_listener listener)
+{
+    *MT_PUSH(&heap->listeners) = listener;
+}
+
+mt_allocation mt_allocation_of(const mt_call *call)
+{
+    return (mt_allocation){call->start_ns,
+                           call->duration_ns,
+                           call->dst,
+                           call->bytes,
+                           call->api,
+                           (uint32_t)call->flags,
+                           (uint16_t)call->device,
+                           (uint16_t)call->dst_kind};
 }
 
 static mt_map *names_of(mt_heap *heap, const mt_call *call)
@@ -39,9 +56,11 @@ static void close_block(mt_heap *heap, mt_block *block, mt_fate fate, uint64_t e
 {
     *(block->older ? &block->older->newer : &heap->oldest) = block->newer;
     *(block->newer ? &block->newer->older : &heap->newest) = block->older;
-    if (heap->listener.closed)
-        heap->listener.closed(heap->listener.context, block, fate,
-                              MT_MAX(end_ns, block->call.start_ns));
+    for (size_t i = 0; i < heap->listeners.count; i++) {
+        const mt_heap_listener *listener = &heap->listeners.items[i];
+        if (listener->closed)
+            listener->closed(listener->context, block, fate, MT_MAX(end_ns, block->call.start_ns));
+    }
     free(block);
 }
 
@@ -63,13 +82,16 @@ static void allocate(mt_heap *heap, const mt_step *step)
     let_go(heap, mt_map_remove(names, call->dst), call->start_ns);
 
     mt_block *block = mt_allocate(sizeof *block);
-    *block = (mt_block){step->place, *call, step->selected, .older = heap->newest, .holders = 1};
+    *block = (mt_block){step->place, mt_allocation_of(call), .selected = step->selected,
+                        .older = heap->newest, .holders = 1};
     block->is_in_total = (call->flags & MT_FLAG_CARRIED) && heap->in_removed_span;
     *(heap->newest ? &heap->newest->newer : &heap->oldest) = block;
     heap->newest = block;
     mt_map_put(names, call->dst, block);
-    if (heap->listener.opened)
-        heap->listener.opened(heap->listener.context, block);
+    for (size_t i = 0; i < heap->listeners.count; i++) {
+        if (heap->listeners.items[i].opened)
+            heap->listeners.items[i].opened(heap->listeners.items[i].context, block);
+    }
 }
 
 static void release(mt_heap *heap, const mt_call *call)
@@ -167,5 +189,6 @@ void mt_heap_close(mt_heap *heap)
     mt_map_clear(&heap->addresses, NULL);
     mt_map_clear(&heap->handles, NULL);
     mt_map_clear(&heap->mappings, free);
+    free(heap->listeners.items);
     free(heap);
 }

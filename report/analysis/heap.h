@@ -17,18 +17,32 @@ typedef enum {
 
 extern const char *const mt_fate_names[MT_FATE_COUNT];
 
+/* The fields of an allocation's mt_call that are worth keeping for millions of them. */
+typedef struct {
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    uint64_t dst;
+    uint64_t bytes;
+    uint64_t api;
+    uint32_t flags;
+    uint16_t device;
+    uint16_t dst_kind;
+} mt_allocation;
+
+mt_allocation mt_allocation_of(const mt_call *call);
+
 typedef struct mt_block mt_block;
 
 struct mt_block {
     const mt_place *place;
-    mt_call call;
+    mt_allocation call;
+    void *user; /* the first listener's */
     bool selected;
     bool is_in_total; /* carried over from removed detail, so a total counts it too */
-    void *user;       /* the listener's */
 
     /* The heap's own. */
+    uint32_t holders; /* its address or handle, and its mappings */
     mt_block *older, *newer;
-    uint64_t holders; /* its address or handle, and its mappings */
 };
 
 /* Either function may be NULL. `end_ns` is when the call that ended the block returned. */
@@ -38,9 +52,10 @@ typedef struct {
     void (*closed)(void *context, mt_block *block, mt_fate fate, uint64_t end_ns);
 } mt_heap_listener;
 
-typedef struct mt_heap mt_heap;
-
 mt_heap *mt_heap_new(const mt_process *process, mt_heap_listener listener);
+
+/* Adds a listener before the first step, which spares it a heap of its own. */
+void mt_heap_share(mt_heap *heap, mt_heap_listener listener);
 
 /* Takes every step, selected or not. */
 void mt_heap_step(mt_heap *heap, const mt_step *step);

@@ -35,7 +35,7 @@ static mt_managed *site_at(mt_paging_study *study, const mt_place *place)
 static void opened(void *context, mt_block *block)
 {
     mt_paging_study *study = context;
-    const mt_call *call = &block->call;
+    const mt_allocation *call = &block->call;
     mt_managed *site = site_at(study, block->place);
     mt_region *region = block->user = mt_pages_add(&study->pages, site, call->dst, call->bytes);
     region->is_first = site->allocations == 0;

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct mt_paging_study mt_paging_study;
 typedef struct mt_waits mt_waits;
 typedef struct mt_graphs mt_graphs;
+typedef struct mt_heap mt_heap;
 
 /* The stretch in which a program repeats one step; see report/analysis/period.h. */
 typedef struct {
@@ -65,6 +66,7 @@ typedef struct {
     int64_t origin_ns;       /* the start of the run, on this trace's clock */
     bool shared_memory;      /* the GPU uses the CPU's memory, so no link lies between them */
     mt_paging_study *paging; /* report/analysis/paging.h; NULL unless a visitor makes one */
+    mt_heap *heap;           /* report/analysis/heap.h; likewise */
     mt_waits *waits;         /* report/analysis/waits.h */
     mt_graphs *graphs;       /* report/analysis/graphs.h */
 

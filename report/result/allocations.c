@@ -44,7 +44,7 @@ static group *group_of(allocations *state, const mt_place *place, uint64_t kind,
 
 static void add_block(group *sum, const mt_block *block)
 {
-    const mt_call *call = &block->call;
+    const mt_allocation *call = &block->call;
     if (!block->selected) {
         sum->earlier_count++;
         sum->earlier_bytes += call->bytes;
@@ -86,7 +86,7 @@ static void end_block(group *sum, uint64_t bytes, mt_fate fate, uint64_t lifetim
 static void closed(void *context, mt_block *block, mt_fate fate, uint64_t end_ns)
 {
     allocations *state = context;
-    const mt_call *call = &block->call;
+    const mt_allocation *call = &block->call;
     end_block(block->user, call->bytes, fate, end_ns - call->start_ns);
     end_block(&state->kinds[call->dst_kind], call->bytes, fate, end_ns - call->start_ns);
 }
@@ -96,6 +96,7 @@ static void begin(void *context, mt_process *process)
     allocations *state = context;
     state->process = process;
     state->heap = mt_selected_heap_new(process, (mt_heap_listener){state, opened, closed});
+    process->heap = mt_selected_heap_whole(state->heap);
 }
 
 static void take_step(void *context, const mt_step *step)
@@ -116,9 +117,9 @@ static void take_step(void *context, const mt_step *step)
 
 static void end(void *context, mt_process *process)
 {
-    (void)process;
     allocations *state = context;
     mt_selected_heap_close(state->heap);
+    process->heap = NULL;
 }
 
 static json_t *json_group(const group *sum, uint64_t kind)

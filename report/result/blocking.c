@@ -98,37 +98,47 @@ static void take_step(void *context, const mt_step *step)
     }
 }
 
-static bool is_same_place(const json_t *row, const json_t *site, const json_t *library)
+/* The caller frees it. */
+static char *name_of_place(const json_t *site, const json_t *library)
 {
-    const json_t *own = json_object_get(row, "site");
-    return json_equal(json_object_get(own, "label"), json_object_get(site, "label")) &&
-           json_equal(json_object_get(own, "file"), json_object_get(site, "file")) &&
-           json_equal(json_object_get(row, "library"), library);
+    json_t *parts = json_pack("[O, O, O]", json_object_get(site, "label"),
+                              json_object_get(site, "file"), library);
+    char *name = json_dumps(parts, JSON_COMPACT);
+    json_decref(parts);
+    return name;
 }
 
-/* Where ending the wait is a finding, the report must not also say that there is no saving. */
-static bool has_hidden_sync(const json_t *result, const json_t *row)
+static void add_place(json_t *places, const json_t *site, const json_t *library)
 {
+    char *name = name_of_place(site, library);
+    json_object_set_new(places, name, json_true());
+    free(name);
+}
+
+/* Where ending the wait is a finding, the report must not also say that there is no saving. Returns
+ * an object whose keys name those places. */
+static json_t *hidden_syncs(const json_t *result)
+{
+    json_t *places = json_object();
     const json_t *findings = json_object_get(result, "findings");
-    bool found = false;
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         const json_t *others = json_object_get(finding, "other_sites");
         if (strcmp(mt_json_text_at(finding, "rule"), "hidden-sync") != 0)
             continue;
-        found |= is_same_place(row, json_object_get(finding, "site"),
-                               json_object_get(finding, "library"));
+        add_place(places, json_object_get(finding, "site"), json_object_get(finding, "library"));
         for (size_t j = 0; j < json_array_size(others); j++) {
             const json_t *other = json_array_get(others, j);
-            found |= is_same_place(row, other, json_object_get(other, "library"));
+            add_place(places, other, json_object_get(other, "library"));
         }
     }
-    return found;
+    return places;
 }
 
 static json_t *json_waiting(const blocking *state, const mt_sites *sites, const json_t *result)
 {
     json_t *rows = json_array();
+    json_t *found = hidden_syncs(result);
     for (size_t origin = 0; origin < state->waiters.count; origin++) {
         const waiter *line = &state->waiters.items[origin];
         if (line->wait_ns <= MT_MAX(line->copy_ns, MT_MIN_LISTED_WAIT_NS))
@@ -138,10 +148,13 @@ static json_t *json_waiting(const blocking *state, const mt_sites *sites, const 
             row, json_pack("{s:o, s:o, s:o, s:o}", "count", mt_json_count(line->count), "wait_ns",
                            mt_json_whole(line->wait_ns), "copy_ns", mt_json_whole(line->copy_ns),
                            "kernel", mt_json_text(line->kernel)));
-        if (!has_hidden_sync(result, row))
+        char *name = name_of_place(json_object_get(row, "site"), json_object_get(row, "library"));
+        if (!json_object_get(found, name))
             json_array_append(rows, row);
+        free(name);
         json_decref(row);
     }
+    json_decref(found);
     mt_json_sort(rows, "wait_ns", "copy_ns");
     return rows;
 }

@@ -149,27 +149,37 @@ static void add_sites(mt_ledger *ledger, const mt_process *process, const mt_cos
     free(by_site.items);
 }
 
-/* A line that is not worth its rule's own fix may be shown for boost. That group comes last. */
-static bool is_shown_for_boost(const mt_selection *selection, const mt_dismissal *dismissal)
+/* A line that is not worth its rule's own fix may be shown for boost. That group comes last.
+ * Returns a set of the key_of of its lines. */
+static mt_map lines_shown_for_boost(const mt_selection *selection)
 {
-    if (selection->groups.count == 0)
-        return false;
-    const mt_group *last = &selection->groups.items[selection->groups.count - 1];
-    return mt_group_leader(last)->is_only_for_boost &&
-           mt_group_leader(last)->check->rule == dismissal->rule &&
-           mt_group_has_place(last, dismissal->place);
+    mt_map lines = {0};
+    size_t count = selection->groups.count;
+    const mt_group *last = count ? &selection->groups.items[count - 1] : NULL;
+    if (!last || !mt_group_leader(last)->is_only_for_boost)
+        return lines;
+    const mt_rule *rule = mt_group_leader(last)->check->rule;
+    for (size_t i = 0; i < last->members.count; i++) {
+        mt_finding *member = last->members.items[i];
+        mt_map_put(&lines, key_of(rule, member->tally->place), member);
+        for (size_t j = 0; j < member->other_places.count; j++)
+            mt_map_put(&lines, key_of(rule, member->other_places.items[j]), member);
+    }
+    return lines;
 }
 
 void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_selection *selection)
 {
     const mt_costs *costs = &selection->requests.costs;
+    mt_map boosted = lines_shown_for_boost(selection);
     for (size_t i = 0; i < selection->check_count; i++) {
         for (size_t j = 0; j < selection->checks[i].dismissals.count; j++) {
             const mt_dismissal *dismissal = &selection->checks[i].dismissals.items[j];
-            if (!is_shown_for_boost(selection, dismissal))
+            if (!mt_map_get(&boosted, key_of(dismissal->rule, dismissal->place)))
                 dismiss(ledger, process, dismissal);
         }
     }
+    mt_map_clear(&boosted, NULL);
     for (size_t i = 0; i < selection->groups.count; i++) {
         if (selection->groups.items[i].fate != MT_GROUP_ABSORBED)
             add_group(ledger, process, &selection->groups.items[i], selection->active_ns);

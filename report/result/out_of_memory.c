@@ -34,29 +34,30 @@ typedef struct {
 
 typedef struct {
     const mt_process *process;
-    mt_heap *heap;
     mt_map holdings;
     MT_ARRAY(failure) failures; /* by place */
     json_t *rows;
 } shortages;
 
+static holding *holding_of(shortages *state, const mt_block *block)
+{
+    uint64_t where = (uint64_t)block->call.device * MT_KIND_COUNT + block->call.dst_kind;
+    return mt_map_obtain(&state->holdings, mt_key(block->place->index, where), sizeof(holding));
+}
+
 static void opened(void *context, mt_block *block)
 {
-    shortages *state = context;
-    const mt_call *call = &block->call;
-    holding *held = block->user = mt_map_obtain(
-        &state->holdings,
-        mt_key(block->place->index, call->device * MT_KIND_COUNT + call->dst_kind), sizeof *held);
+    const mt_allocation *call = &block->call;
+    holding *held = holding_of(context, block);
     *held = (holding){block->place, call->dst_kind, call->device, held->count + 1,
                       held->bytes + call->bytes};
 }
 
 static void closed(void *context, mt_block *block, mt_fate fate, uint64_t end_ns)
 {
-    (void)context;
     (void)fate;
     (void)end_ns;
-    holding *held = block->user;
+    holding *held = holding_of(context, block);
     held->count--;
     held->bytes -= block->call.bytes;
 }
@@ -65,7 +66,7 @@ static void begin(void *context, mt_process *process)
 {
     shortages *state = context;
     state->process = process;
-    state->heap = mt_heap_new(process, (mt_heap_listener){state, opened, closed});
+    mt_heap_share(process->heap, (mt_heap_listener){state, opened, closed});
     state->rows = state->rows ? state->rows : json_array();
 }
 
@@ -110,7 +111,6 @@ static bool needs_bulk(const void *context)
 static void take_step(void *context, const mt_step *step)
 {
     shortages *state = context;
-    mt_heap_step(state->heap, step);
     if (mt_ran_out_of_memory(step) && step->selected)
         note_failure(state, step);
     else if (step->event.type == MT_EVENT_CALL && step->event.call.result == 0 &&
@@ -158,7 +158,6 @@ static void end(void *context, mt_process *process)
             json_array_append_new(state->rows, json_failure(process, &state->failures.items[i]));
     }
     state->failures.count = 0;
-    mt_heap_close(state->heap);
     mt_map_clear(&state->holdings, free);
 }
 

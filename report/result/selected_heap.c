@@ -72,6 +72,11 @@ mt_selected_heap *mt_selected_heap_new(const mt_process *process, mt_heap_listen
     return view;
 }
 
+mt_heap *mt_selected_heap_whole(const mt_selected_heap *view)
+{
+    return view->heap;
+}
+
 void mt_selected_heap_step(mt_selected_heap *view, const mt_step *step)
 {
     advance_to(view, step->event.start_ns);

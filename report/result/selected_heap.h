@@ -11,6 +11,9 @@ typedef struct mt_selected_heap mt_selected_heap;
  * their `selected` is false. */
 mt_selected_heap *mt_selected_heap_new(const mt_process *process, mt_heap_listener listener);
 
+/* The heap behind it, with all blocks. */
+mt_heap *mt_selected_heap_whole(const mt_selected_heap *view);
+
 /* Takes every step, selected or not. */
 void mt_selected_heap_step(mt_selected_heap *view, const mt_step *step);
 

@@ -268,24 +268,34 @@ static size_t fix_in_total(const mt_group *group, bool with_bounds)
 }
 
 /* Two rules may see one loss at one line. The larger fix stands, but no bound ousts a firm one. */
+static bool supersedes(mt_selection *selection, const mt_group *large, const mt_group *small)
+{
+    const mt_estimate *both = request_pair(selection, large, small);
+    if (!both || mt_group_worth_ns(small) > mt_group_worth_ns(large) ||
+        (large->fixes[large->first_fix].is_bound && fix_in_total(small, false) < small->fix_count))
+        return false;
+    return settled_ns(selection, both) - mt_group_worth_ns(large) <
+           MT_MIN_ADDED_SHARE * mt_group_worth_ns(small);
+}
+
 static void drop_superseded(mt_selection *selection)
 {
-    EACH_GROUP (large, selection) {
-        EACH_GROUP (small, selection)
-            request_pair(selection, large, small);
+    group_list shown = {0};
+    EACH_GROUP (group, selection) {
+        if (is_in_sums(group))
+            *MT_PUSH(&shown) = group;
     }
-    EACH_GROUP (large, selection) {
-        EACH_GROUP (small, selection) {
-            const mt_estimate *both = request_pair(selection, large, small);
-            if (!both || mt_group_worth_ns(small) > mt_group_worth_ns(large) ||
-                (large->fixes[large->first_fix].is_bound &&
-                 fix_in_total(small, false) < small->fix_count))
-                continue;
-            if (settled_ns(selection, both) - mt_group_worth_ns(large) <
-                MT_MIN_ADDED_SHARE * mt_group_worth_ns(small))
-                small->fate = MT_GROUP_SUPERSEDED;
+    for (size_t i = 0; i < shown.count; i++) {
+        for (size_t j = 0; j < shown.count; j++)
+            request_pair(selection, shown.items[i], shown.items[j]);
+    }
+    for (size_t i = 0; i < shown.count; i++) {
+        for (size_t j = 0; j < shown.count; j++) {
+            if (supersedes(selection, shown.items[i], shown.items[j]))
+                shown.items[j]->fate = MT_GROUP_SUPERSEDED;
         }
     }
+    free(shown.items);
 }
 
 static const mt_estimate *request_total(mt_selection *selection, bool with_bounds, double *best_ns)

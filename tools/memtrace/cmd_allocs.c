@@ -26,8 +26,8 @@ typedef struct {
 } table;
 
 /* `lifetime_ns` is negative if the allocation did not end. */
-static void write_row(table *state, const mt_place *place, const mt_call *call, const char *fate,
-                      int64_t lifetime_ns)
+static void write_row(table *state, const mt_place *place, const mt_allocation *call,
+                      const char *fate, int64_t lifetime_ns)
 {
     mt_rows *rows = &state->rows;
     const mt_frame *frame = &place->site->frame;
@@ -37,7 +37,7 @@ static void write_row(table *state, const mt_place *place, const mt_call *call, 
     mt_cell_text(rows, fate);
     mt_cell_number(rows, (int64_t)MT_MIN(call->bytes, (uint64_t)INT64_MAX), true);
     mt_cell_text(rows, mt_kind_name(call->dst_kind));
-    mt_cell_address(rows, call->result ? 0 : call->dst);
+    mt_cell_address(rows, call->dst);
     mt_cell_text(rows, mt_trace_string(state->process->trace, call->api));
     mt_cell_number(rows, (int64_t)call->duration_ns, !(call->flags & MT_FLAG_CARRIED));
     mt_cell_number(rows, (int64_t)call->device, true);
@@ -65,10 +65,13 @@ static void take_step(void *context, const mt_step *step)
     table *state = context;
     const mt_call *call = &step->event.call;
     mt_selected_heap_step(state->heap, step);
-    if (step->event.type == MT_EVENT_CALL && call->call_class == MT_CALL_ALLOC && call->result &&
-        step->selected)
-        write_row(state, step->place, call, mt_ran_out_of_memory(step) ? "out-of-memory" : "failed",
-                  -1);
+    if (step->event.type != MT_EVENT_CALL || call->call_class != MT_CALL_ALLOC || !call->result ||
+        !step->selected)
+        return;
+    mt_allocation failed = mt_allocation_of(call);
+    failed.dst = 0;
+    write_row(state, step->place, &failed, mt_ran_out_of_memory(step) ? "out-of-memory" : "failed",
+              -1);
 }
 
 static void end(void *context, mt_process *process)

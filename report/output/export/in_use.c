@@ -1,6 +1,6 @@
 #include "report/output/export/in_use.h"
 
-static void count(mt_in_use *in_use, const mt_call *call, uint64_t change_bytes)
+static void count(mt_in_use *in_use, const mt_allocation *call, uint64_t change_bytes)
 {
     const mt_filter *filter = &in_use->process->filter;
     if (filter->by_device && call->device != filter->device)
