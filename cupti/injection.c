@@ -8,6 +8,7 @@
 #include "interpose/clock.h"
 #include "interpose/driver.h"
 #include "interpose/forward.h"
+#include "interpose/keep.h"
 #include "interpose/message.h"
 #include "interpose/process/process.h"
 #include "interpose/record/facts.h"
@@ -45,6 +46,8 @@ static bool subscribe(mt_error *error)
 static void start_cupti(void *writer)
 {
     mt_stacks_start();
+    /* A library that was not preloaded sees no dlclose. */
+    mt_keep_now();
     mt_error error;
     if (strcmp(mt_setting()->cupti, "off") == 0) {
         mt_coverage_detach(MT_COVERAGE_USER, "MEMTRACE_CUPTI is off");

@@ -9,7 +9,7 @@
 /* Takes no lock. */
 void mt_keep_module(const struct dl_phdr_info *module);
 
-/* Before a dlclose: holds every module that has been named so far. */
+/* Holds every module that has been named so far. It takes the lock of dlopen. */
 void mt_keep_now(void);
 
 #endif

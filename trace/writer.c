@@ -331,7 +331,7 @@ const char *mt_writer_stop_reason(const mt_writer *writer)
 
 const char *mt_writer_stop_remedy(const mt_writer *writer)
 {
-    switch (writer->stop_cause) {
+    switch (is_stopped(writer) ? writer->stop_cause : 0) {
     case EMFILE:
     case ENFILE:
         return "The program closed memtrace's descriptor and left none free; raise `ulimit -n`";

@@ -75,6 +75,15 @@ static void a_call_takes_no_more_stack_than_the_manual_says(void **state)
                         MAX_STACK_BYTES);
 }
 
+static void without_room_anywhere_a_call_has_no_stack(void **state)
+{
+    (void)state;
+    skip_if_sanitized();
+    const recording *trace =
+        clean_trace(RUN("coroutine 8192 warm full", .settings = {WRAPPERS_ONLY}));
+    assert_int_equal(ONLY(trace, CALL, call, it->bytes == 32)->stack, 0);
+}
+
 static void a_live_thread_takes_little_memory_and_keeps_its_stacks(void **state)
 {
     (void)state;
@@ -115,6 +124,7 @@ int main(void)
         CAPTURE_TEST(a_constructor_may_wait_for_a_thread_that_calls_cuda),
         CAPTURE_TEST(a_small_stack_is_enough_for_the_whole_run),
         CAPTURE_TEST(a_call_takes_no_more_stack_than_the_manual_says),
+        CAPTURE_TEST(without_room_anywhere_a_call_has_no_stack),
         CAPTURE_TEST(a_live_thread_takes_little_memory_and_keeps_its_stacks),
         CAPTURE_TEST(nothing_is_lost_without_descriptors_or_rights),
         CAPTURE_TEST(a_trace_that_is_out_of_reach_names_the_remedy),

@@ -39,6 +39,16 @@ static void use_cuda(void)
     CHECK(cudaFree(device));
 }
 
+static void copy_with_no_address_space(void)
+{
+    static char host[2][32];
+    struct rlimit usual;
+    CHECK(getrlimit(RLIMIT_AS, &usual));
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max}));
+    CHECK(cudaMemcpy(host[0], host[1], sizeof *host, cudaMemcpyHostToHost));
+    CHECK(setrlimit(RLIMIT_AS, &usual));
+}
+
 static void *use_cuda_and_exit(void *unused)
 {
     (void)unused;
@@ -57,8 +67,9 @@ SCENARIO(small_thread)
     CHECK(pthread_join(thread, NULL));
 }
 
-/* BYTES [warm]: uses CUDA in a coroutine with such a stack, and prints how much of it that took.
- * With `warm`, CUDA has started before. */
+/* BYTES [warm [full]]: uses CUDA in a coroutine with such a stack, and prints how much of it that
+ * took. With `warm`, CUDA has started before. With `full`, it only copies, with no address space
+ * left. */
 SCENARIO(coroutine)
 {
     static ucontext_t outer;
@@ -73,7 +84,7 @@ SCENARIO(coroutine)
     CHECK(getcontext(&inner));
     inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size_bytes};
     inner.uc_link = &outer;
-    makecontext(&inner, use_cuda, 0);
+    makecontext(&inner, *argument(2) ? copy_with_no_address_space : use_cuda, 0);
     CHECK(swapcontext(&outer, &inner));
     size_t untouched_bytes = 0;
     while (stack[untouched_bytes] == UNTOUCHED)
