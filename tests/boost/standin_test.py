@@ -47,6 +47,11 @@ class OnStandIn(OnAnyDriver, unittest.TestCase):
     def test_a_source_may_be_reused_while_the_gpu_is_busy(self):
         self.assertEqual(counts(self.case("uploads_behind_a_busy_gpu", "staging")), {"staging": 18})
 
+    def test_a_source_that_may_yet_be_written_is_left_to_the_driver(self):
+        for cause in "host_function_of_cuda_13_2", "wait_for_a_value":
+            self.assertEqual(counts(self.case("upload_behind_a_" + cause, "staging")),
+                             {"staging": 2})
+
     def test_a_failed_kernels_error_is_returned(self):
         self.assertEqual(counts(self.case("copy_after_a_failed_kernel", "staging")), {"staging": 2})
 

@@ -151,6 +151,11 @@ static inline void run_event(simulation *sim, statement *self, uint64_t round)
         b, self->line,
         (mt_call){0, US, .call_class = MT_CALL_STREAM_WAIT, .stream = to, .handle = b->thread});
     b->stream_ns[to] = MT_MAX(b->stream_ns[to], b->stream_ns[from]);
+    /* A host function follows, in some programs. */
+    if (self->duration_ns % 3 == 0) {
+        b->stream_ns[to] = MT_MAX(b->stream_ns[to], b->now_ns) + self->duration_ns;
+        make_call(b, self->line, (mt_call){0, US, .stream = to, .flags = MT_FLAG_HOLDS_STREAM});
+    }
 }
 
 static inline void run_host_work(simulation *sim, statement *self, uint64_t round)

@@ -166,6 +166,38 @@ CASE(uploads_behind_a_busy_gpu)
         require_seed(device + i * bytes, bytes, i);
 }
 
+static void do_nothing(void *unused)
+{
+    (void)unused;
+}
+
+static void upload_to_a_busy_stream(CUstream stream)
+{
+    CUdeviceptr device = device_block(4 * MIB);
+    char *host = seeded(4 * MIB, 1);
+    standin()->occupy_gpu(500);
+    OK(cuMemcpyHtoDAsync(device, host, 4 * MIB, stream));
+    OK(cuCtxSynchronize());
+}
+
+CASE(upload_behind_a_host_function_of_cuda_13_2)
+{
+    round_trip();
+    CUstream stream = new_stream();
+    CUresult (*queue)(CUstream, CUhostFn, void *, unsigned) = NULL;
+    OK(cuGetProcAddress("cuLaunchHostFunc", (void **)&queue, 13020, 0, NULL));
+    OK(queue(stream, do_nothing, NULL, 0));
+    upload_to_a_busy_stream(stream);
+}
+
+CASE(upload_behind_a_wait_for_a_value)
+{
+    round_trip();
+    CUstream stream = new_stream();
+    OK(cuStreamWaitValue32(stream, device_block(4), 0, 0));
+    upload_to_a_busy_stream(stream);
+}
+
 CASE(copy_after_a_failed_kernel)
 {
     round_trip();

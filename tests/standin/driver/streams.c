@@ -132,6 +132,15 @@ static CUresult launch_graph(CUgraphExec executable, CUstream stream)
     return CUDA_SUCCESS;
 }
 
+/* Of CUDA 13.2, so the headers may have no callback id for it. */
+STANDIN_EXPORT CUresult host_function_v2(CUstream stream, CUhostFn function, void *data,
+                                         unsigned mode) __asm__("cuLaunchHostFunc_v2");
+CUresult host_function_v2(CUstream stream, CUhostFn function, void *data, unsigned mode)
+{
+    (void)mode;
+    return cuLaunchHostFunc(stream, function, data);
+}
+
 /* clang-format off */
 API(cuStreamCreate, (CUstream *phStream, unsigned Flags), (phStream, Flags),
     create(phStream, Flags))
