@@ -1,4 +1,5 @@
 mt_cuda_example(driver-api CUDA::cuda_driver programs/driver_api.c)
+mt_cuda_example(held-stream CUDA::cuda_driver programs/held_stream.c)
 mt_cuda_example(graph CUDA::cudart_static programs/graph.cu)
 add_library(mt_copy_variants OBJECT programs/copy_variants.cu)
 mt_cuda_sources(mt_copy_variants)

@@ -1,4 +1,5 @@
 """Each copy is in the trace once, with its kinds, its GPU time, its gap and its line."""
+import json
 import os
 from collections import Counter
 from functools import partial
@@ -119,6 +120,20 @@ def judge_many(place, _expected):
     return f"{seen[0]} copies among the launches, each with its GPU time"
 
 
+def measure_held(place):
+    place.build.trace(place.command("held-stream"), place.trace)
+    return marked_lines(PROGRAMS / "held_stream.c")["waits"]
+
+
+def judge_held(place, lines):
+    printed = run([place.build.memtrace, "waits", "--format", "json", place.trace])
+    rows = json.loads(printed)["waits"]["lines"]
+    waits_ms = [sum(row["wait_ns"] for row in rows if is_at(row["site"], "held_stream.c", [line]))
+                / 1e6 for line in lines]
+    expect(min(waits_ms) > 45, f"the lines {lines} waited {waits_ms} ms for host functions of 50")
+    return f"{len(lines)} calls each waited for a host function"
+
+
 def tally_check(name, source, *command):
     return Check(name, partial(measure_program, source, command), judge_tally)
 
@@ -137,6 +152,7 @@ CHECKS = [
     Check("cuda12", measure_cuda12, judge_cuda12),
     Check("gap-names", partial(measure_example, "upload"), judge_gap_names, timed=True),
     Check("many-records", measure_many, judge_many),
+    Check("held-stream", measure_held, judge_held),
     tally_check("driver-api", "driver_api.c", "driver-api"),
     tally_check("graph", "graph.cu", "graph"),
     tally_check("variants-static", "copy_variants.cu", "copy-variants", "batch"),

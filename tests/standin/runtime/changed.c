@@ -9,7 +9,7 @@ enum {
     BATCH_ID = 509,
     BATCH_3D_ID = 511
 };
-#define LOCATION ((CUmemLocation){(CUmemLocationType)location.type, location.id})
+#define LOCATION ((CUmemLocation){(CUmemLocationType)location.type, .id = location.id})
 #else
 enum {
     ADVISE_ID = CUPTI_RUNTIME_TRACE_CBID_cudaMemAdvise_v8000,
@@ -20,7 +20,7 @@ enum {
 #define LOCATION                                                                                   \
     ((CUmemLocation){device == cudaCpuDeviceId ? CU_MEM_LOCATION_TYPE_HOST                         \
                                                : CU_MEM_LOCATION_TYPE_DEVICE,                      \
-                     device})
+                     .id = device})
 #endif
 
 static CUresult copy_batch(void **dsts, void **srcs, size_t *sizes, size_t count,
