@@ -6,7 +6,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/bundled_references.cmake)
 target_link_libraries(mt_report PRIVATE PkgConfig::LIBDW ${DEMANGLER_LIBRARY})
 target_include_directories(mt_report SYSTEM PRIVATE ${DEMANGLER_INCLUDE_DIR})
 
-target_link_libraries(mt_report PRIVATE PkgConfig::SQLITE)
+target_link_libraries(mt_report PRIVATE PkgConfig::SQLITE PkgConfig::YAJL PkgConfig::ZLIB)
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 mt_embed(mt_report schema output/export/schema.sql)
 mt_embed(mt_report page output/html/page/index.html)

@@ -4,7 +4,8 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=${MEMTRACE_BUILD:-$root/build}
 
 build_packages=(build-essential cmake ninja-build pkg-config libdw-dev libiberty-dev libjansson-dev
-    libsqlite3-dev libunwind-dev libxxhash-dev libcmocka-dev python3 python3-jsonschema)
+    libsqlite3-dev libunwind-dev libxxhash-dev libyajl-dev zlib1g-dev libcmocka-dev python3
+    python3-jsonschema)
 toolkit_packages=(cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cupti-dev
     cuda-driver-dev cuda-nvtx-dev cuda-profiler-api)
 

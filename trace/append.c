@@ -97,6 +97,9 @@ static bool append_to(int fd, const mt_trace *trace, const mt_definition *defini
 bool mt_trace_append(const mt_trace *trace, const mt_definition *definitions, size_t count,
                      mt_error *error)
 {
+    if (trace->stand_in >= 0)
+        return mt_fail(error, "%s is gzipped or another tool's, and cannot be added to",
+                       trace->path);
     if (count == 0)
         return true;
     /* Anything after the cut would hide it. */

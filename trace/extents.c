@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -163,6 +164,17 @@ bool mt_extents_create(mt_extents *file, const char *path, uint64_t limit_bytes,
         close(fd);
     errno = cause;
     return ok;
+}
+
+bool mt_extents_adopt(mt_extents *file, int fd, mt_error *error)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return mt_fail(error, "cannot write a trace: %s", strerror(errno));
+    *file =
+        (mt_extents){.device = status.st_dev, .inode = status.st_ino, .limit_blocks = UINT64_MAX};
+    snprintf(file->path, sizeof file->path, MT_DESCRIPTOR_PATH, fd);
+    return true;
 }
 
 static bool map_extent(mt_extents *file, int fd)

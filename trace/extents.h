@@ -25,6 +25,9 @@ typedef struct {
 /* On failure errno says why; EEXIST if the file is already there. */
 bool mt_extents_create(mt_extents *file, const char *path, uint64_t limit_bytes, mt_error *error);
 
+/* The same for an empty file that is open as `fd`, and stays so. It needs no name. */
+bool mt_extents_adopt(mt_extents *file, int fd, mt_error *error);
+
 /* The next MT_CHUNK_BYTES of the file, all zero. On failure errno says why. */
 void *mt_extents_take(mt_extents *file, mt_error *error);
 

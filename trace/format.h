@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+/* Opens a trace that has no name, by a descriptor of it. */
+#define MT_DESCRIPTOR_PATH "/proc/self/fd/%d"
+
 #define MT_MAGIC "MEMTRACE"
 #define MT_CHUNK_MAGIC 0x4b4e4843U /* "CHNK" */
 

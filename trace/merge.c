@@ -115,7 +115,7 @@ mt_merge *mt_merge_open(mt_trace *trace, mt_error *error)
 {
     mt_merge *merge = calloc(1, sizeof *merge);
     head *heap = calloc(trace->chunk_count + 1, sizeof *heap);
-    int fd = merge && heap ? open(trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    int fd = merge && heap ? open(trace->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0) {
         mt_fail(error, "%s: %s", trace->path, strerror(errno));
         free(merge);

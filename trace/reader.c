@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,10 +49,10 @@ static bool check_header(int fd, const char *path, mt_file_header *header, mt_er
     return true;
 }
 
-static int open_checked(const char *path, mt_file_header *header, mt_error *error)
+static int open_checked(const char *file, const char *path, mt_file_header *header, mt_error *error)
 {
     /* O_NONBLOCK: opening a FIFO by mistake must not hang. */
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
         mt_fail(error, "%s: %s", path, strerror(errno));
     } else if (!check_header(fd, path, header, error)) {
@@ -63,7 +64,7 @@ static int open_checked(const char *path, mt_file_header *header, mt_error *erro
 
 bool mt_trace_read_header(const char *path, mt_file_header *header, mt_error *error)
 {
-    int fd = open_checked(path, header, error);
+    int fd = open_checked(path, path, header, error);
     if (fd >= 0)
         close(fd);
     return fd >= 0;
@@ -287,21 +288,23 @@ static bool get_ahead_of_writer(mt_trace *trace, int fd)
     return true;
 }
 
-static mt_trace *open_once(const char *path, bool *overtaken, mt_error *error)
+static mt_trace *open_once(const char *file, const char *path, bool *overtaken, mt_error *error)
 {
     mt_file_header header;
-    int fd = open_checked(path, &header, error);
+    int fd = open_checked(file, path, &header, error);
     if (fd < 0)
         return NULL;
     mt_trace *trace = calloc(1, sizeof *trace);
     if (trace) {
         trace->header = header;
         trace->path = strdup(path);
+        trace->file = strdup(file);
+        trace->stand_in = -1;
         trace->last_ns = header.end_ns ? header.end_ns : header.alive_ns;
         if (trace->last_ns < header.start_ns)
             trace->last_ns = header.start_ns;
     }
-    bool ok = trace && trace->path && load_chunks(trace, fd);
+    bool ok = trace && trace->path && trace->file && load_chunks(trace, fd);
     if (ok) {
         qsort(trace->chunks, trace->chunk_count, sizeof *trace->chunks, compare_chunks);
         *overtaken = !get_ahead_of_writer(trace, fd);
@@ -324,13 +327,24 @@ mt_trace *mt_trace_open(const char *path, mt_error *error)
 {
     for (int attempt = 0; attempt < OPEN_ATTEMPTS; attempt++) {
         bool overtaken = false;
-        mt_trace *trace = open_once(path, &overtaken, error);
+        mt_trace *trace = open_once(path, path, &overtaken, error);
         if (!overtaken)
             return trace;
         mt_trace_close(trace);
     }
     mt_fail(error, "%s: cannot read the trace: %s", path, MT_OVERTAKEN);
     return NULL;
+}
+
+mt_trace *mt_trace_open_stand_in(int fd, const char *path, mt_error *error)
+{
+    char file[32];
+    snprintf(file, sizeof file, MT_DESCRIPTOR_PATH, fd);
+    bool overtaken = false; /* nothing writes to it any more */
+    mt_trace *trace = open_once(file, path, &overtaken, error);
+    if (trace)
+        trace->stand_in = fd;
+    return trace;
 }
 
 void mt_trace_close(mt_trace *trace)
@@ -348,6 +362,9 @@ void mt_trace_close(mt_trace *trace)
     mt_removal_free(&trace->removal);
     free(trace->chunks);
     free(trace->path);
+    free(trace->file);
+    if (trace->stand_in >= 0)
+        close(trace->stand_in);
     free(trace);
 }
 

@@ -2,7 +2,7 @@
  * untrusted, and its process may still be writing it. trace/merge.h reads the events.
  *
  * One thread at a time. Whatever a lookup returns lives until mt_trace_close. No descriptor stays
- * open, so a run may have any number of files. */
+ * open but a stand-in's, so a run may have any number of files. */
 #ifndef MEMTRACE_TRACE_READER_H
 #define MEMTRACE_TRACE_READER_H
 
@@ -25,6 +25,8 @@ typedef struct {
 
 typedef struct {
     char *path;
+    char *file;   /* that holds its records: `path`, unless it is a stand-in */
+    int stand_in; /* the descriptor of that, or -1 */
     mt_file_header header;
     mt_chunk_entry *chunks; /* the event chunks, by first_ns */
     size_t chunk_count;
@@ -48,6 +50,9 @@ typedef struct {
 bool mt_trace_read_header(const char *path, mt_file_header *header, mt_error *error);
 
 mt_trace *mt_trace_open(const char *path, mt_error *error);
+/* Opens a file that was made from the one at `path`, and is called by that name. On success the
+ * trace owns `fd`. */
+mt_trace *mt_trace_open_stand_in(int fd, const char *path, mt_error *error);
 void mt_trace_close(mt_trace *trace);
 
 /* An id that the trace does not define gives "", or an empty stack. */

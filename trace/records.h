@@ -317,6 +317,10 @@ typedef struct {
  * stack: the frames after it are where the main thread was at the time. */
 #define MT_BORROWED_FRAMES "<main thread>"
 
+/* After the name of a Python function whose line is not known, this begins the words for what it
+ * was calling. The frame's line is then where the function begins. */
+#define MT_UNKNOWN_LINE_MARK " (where it calls "
+
 /* Facts of the process. Values are text; numbers are decimal. */
 #define MT_FACT_PROGRAM "program"
 #define MT_FACT_COMMAND "command"
@@ -335,6 +339,10 @@ typedef struct {
 #define MT_FACT_BOOST "boost"         /* the active remedies of libmemtrace-boost.so, with commas */
 #define MT_FACT_NO_STACKS "no_stacks" /* why there are none */
 #define MT_FACT_SAMPLES "samples"     /* Python lines were sampled: the usual interval, in ns */
+#define MT_FACT_IMPORTED "imported"   /* the tool whose profile the trace was made from */
+#define MT_FACT_LACKS "lacks"         /* what that did not have; see report/import/evidence.h */
+#define MT_FACT_UNCOUNTED                                                                          \
+    "uncounted" /* a sentence on a cost that it shows and the trace leaves out */
 /* Facts of a device. */
 #define MT_FACT_GPU "gpu" /* its name */
 #define MT_FACT_UUID "uuid"

@@ -119,7 +119,9 @@ static bool count_loss(mt_writer *writer)
     return false;
 }
 
-mt_writer *mt_writer_create(const char *path, const mt_writer_options *options, mt_error *error)
+/* `fd` is -1 to create the file. */
+static mt_writer *open_writer(const char *path, int fd, const mt_writer_options *options,
+                              mt_error *error)
 {
     mt_writer *writer = calloc(1, sizeof *writer);
     mt_retention *retention = writer ? mt_retention_new(&writer->file) : NULL;
@@ -132,8 +134,9 @@ mt_writer *mt_writer_create(const char *path, const mt_writer_options *options, 
     pthread_mutex_init(&writer->shared_lock, NULL);
     writer->retention = retention;
     writer->shared_lane.writer = writer;
-    bool created = mt_extents_create(&writer->file, path, options->limit_bytes, error);
-    writer->header = created ? mt_extents_take(&writer->file, error) : NULL;
+    bool created = fd < 0 && mt_extents_create(&writer->file, path, options->limit_bytes, error);
+    bool adopted = fd >= 0 && mt_extents_adopt(&writer->file, fd, error);
+    writer->header = created || adopted ? mt_extents_take(&writer->file, error) : NULL;
     if (!writer->header) {
         int cause = errno;
         if (created)
@@ -152,6 +155,16 @@ mt_writer *mt_writer_create(const char *path, const mt_writer_options *options, 
     mt_retention_begin(retention, writer->header);
     memcpy(writer->header->magic, MT_MAGIC, sizeof writer->header->magic);
     return writer;
+}
+
+mt_writer *mt_writer_create(const char *path, const mt_writer_options *options, mt_error *error)
+{
+    return open_writer(path, -1, options, error);
+}
+
+mt_writer *mt_writer_adopt(int fd, const mt_writer_options *options, mt_error *error)
+{
+    return open_writer("a trace", fd, options, error);
 }
 
 static bool define_locked(mt_writer *writer, const mt_definition *definition)

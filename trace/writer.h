@@ -24,6 +24,9 @@ typedef struct {
 /* Never replaces a file, whose writer may have it mapped. On failure errno says why. */
 mt_writer *mt_writer_create(const char *path, const mt_writer_options *options, mt_error *error);
 
+/* Writes to an empty file that the caller keeps open as `fd`, with no size limit. */
+mt_writer *mt_writer_adopt(int fd, const mt_writer_options *options, mt_error *error);
+
 /* Each returns the new id, or 0 if there was no room. None looks for an equal definition. Long
  * texts are cut. `native` and `python` are laid out as in mt_stack. */
 uint64_t mt_writer_string(mt_writer *writer, const char *text);

@@ -92,6 +92,23 @@ const mt_advice mt_pinning_advice[] = {
      "The launch then returns at once: synchronise its stream before the host touches the buffer.",
      false},
 
+    /* Buffers whose life an imported profile does not show. */
+    {"pin-if-repeated", MT_NATIVE,
+     "If these copies are a loop, allocate their host buffer once, before it, with cudaMallocHost, "
+     "and build the data straight in it.",
+     "Memory that is copied only once is not worth pinning. A cudaMemcpyAsync of pinned memory "
+     "returns at once: synchronise its stream before the host touches the buffer again.",
+     false},
+    {"pin-if-repeated", MT_TORCH,
+     "If a DataLoader makes these tensors, give it pin_memory=True. If the loop does, make one CPU "
+     "tensor with pin_memory=True before it, and write each step's data straight into it (out=). "
+     "Leave the copy blocking. A tensor that is copied only once is not worth pinning.",
+     torch_caution, false},
+    {"pin-if-repeated", MT_CUPY,
+     "If these copies are a loop, make their host array once, before it, with cupyx.empty_pinned, "
+     "and write each step's data straight into it.",
+     cupy_caution, false},
+
     /* Results. */
     {"download-to-pinned", MT_TORCH,
      "Make one torch.empty(..., pin_memory=True) before the loop, and copy_ into it instead of "

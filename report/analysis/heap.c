@@ -175,8 +175,10 @@ static mt_fate fate_at_end(const mt_heap *heap, const mt_block *block)
     if ((block->call.flags & MT_FLAG_SYMBOL) ||
         (framework != MT_VIA_CUDA && framework != MT_VIA_THRUST))
         return MT_FATE_CACHED;
+    /* Another tool's profile does not say whether the process ended within it. */
     bool saw_all = header->end_ns && !header->lost_records && !heap->missed_frees &&
-                   !heap->process->trace->cut && !heap->process->trace->damaged_chunks;
+                   !heap->process->lacks && !heap->process->trace->cut &&
+                   !heap->process->trace->damaged_chunks;
     return saw_all ? MT_FATE_NEVER_FREED : MT_FATE_LIVE;
 }
 

@@ -76,7 +76,8 @@ struct mt_meter {
 mt_meter *mt_meter_new(const mt_process *process, mt_order *order)
 {
     mt_meter *meter = mt_allocate(sizeof *meter);
-    mt_overhead_begin(&meter->overhead, process->reference);
+    mt_overhead_begin(&meter->overhead,
+                      process->lacks & MT_NEEDS(TRACER_COST) ? NULL : process->reference);
     meter->process = process;
     meter->machine = &process->machine;
     meter->origin_ns = mt_ns(process->trace->header.start_ns);

@@ -80,6 +80,7 @@ static bool walk_trace(const mt_walk_options *options, mt_process *process,
     process->reference = reference;
     process->machine = mt_machine_of(reference);
     process->sites = options->sites;
+    process->lacks = mt_evidence_lacking(process->trace);
     process->filter = options->filter;
     process->shared_memory =
         device >= 0 && mt_trace_fact_number(process->trace, device, MT_FACT_SHARED_MEMORY, 0) == 1;

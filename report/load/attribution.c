@@ -84,10 +84,16 @@ static const known_stack *stack_of(mt_attribution *attribution, const mt_call *c
     return attribution->last_stack;
 }
 
+/* An imported allocation may have no address, but shares a handle with its free. */
+static uint64_t address_of(const mt_call *call)
+{
+    return call->dst ? call->dst : call->handle;
+}
+
 static MT_RARE void add_allocation(mt_attribution *attribution, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    allocation *newest = mt_map_get(&attribution->allocations, call->dst);
+    allocation *newest = mt_map_get(&attribution->allocations, address_of(call));
     size_t count = 0;
     for (const allocation *each = newest; each; each = each->earlier)
         count++;
@@ -96,7 +102,7 @@ static MT_RARE void add_allocation(mt_attribution *attribution, const mt_step *s
     allocation *added = is_full ? newest : mt_allocate(sizeof *added);
     *added = (allocation){is_full ? newest->earlier : newest, step->place, call->bytes,
                           call->dst_kind, MT_END_NS(call)};
-    mt_map_put(&attribution->allocations, call->dst, added);
+    mt_map_put(&attribution->allocations, address_of(call), added);
 }
 
 /* Of those that had returned by then, the last; the oldest if none had. */
@@ -129,7 +135,7 @@ static allocation *forget_returned(allocation *newest, uint64_t by_ns)
 static MT_RARE void end_allocation(mt_attribution *attribution, mt_step *step)
 {
     mt_call *call = &step->event.call;
-    allocation *newest = mt_map_remove(&attribution->allocations, call->dst);
+    allocation *newest = mt_map_remove(&attribution->allocations, address_of(call));
     if (!newest)
         return;
     const allocation *freed = owner_at(newest, call->start_ns);
@@ -138,7 +144,7 @@ static MT_RARE void end_allocation(mt_attribution *attribution, mt_step *step)
     call->dst_kind = freed->kind;
     newest = forget_returned(newest, freed->returned_ns);
     if (newest)
-        mt_map_put(&attribution->allocations, call->dst, newest);
+        mt_map_put(&attribution->allocations, address_of(call), newest);
 }
 
 static void place_call(mt_attribution *attribution, mt_step *step)

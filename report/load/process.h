@@ -4,6 +4,7 @@
 #define MEMTRACE_REPORT_LOAD_PROCESS_H
 
 #include "report/containers.h"
+#include "report/import/evidence.h"
 #include "report/reference/machine.h"
 #include "report/symbols/sites.h"
 
@@ -65,6 +66,7 @@ typedef struct {
     size_t group;            /* processes whose lives overlap share one, counting up from 0 */
     int64_t origin_ns;       /* the start of the run, on this trace's clock */
     bool shared_memory;      /* the GPU uses the CPU's memory, so no link lies between them */
+    unsigned lacks;          /* MT_NEEDS bits: what an imported trace does not have */
     mt_paging_study *paging; /* report/analysis/paging.h; NULL unless a visitor makes one */
     mt_heap *heap;           /* report/analysis/heap.h; likewise */
     mt_waits *waits;         /* report/analysis/waits.h */

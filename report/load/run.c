@@ -1,5 +1,7 @@
 #include "report/load/run.h"
 
+#include "report/import/import.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -14,6 +16,7 @@ typedef struct {
     bool named; /* by the user, as opposed to found in a folder */
     bool readable;
     mt_file_header header;
+    mt_input_kind kind;
 } candidate;
 
 typedef MT_ARRAY(candidate) candidate_list;
@@ -25,11 +28,36 @@ static void add_candidate(candidate_list *list, char *path, bool named)
     mt_error ignored;
     bool regular = stat(path, &file.status) == 0 && S_ISREG(file.status.st_mode);
     file.readable = regular && mt_trace_read_header(path, &file.header, &ignored);
+    if (regular && !file.readable)
+        file.kind = mt_input_kind_of(path, &file.header);
+    file.readable |= file.kind == MT_INPUT_GZIPPED_TRACE;
     /* MEMTRACE_OUTPUT allows any name, so a trace is known by its content. */
-    if (named || file.readable || (regular && fnmatch("*.mtrace", path, 0) == 0))
+    if (named || file.readable || file.kind || (regular && fnmatch("*.mtrace", path, 0) == 0))
         *MT_PUSH(list) = file;
     else
         free(path);
+}
+
+/* 0 for a trace, 1 for another tool's profile, and 2 for a report that needs exporting first. */
+static int remoteness(const candidate *file)
+{
+    return file->kind == MT_INPUT_NSYS_REPORT ? 2 : file->kind && !file->readable;
+}
+
+/* Of the files from `first` on, keeps only the sort that comes closest to a trace. Exports often
+ * lie beside their traces, and a report beside its export. */
+static void keep_closest(candidate_list *list, size_t first, int most_remote)
+{
+    for (size_t i = first; i < list->count; i++)
+        most_remote = MT_MIN(most_remote, remoteness(&list->items[i]));
+    size_t kept = first;
+    for (size_t i = first; i < list->count; i++) {
+        if (remoteness(&list->items[i]) == most_remote)
+            list->items[kept++] = list->items[i];
+        else
+            free(list->items[i].path);
+    }
+    list->count = kept;
 }
 
 static bool add_folder(candidate_list *list, const char *folder, mt_error *error)
@@ -40,11 +68,13 @@ static bool add_folder(candidate_list *list, const char *folder, mt_error *error
         return mt_fail(error, "%s: %s", folder, strerror(errno));
     const char *prefix = strcmp(folder, ".") == 0 ? "" : folder;
     const char *slash = *prefix && prefix[strlen(prefix) - 1] != '/' ? "/" : "";
+    size_t first = list->count;
     for (int i = 0; i < count; i++) {
         add_candidate(list, mt_format("%s%s%s", prefix, slash, entries[i]->d_name), false);
         free(entries[i]);
     }
     free(entries);
+    keep_closest(list, first, 2);
     return true;
 }
 
@@ -138,6 +168,18 @@ static void add_trace(mt_run *run, mt_trace *trace)
     *MT_PUSH(&run->traces) = trace;
 }
 
+/* Takes the note. Each rank's profile may give the same one. */
+static void add_note(mt_run *run, char *note)
+{
+    size_t at = 0;
+    while (at < run->notes.count && strcmp(run->notes.items[at], note) != 0)
+        at++;
+    if (at == run->notes.count)
+        *MT_PUSH(&run->notes) = note;
+    else
+        free(note);
+}
+
 static mt_run *open_candidates(const candidate_list *list, mt_error *error)
 {
     mt_run *run = mt_allocate(sizeof *run);
@@ -150,15 +192,21 @@ static mt_run *open_candidates(const candidate_list *list, mt_error *error)
         if (mt_map_get(&files, identity))
             continue;
         mt_map_put(&files, identity, file);
-        mt_trace *trace = mt_trace_open(file->path, error);
-        if (trace) {
-            mt_map_put(&run_ids, trace->header.run_id, file);
-            add_trace(run, trace);
-        } else {
+        mt_opened opened;
+        if (!mt_input_open_traces(file->path, &opened, error)) {
             ok = !file->named;
             run->unreadable_count++;
             *MT_PUSH(&run->notes) = mt_format("left out %s", error->text);
         }
+        for (size_t j = 0; j < opened.traces.count; j++) {
+            mt_trace *trace = opened.traces.items[j];
+            mt_map_put(&run_ids, trace->header.run_id, file);
+            add_trace(run, trace);
+        }
+        for (size_t j = 0; j < opened.notes.count; j++)
+            add_note(run, opened.notes.items[j]);
+        free(opened.traces.items);
+        free(opened.notes.items);
     }
     run->run_count = run_ids.count;
     mt_map_clear(&files, NULL);
@@ -215,6 +263,7 @@ mt_run *mt_run_open_by_id(const char *pattern, uint64_t run_id, mt_error *error)
     for (size_t i = 0; i < found.gl_pathc; i++)
         add_candidate(&list, mt_format("%s", found.gl_pathv[i]), false);
     globfree(&found);
+    keep_closest(&list, 0, 0);
     error->text[0] = '\0';
     keep_run(&list, run_id);
     mt_run *run = open_candidates(&list, error);

@@ -13,8 +13,8 @@ typedef struct {
 } mt_run;
 
 /* A path is a trace, which must be readable, or a folder, which stands for every readable trace
- * directly in it. A file named twice counts once, and so does a copy. No path at all stands for the
- * newest run in the current folder. */
+ * directly in it. A trace may be gzipped, or another tool's profile. A file named twice counts
+ * once, and so does a copy. No path at all stands for the newest run in the current folder. */
 mt_run *mt_run_open(const char *const *paths, size_t path_count, mt_error *error);
 
 /* The traces of one run, among the files that match a pattern for glob(3). NULL with an empty

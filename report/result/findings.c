@@ -61,7 +61,8 @@ static void begin(void *context, mt_process *process)
     state->checks.count = 0;
     state->first_ns = state->last_ns = state->aside_ns = state->stopped_ns = 0;
     for (size_t i = 0; i < mt_rule_count; i++) {
-        if (!(mt_rules[i]->is_about_the_link && process->shared_memory))
+        if (!(mt_rules[i]->is_about_the_link && process->shared_memory) &&
+            !(mt_rules[i]->needs & process->lacks))
             mt_check_begin(MT_PUSH(&state->checks), mt_rules[i], process);
     }
     for (unsigned audience = 0; audience < AUDIENCE_COUNT; audience++) {

@@ -58,7 +58,7 @@ static void begin(void *context, mt_process *process)
     state->process = process;
     bool is_sampled = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_SAMPLES) != NULL;
     state->any_sampled |= is_sampled;
-    state->is_unsampled_python = !is_sampled && runs_python(process->trace);
+    state->is_unsampled_python = !is_sampled && !process->lacks && runs_python(process->trace);
 }
 
 static void keep_if_large(gap_summary *state, const mt_transfer *transfer)

@@ -110,7 +110,7 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     bool is_unseen = unseen_ns > 0 && unseen_ns >= MT_UNSEEN_HOST_SHARE * active_ns;
     free(state->unseen.items);
     json_object_set_new(result, "host_work_unseen", json_boolean(is_unseen));
-    if (is_unseen)
+    if (is_unseen && !json_is_object(json_object_get(result, "imported")))
         mt_result_note(
             result,
             mt_format("The trace has no samples of the Python line, so up to %s beside large "

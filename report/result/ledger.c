@@ -42,6 +42,7 @@ struct mt_ledger {
     MT_ARRAY(process_total) processes;
     mt_parallel saving, with_bounds, active, tracer;
     bool has_reference;
+    bool lacks_tracer_cost;
     bool is_a_stretch; /* of the run, to which the tracer's cost in all of it does not apply */
 };
 
@@ -198,6 +199,7 @@ void mt_ledger_add(mt_ledger *ledger, const mt_process *process, const mt_select
     mt_parallel_add(&ledger->active, process->group, selection->active_ns);
     mt_parallel_add(&ledger->tracer, process->group, costs->tracer_ns);
     ledger->has_reference |= process->reference != NULL;
+    ledger->lacks_tracer_cost |= (process->lacks & MT_NEEDS(TRACER_COST)) != 0;
     ledger->is_a_stretch = process->filter.from_ns || process->filter.to_ns;
 }
 
@@ -343,7 +345,8 @@ void mt_ledger_close(mt_ledger *ledger, json_t *result)
     json_object_set_new(totals, "saving_ns", take_time(&ledger->saving, ledger->has_reference));
     json_object_set_new(totals, "bound_ns", mt_json_whole(ledger->has_reference ? bound_ns : NAN));
     json_object_set_new(totals, "tracer_ns",
-                        take_time(&ledger->tracer, ledger->has_reference && !ledger->is_a_stretch));
+                        take_time(&ledger->tracer, ledger->has_reference && !ledger->is_a_stretch &&
+                                                       !ledger->lacks_tracer_cost));
     json_object_set_new(result, "findings", close_findings(ledger));
     json_object_set_new(result, "checked", close_dismissals(ledger));
     json_object_set_new(result, "sites", close_sites(ledger));

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     const mt_process *process;
+    bool is_imported; /* any process, whose profile may not have all that was live */
     mt_map holdings;
     MT_ARRAY(failure) failures; /* by place */
     json_t *rows;
@@ -66,6 +67,7 @@ static void begin(void *context, mt_process *process)
 {
     shortages *state = context;
     state->process = process;
+    state->is_imported |= process->lacks != 0;
     mt_heap_share(process->heap, (mt_heap_listener){state, opened, closed});
     state->rows = state->rows ? state->rows : json_array();
 }
@@ -122,6 +124,7 @@ static json_t *json_failure(const mt_process *process, const failure *failed)
 {
     const mt_call *call = &failed->call;
     bool allocates = call->call_class == MT_CALL_ALLOC;
+    bool has_bytes = allocates && call->bytes; /* an imported trace has none for a failure */
     json_t *kinds = json_object();
     json_t *sites = json_array();
     for (int kind = 0; kind < MT_KIND_COUNT; kind++) {
@@ -143,9 +146,9 @@ static json_t *json_failure(const mt_process *process, const failure *failed)
         mt_json_count(process->trace->header.pid), "device", mt_json_count(call->device),
         "start_ns", (json_int_t)mt_process_time_ns(process, call->start_ns), "kind",
         allocates ? mt_kind_name(call->dst_kind) : NULL, "bytes",
-        allocates ? mt_json_count(call->bytes) : json_null(), "count", mt_json_count(failed->count),
+        has_bytes ? mt_json_count(call->bytes) : json_null(), "count", mt_json_count(failed->count),
         "unanswered", mt_json_count(failed->unanswered), "retry_bytes",
-        allocates && !failed->unanswered ? mt_json_count(failed->retry_bytes) : json_null(),
+        has_bytes && !failed->unanswered ? mt_json_count(failed->retry_bytes) : json_null(),
         "card_bytes", card_bytes > 0 ? json_integer(card_bytes) : json_null(), "live_by_kind",
         kinds, "live_by_site", sites);
 }
@@ -227,7 +230,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
         count += (uint64_t)mt_json_number_at(json_array_get(rows, i), "count");
     char *text = mt_format("Out of memory: ");
     tell_request(&text, json_array_get(rows, 0));
-    tell_holdings(&text, json_array_get(rows, 0));
+    if (!state->is_imported)
+        tell_holdings(&text, json_array_get(rows, 0));
     if (count > 1)
         mt_append(&text, " %s calls failed so in all (memtrace allocs).",
                   mt_count_text(count).text);

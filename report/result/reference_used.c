@@ -45,9 +45,13 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     (void)error;
     const reference_used *state = context;
     json_object_set_new(result, "reference", state->first ? state->first : json_null());
+    /* A profile may not describe its machine well enough to find the cached reference. */
+    bool is_imported = json_is_object(json_object_get(result, "imported"));
     if (state->any_missing || !state->first)
         mt_result_note(result, mt_format("There is no reference for this machine, so no saving is "
-                                         "claimed. Next: run `memtrace calibrate` on it."));
+                                         "claimed. Next: run `memtrace calibrate%s` on it%s.",
+                                         is_imported ? " -o FILE" : "",
+                                         is_imported ? ", and pass that to --reference" : ""));
     if (state->any_bundled)
         mt_result_note(result,
                        mt_format("Savings rest on a reference from another machine with the "

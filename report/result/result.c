@@ -40,19 +40,13 @@ json_t *mt_partial_result(const mt_walk_options *options, const mt_section *cons
 
 json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error)
 {
-    const mt_section *sections[] = {&mt_section_coverage,
-                                    &mt_section_reference,
-                                    &mt_section_processes,
-                                    &mt_section_traffic,
-                                    &mt_section_findings,
-                                    &mt_section_blocking,
-                                    &mt_section_lacks,
-                                    &mt_section_gaps,
-                                    &mt_section_managed,
-                                    &mt_section_allocations,
-                                    &mt_section_out_of_memory,
-                                    &mt_section_failures,
-                                    extra};
+    const mt_section *sections[] = {&mt_section_coverage,    &mt_section_imported,
+                                    &mt_section_reference,   &mt_section_processes,
+                                    &mt_section_traffic,     &mt_section_findings,
+                                    &mt_section_blocking,    &mt_section_lacks,
+                                    &mt_section_gaps,        &mt_section_managed,
+                                    &mt_section_allocations, &mt_section_out_of_memory,
+                                    &mt_section_failures,    extra};
     size_t count = sizeof sections / sizeof(const mt_section *) - !extra;
     json_t *result = mt_partial_result(options, sections, count, error);
     if (result)

@@ -25,6 +25,7 @@ extern const mt_section mt_section_lacks;     /* host_work_unseen; after finding
 extern const mt_section mt_section_gaps;
 extern const mt_section mt_section_waits;    /* not part of the report */
 extern const mt_section mt_section_blocking; /* blocking, waiting; after findings */
+extern const mt_section mt_section_imported; /* imported */
 extern const mt_section mt_section_findings; /* findings, checked, sites, steady; after processes */
 extern const mt_section mt_section_managed;  /* after findings, whose managed rules need it */
 extern const mt_section mt_section_allocations;

@@ -46,7 +46,8 @@ static bool is_large(const json_t *result, double share)
 
 static void tell_no_finding(char **text, const json_t *result, double share)
 {
-    bool saw_all = json_is_true(json_object_get(result, "saw_every_call")) && saw_paging(result);
+    bool saw_all = json_is_true(json_object_get(result, "saw_every_call")) && saw_paging(result) &&
+                   !json_is_object(json_object_get(result, "imported"));
     if (isnan(total(result, "saving_ns")))
         mt_append(text, "Nothing stands out without a reference.");
     else if (is_large(result, share))

@@ -143,11 +143,12 @@ static void report_emptying(mt_check *check, site_state *site)
     mt_tally *tally = &site->churn.tally;
     mt_finding *finding = mt_check_report(check, tally);
     finding->evidence = mt_format(
-        "The cache of device memory was emptied %s times, so %s line%s made %s allocations (%s) "
-        "from the driver.",
+        "The cache of device memory was emptied %s times, so %s line%s made %s allocations",
         mt_count_text(site->emptyings).text, mt_count_text(tally->joined_lines).text,
-        mt_plural(tally->joined_lines), mt_count_text(tally->count).text,
-        mt_bytes_text(tally->bytes).text);
+        mt_plural(tally->joined_lines), mt_count_text(tally->count).text);
+    if (MT_CHECK_HAS(check, ALLOCATIONS))
+        mt_append(&finding->evidence, " (%s)", mt_bytes_text(tally->bytes).text);
+    mt_append(&finding->evidence, " from the driver.");
     mt_finding_offer(finding, (mt_offer){"keep-cache", .edit = edit_kept});
     offer_cache(finding, site);
 }

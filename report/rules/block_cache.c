@@ -16,7 +16,8 @@ static bool is_known_size(mt_block_cache *cache, uint64_t bytes)
 
 static bool is_cacheable(const mt_call *allocation)
 {
-    return (allocation->dst_kind == MT_KIND_DEVICE || allocation->dst_kind == MT_KIND_PINNED) &&
+    return allocation->bytes > 0 &&
+           (allocation->dst_kind == MT_KIND_DEVICE || allocation->dst_kind == MT_KIND_PINNED) &&
            !(allocation->flags & (MT_FLAG_ASYNC | MT_FLAG_PHYSICAL)) && !allocation->row_bytes;
 }
 

@@ -146,6 +146,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_blocking_chain = {
     .name = "blocking-chain",
+    .needs = MT_NEEDS(ADDRESSES),
     .observes = MT_EVERY_CALL,
     .state_bytes = sizeof(process_state),
     .site_bytes = sizeof(site_state),

@@ -49,11 +49,12 @@ mt_finding *mt_churn_report(mt_check *check, mt_churn *churn, const char *noun)
 {
     mt_tally *tally = &churn->tally;
     mt_finding *finding = mt_check_report(check, tally);
-    finding->evidence = mt_format(
-        "%s %s of %s, with at most %s live at once. Each costs %s with its release.",
-        mt_count_text(tally->count).text, noun, mt_bytes_text(tally->bytes / tally->count).text,
-        mt_count_text(churn->peak_live).text,
-        mt_duration_text(tally->busy_ns / (double)tally->count).text);
+    finding->evidence = mt_format("%s %s", mt_count_text(tally->count).text, noun);
+    if (MT_CHECK_HAS(check, ALLOCATIONS))
+        mt_append(&finding->evidence, " of %s", mt_bytes_text(tally->bytes / tally->count).text);
+    mt_append(&finding->evidence, ", with at most %s live at once. Each costs %s with its release.",
+              mt_count_text(churn->peak_live).text,
+              mt_duration_text(tally->busy_ns / (double)tally->count).text);
     if (2 * churn->waiting_frees > churn->frees)
         mt_append(&finding->evidence, " The release also waits for the whole GPU%s.",
                   2 * churn->frees_on_others > churn->waiting_frees

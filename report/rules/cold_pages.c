@@ -168,6 +168,7 @@ static void judge(mt_check *check, void *site_state_pointer)
 
 const mt_rule mt_rule_cold_pages = {
     .name = "cold-pages",
+    .needs = MT_NEEDS(FAULTS),
     .observes = MT_CLASS(COPY),
     .copy_traits = MT_COPY_FAULTED,
     .site_bytes = sizeof(site_state),

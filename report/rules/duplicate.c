@@ -138,6 +138,7 @@ static void judge(mt_check *check, void *site_state_pointer)
 
 const mt_rule mt_rule_duplicate = {
     .name = "duplicate",
+    .needs = MT_NEEDS(CONTENT),
     .observes = MT_CLASS(COPY) | MT_CLASS(MEMSET) | MT_CLASS(FREE),
     .copy_traits = MT_COPY_AFTER_HASH,
     .state_bytes = sizeof(process_state),

@@ -19,6 +19,8 @@ void mt_finding_offer(mt_finding *finding, mt_offer offer)
     if (!has_room ||
         (is_boost && mt_process_has_remedy(finding->check->process, mt_advice_remedy(advice))))
         return;
+    /* The profiler slowed the calls that the fix changes, by how much is not known. */
+    offer.is_bound |= !MT_CHECK_HAS(finding->check, TRACER_COST);
     mt_fix *fix = is_boost ? &finding->boost : &finding->fixes[finding->fix_count++];
     *fix = (mt_fix){finding, advice, offer, NULL};
     if (offer.edit) {

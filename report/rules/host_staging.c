@@ -148,6 +148,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_host_staging = {
     .name = "host-staging",
+    .needs = MT_NEEDS(OPERATORS),
     .observes = MT_EVERY_CALL | MT_EVENTS(SAMPLE),
     .copy_traits = MT_COPY_LARGE,
     .state_bytes = sizeof(process_state),

@@ -100,6 +100,7 @@ static void conclude(mt_check *check)
 
 const mt_rule mt_rule_lazy_load = {
     .name = "lazy-load",
+    .needs = MT_NEEDS(MODULES),
     .observes = MT_CLASS(COPY) | MT_CLASS(LAUNCH) | MT_CLASS(MODULE_LOAD),
     .copy_traits = MT_COPY_LOADING,
     .site_bytes = sizeof(site_state),

@@ -39,6 +39,7 @@ static void conclude(mt_check *check)
 
 const mt_rule mt_rule_managed_eviction = {
     .name = "managed-eviction",
+    .needs = MT_NEEDS(PAGING),
     .counts = "fault",
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,

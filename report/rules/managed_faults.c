@@ -73,6 +73,7 @@ static void conclude(mt_check *check)
 
 const mt_rule mt_rule_managed_faults = {
     .name = "managed-faults",
+    .needs = MT_NEEDS(PAGING),
     .counts = "fault",
     .min_share = MT_HARMLESS_FAULTS_SHARE,
     .site_bytes = sizeof(mt_managed_case),

@@ -39,6 +39,7 @@ static void judge(mt_check *check, void *site_state_pointer)
 
 const mt_rule mt_rule_managed_overcommit = {
     .name = "managed-overcommit",
+    .needs = MT_NEEDS(MACHINE),
     .observes = MT_EVENTS(OVERCOMMIT),
     .site_bytes = sizeof(site_state),
     .observe = observe,

@@ -100,6 +100,7 @@ static void conclude(mt_check *check)
 
 const mt_rule mt_rule_managed_ping_pong = {
     .name = "managed-ping-pong",
+    .needs = MT_NEEDS(PAGING),
     .counts = "fault",
     .site_bytes = sizeof(mt_managed_case),
     .conclude = conclude,

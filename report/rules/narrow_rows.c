@@ -110,6 +110,7 @@ static void judge(mt_check *check, void *site_state_pointer)
 
 const mt_rule mt_rule_narrow_rows = {
     .name = "narrow-rows",
+    .needs = MT_NEEDS(ROWS),
     .observes = MT_CLASS(COPY),
     .copy_traits = MT_COPY_IN_ROWS,
     .is_about_the_link = true,

@@ -169,6 +169,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_no_overlap = {
     .name = "no-overlap",
+    .needs = MT_NEEDS(ADDRESSES),
     .observes = MT_CLASS(COPY) | MT_EVENTS(OP),
     .copy_traits = MT_COPY_LARGE,
     .is_about_the_link = true,

@@ -11,8 +11,9 @@ typedef enum {
     KEPT,         /* one buffer or a few, used again and again */
     SEVERAL_KEPT, /* more than an allocator would recycle */
     WEIGHTS,
-    RENEWED,     /* made anew for each copy */
-    FROM_WORKERS /* a DataLoader's batches, in memory shared with its workers */
+    RENEWED,      /* made anew for each copy */
+    FROM_WORKERS, /* a DataLoader's batches, in memory shared with its workers */
+    NOT_KNOWN     /* the trace has no addresses */
 } life;
 
 typedef struct {
@@ -131,7 +132,7 @@ static void observe_copy(mt_check *check, const mt_step *step)
     }
     site->cold += mt_is_cold_copy(step);
     site->file_backed += !!(call->flags & MT_FLAG_FILE_BACKED);
-    site->sent_back += is_sent_back(state, step);
+    site->sent_back += MT_CHECK_HAS(check, ADDRESSES) && is_sent_back(state, step);
     site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);
 }
 
@@ -168,6 +169,8 @@ static double pin_price_ns(const mt_check *check, const mt_buffer_plan *plan, ui
 static life life_of(const mt_check *check, const site_state *site)
 {
     const mt_tally *tally = &site->tally;
+    if (!MT_CHECK_HAS(check, ADDRESSES))
+        return NOT_KNOWN;
     if (mt_tally_clues(tally, check->process) & MT_CLUE_WEIGHTS)
         return WEIGHTS;
     if (tally->count >= MT_MIN_REPEATS) {
@@ -183,7 +186,7 @@ static life life_of(const mt_check *check, const site_state *site)
 
 static bool is_kept(const site_state *site)
 {
-    return site->life != RENEWED && site->life != FROM_WORKERS;
+    return site->life != RENEWED && site->life != FROM_WORKERS && site->life != NOT_KNOWN;
 }
 
 /* Those are the concern of cold-pages and host-staging. */
@@ -271,6 +274,8 @@ static const char *advice_for(const site_state *site)
         return downloads ? "download-to-pinned" : "pin-weights";
     case FROM_WORKERS:
         return "pin-in-loader";
+    case NOT_KNOWN:
+        return downloads ? "download-to-pinned" : "pin-if-repeated";
     case RENEWED:
         return downloads ? "download-to-pinned" : "one-pinned-buffer";
     default:
@@ -288,6 +293,11 @@ static void describe_life(char **text, const site_state *site, double once_ns)
     mt_figure once = mt_duration_text(once_ns);
     if (site->life == FROM_WORKERS)
         mt_append(text, " The batches come in shared memory, as from a DataLoader's workers.");
+    else if (site->life == NOT_KNOWN)
+        mt_append(text,
+                  " The profile does not show whether a buffer is used again. One pinned "
+                  "buffer of %s costs %s once.",
+                  mt_bytes_text(site->largest_bytes).text, once.text);
     else if (site->life == RENEWED && site->fresh)
         mt_append(text,
                   " The buffer is new each time, and its fresh pages cost the host about %s more. "
@@ -368,7 +378,12 @@ static void judge(mt_check *check, void *site_state_pointer)
     site_state *site = site_state_pointer;
     mt_tally *tally = &site->tally;
     const mt_buffer_plan *plan = &site->plan;
-    bool is_ours = !has_another_cause(check, site);
+    /* Where addresses do not show that a buffer comes again, only a loop suggests it. A model's
+     * weights are many copies from one line, too. */
+    bool may_repeat =
+        site->life != NOT_KNOWN || (tally->count >= MT_MIN_REPEATS &&
+                                    !(mt_tally_clues(tally, check->process) & MT_CLUE_WEIGHTS));
+    bool is_ours = may_repeat && !has_another_cause(check, site);
     if (is_ours && (!is_kept(site) ||
                     (check->reference ? plan->pinned_uses > 0 : tally->count > plan->buffers))) {
         report(check, site);

@@ -142,6 +142,8 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_pageable_batch = {
     .name = "pageable",
+    .only_in = "batches",
+    .needs = MT_NEEDS(ADDRESSES),
     .observes = MT_CLASS(COPY),
     .copy_traits = MT_COPY_LARGE,
     .is_about_the_link = true,

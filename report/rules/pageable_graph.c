@@ -86,6 +86,8 @@ static void judge(mt_check *check, void *site_state_pointer)
 
 const mt_rule mt_rule_pageable_graph = {
     .name = "pageable",
+    .only_in = "graphs",
+    .needs = MT_NEEDS(ADDRESSES),
     .observes = MT_CLASS(GRAPH_LAUNCH),
     .is_about_the_link = true,
     .site_bytes = sizeof(site_state),

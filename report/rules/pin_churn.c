@@ -49,7 +49,9 @@ static void follow_registration(mt_check *check, site_state *site, const mt_step
 static void observe(mt_check *check, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    if (call->dst_kind != MT_KIND_PINNED)
+    /* The fix for registering depends on whether the same buffer comes again. */
+    if (call->dst_kind != MT_KIND_PINNED ||
+        ((call->flags & MT_FLAG_REGISTER) && !MT_CHECK_HAS(check, ALLOCATIONS)))
         return;
     site_state *site = mt_check_site(check, step->owner);
     site->largest_bytes = MT_MAX(site->largest_bytes, call->bytes);

@@ -90,6 +90,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_round_trip = {
     .name = "round-trip",
+    .needs = MT_NEEDS(CONTENT),
     .observes = MT_CLASS(COPY),
     .copy_traits = MT_COPY_HASHED,
     .state_bytes = sizeof(process_state),

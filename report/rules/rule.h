@@ -58,10 +58,12 @@ typedef enum {
 
 struct mt_rule {
     const char *name;
-    const char *counts; /* what a finding's count is of; NULL for "call" */
+    const char *only_in; /* "graphs", for a rule that shares its name with a wider one; else NULL */
+    const char *counts;  /* what a finding's count is of; NULL for "call" */
     /* What `observe` gets: MT_CLASS bits for calls that ran, and MT_EVENTS bits for other steps. */
     uint32_t observes;
     unsigned copy_traits;   /* of the copies, it gets only those that have all of these */
+    unsigned needs;         /* MT_NEEDS bits: without one of these, it does not run */
     bool is_about_the_link; /* says nothing where the GPU shares the CPU's memory */
     double min_share;       /* of the run that a finding must be worth, if more than usual */
     size_t state_bytes;
@@ -112,6 +114,9 @@ static inline bool mt_is_marked(const mt_finding *finding, const mt_step *call)
 mt_finding *mt_check_report(mt_check *check, mt_tally *tally);
 
 void mt_check_dismiss(mt_check *check, const mt_tally *tally, char *text);
+
+/* False where an imported trace lacks evidence that the rule can do without. */
+#define MT_CHECK_HAS(check, NAME) (!((check)->process->lacks & MT_NEEDS(NAME)))
 
 /* As mt_reference_ns; NAN without a reference. */
 double mt_check_ns(const mt_check *check, mt_curve curve, uint64_t bytes);

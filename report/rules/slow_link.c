@@ -160,6 +160,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_slow_link = {
     .name = "slow-link",
+    .needs = MT_NEEDS(MACHINE),
     .observes = MT_CLASS(COPY) | MT_CLASS(ALLOC) | MT_CLASS(FREE),
     .copy_traits = MT_COPY_LARGE,
     .is_about_the_link = true,

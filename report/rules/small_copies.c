@@ -79,7 +79,8 @@ static void observe(mt_check *check, const mt_step *step)
                           mt_device_address(call) == before->device + before->bytes;
         site->seen++;
         site->runs += !in_run;
-        site->repeats += in_run && mt_device_address(call) == last->device;
+        site->repeats +=
+            in_run && MT_CHECK_HAS(check, ADDRESSES) && mt_device_address(call) == last->device;
     }
     site->contiguous += mt_host_address(call) == last->host + last->bytes &&
                         mt_device_address(call) == last->device + last->bytes;

@@ -233,6 +233,7 @@ static void release(mt_check *check)
 
 const mt_rule mt_rule_zero_copy = {
     .name = "zero-copy",
+    .needs = MT_NEEDS(ARGUMENTS),
     .observes =
         MT_CLASS(LAUNCH) | MT_CLASS(COPY) | MT_CLASS(FREE) | MT_SYNC_CLASSES | MT_EVENTS(COVERAGE),
     .is_about_the_link = true,

@@ -131,6 +131,18 @@ const char *mt_binary_symbol(mt_binary *binary, uint64_t address, uint64_t *star
     return found ? found->name : NULL;
 }
 
+const char *mt_binary_function(mt_binary *binary, size_t index, uint64_t *start,
+                               uint64_t *size_bytes)
+{
+    if (!binary->symbols_loaded)
+        load_symbols(binary);
+    if (index >= binary->symbols.count)
+        return NULL;
+    *start = binary->symbols.items[index].start;
+    *size_bytes = binary->symbols.items[index].size_bytes;
+    return binary->symbols.items[index].name;
+}
+
 bool mt_binary_has_lines(mt_binary *binary)
 {
     if (!binary->lines_loaded) {

@@ -30,6 +30,10 @@ bool mt_binary_has_lines(mt_binary *binary);
 /* The mangled name of the function that holds the address, and its start. NULL if not known. */
 const char *mt_binary_symbol(mt_binary *binary, uint64_t address, uint64_t *start);
 
+/* Lists its functions: the mangled name, start and size of one. NULL past the last. */
+const char *mt_binary_function(mt_binary *binary, size_t index, uint64_t *start,
+                               uint64_t *size_bytes);
+
 /* Appends nothing if the address has no line data. */
 void mt_binary_scopes(mt_binary *binary, uint64_t address, mt_scope_list *scopes);
 void mt_scopes_clear(mt_scope_list *scopes);

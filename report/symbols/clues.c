@@ -10,11 +10,12 @@ typedef struct {
 } clue_rule;
 
 /* Each of PyTorch's clues has a pattern for an exported function, such as at::_ops::item::call,
- * because a stripped build has no names for the others. */
+ * because a stripped build has no names for the others. torch.profiler's operators count as
+ * native frames, with names such as aten::item. */
 static const clue_rule clue_rules[] = {
     /* When a tensor is strided or changes type, PyTorch's copy_ makes a contiguous temporary and
      * calls itself on that. The function that decides this has returned by then. */
-    {{.if_nested = MT_CLUE_TEMPORARY}, NULL, "at::native::copy_"},
+    {{.if_nested = MT_CLUE_TEMPORARY}, NULL, "at::native::copy_ aten::copy_"},
 
     {{.alone = MT_CLUE_EMPTY_CACHE},
      NULL,
@@ -38,7 +39,8 @@ static const clue_rule clue_rules[] = {
 
     {{.alone = MT_CLUE_SCALAR},
      NULL,
-     "at::native::_local_scalar_dense* at::_ops::_local_scalar_dense::* at::_ops::item::*"},
+     "at::native::_local_scalar_dense* at::_ops::_local_scalar_dense::* at::_ops::item::* "
+     "aten::_local_scalar_dense"},
     {{.alone = MT_CLUE_SCALAR},
      NULL,
      "__pyx_*cupy*ndarray*[0-9_]item __pyx_*cupy*ndarray*__float__ __pyx_*cupy*ndarray*__int__ "
@@ -51,7 +53,9 @@ static const clue_rule clue_rules[] = {
      NULL,
      "at::native::nonzero_cuda* at::native::nonzero_out_cuda at::_ops::nonzero::* "
      "at::_ops::masked_select::* at::_ops::_unique* at::_ops::unique_* "
-     "at::_ops::repeat_interleave_Tensor::* at::_ops::bincount::*"},
+     "at::_ops::repeat_interleave_Tensor::* at::_ops::bincount::* "
+     "aten::nonzero aten::masked_select aten::_unique* aten::unique_* aten::repeat_interleave "
+     "aten::bincount"},
     {{.alone = MT_CLUE_INDEX}, "*/cupy/_sorting/search.py", "nonzero flatnonzero argwhere"},
     {{.alone = MT_CLUE_INDEX}, "*/cupy/_manipulation/add_remove.py", "unique"},
     {{.alone = MT_CLUE_INDEX}, NULL, "__pyx_*cupy*_prepare_mask_indexing_single"},

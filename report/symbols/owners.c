@@ -19,6 +19,10 @@ static const rule module_name_rules[] = {
      "libstdc++.* libc++.* libgcc_s[.-]* libgomp[.-]* libomp[.-]* libffi[.-]* libunwind[.-]* "
      "lib[at]san.* linux-vdso* python python[23] python[23].* libpython[23]*"},
     {{MT_OWNER_FRAMEWORK, MT_VIA_TORCH}, "libtorch.so* libtorch_* libc10.so* libc10_*"},
+    /* An importer's frames for operators and for calls without a stack are in these. */
+    {{MT_OWNER_FRAMEWORK, MT_VIA_TORCH}, "<torch>"},
+    {{MT_OWNER_FRAMEWORK, MT_VIA_CUPY}, "<cupy>"},
+    {{MT_OWNER_FRAMEWORK, MT_VIA_CUDA}, "<cuda>"},
     {{MT_OWNER_FRAMEWORK, MT_VIA_JAX}, "xla_cuda_plugin* xla_extension* libjax_*"},
     {{MT_OWNER_FRAMEWORK, MT_VIA_CUDA},
      "libcublas[.-]* libcublasLt* libcudnn* libcufft* libcurand[.-]* libcusolver* libcusparse* "

@@ -187,6 +187,12 @@ static bool add_python_frames(mt_sites *sites, const mt_trace *trace, mt_stack s
     return borrowed;
 }
 
+/* An imported frame may be a name and nothing more. Its offset is made up, and is no address. */
+static bool is_only_named(const mt_owned_frame *at)
+{
+    return *at->frame.function && at->location->function_start == at->frame.offset;
+}
+
 static char *make_label(const mt_owned_frame *at, bool borrowed)
 {
     const mt_frame *frame = &at->frame;
@@ -194,6 +200,8 @@ static char *make_label(const mt_owned_frame *at, bool borrowed)
         return mt_format("%s:%" PRIu64 "%s%s%s", basename(frame->file), frame->line,
                          *frame->function ? " " : "", frame->function,
                          borrowed ? " (main thread was here)" : "");
+    if (is_only_named(at))
+        return mt_format("%s", frame->function);
     if (*frame->function && at->location->function_start)
         return mt_format("%s+0x%" PRIx64, frame->function,
                          frame->offset - at->location->function_start);
@@ -272,6 +280,8 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, const mt_
         frame->line || !chosen->location
             ? mt_key(mt_text_key(frame->file, frame->line), borrowed)
             : mt_key(mt_key(chosen->location->module->key, frame->offset), choice.stubs_key);
+    if (frame->python && strstr(frame->function, MT_UNKNOWN_LINE_MARK))
+        place = mt_text_key(frame->function, place);
     mt_site *site = mt_map_get(&sites->by_place, place);
     if (!site) {
         const mt_excerpt *excerpt =
@@ -281,7 +291,7 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, const mt_
         site->label = make_label(chosen, borrowed);
         site->source = excerpt->text;
         site->source_first_line = excerpt->first_line;
-        if (frame->line == 0 && chosen->location)
+        if (frame->line == 0 && chosen->location && !is_only_named(chosen))
             warn_of_no_line(sites, chosen->location);
     }
     /* A sample shows what else the line runs, which need not be how it reaches CUDA. */

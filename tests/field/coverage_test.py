@@ -13,6 +13,8 @@ ROWS_WITHOUT_EXAMPLE = {
     "work-in-pieces for MT_ANY": "It needs more managed memory than the card holds.",
     "allocate-less for MT_ANY": "It needs more managed memory than the host holds.",
     "allocate-once for MT_TORCH": "It needs a full card.",
+    **{f"pin-if-repeated for {frameworks}": "Only another tool's profile gets it."
+       for frameworks in ("MT_NATIVE", "MT_TORCH", "MT_CUPY")},
     **{f"boost-{remedy} for MT_ANY": "`memtrace try` checks it on a GPU."
        for remedy in ("staging", "device-cache", "pinned-cache", "pool-keep", "prefetch")},
 }

@@ -17,13 +17,14 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tools"))
 
 import capture_checks  # noqa: E402
+import import_checks  # noqa: E402
 import nsys_checks  # noqa: E402
 import safety_checks  # noqa: E402
 from frame import Place, Skip  # noqa: E402
 from harness import Build, Failure, require_gpu  # noqa: E402
 
 # The longest ones start first.
-CHECKS = safety_checks.CHECKS + nsys_checks.CHECKS + capture_checks.CHECKS
+CHECKS = safety_checks.CHECKS + import_checks.CHECKS + nsys_checks.CHECKS + capture_checks.CHECKS
 
 
 def measure(check, options):

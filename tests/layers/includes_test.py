@@ -29,8 +29,9 @@ REPORT_LAYERS = [
     ["report/result"],
     ["report/output"],
 ]
-# A table with no code, which the library and the report have to agree on.
-SHARED_TABLES = {("report", "interpose/boost/remedies.h")}
+# Tables with no code, which the libraries and the report have to agree on.
+SHARED_TABLES = {("report", "interpose/boost/remedies.h"), ("report", "interpose/calls/calls.h"),
+                 ("report", "interpose/calls/call_table.h")}
 
 
 def layer_of(folder, layers):

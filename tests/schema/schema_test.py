@@ -68,6 +68,8 @@ class Schema(Case):
         for path in [*recorded, DATA / "mpi"]:
             yield [path]
         yield ["--rank", "1", "--device", "0", "--from", "1ms", "--to", "9s", DATA / "mpi"]
+        for path in sorted((ROOT / "tests/import/data").glob("*.gz")):
+            yield [path]
         yield ["--stream", "99", DATA / "demo.mtrace"]
         for number, option in enumerate(["killed=1", "untimed=1", "managed=1", "library=7",
                                          "steps=0"]):

@@ -1,4 +1,5 @@
 /* memtrace diff: what changed between two runs. */
+#include "report/import/import.h"
 #include "report/output/diff/diff.h"
 #include "report/output/text/terminal.h"
 #include "report/result/result.h"
@@ -78,7 +79,7 @@ static json_t *read_saved(const mt_arguments *arguments, const char *path, FILE 
 
 static json_t *result_of(const mt_arguments *arguments, const char *path, mt_error *error)
 {
-    FILE *saved = open_json(path);
+    FILE *saved = mt_input_kind_of(path, NULL) == MT_INPUT_CHROME_JSON ? NULL : open_json(path);
     if (saved) {
         json_t *result = read_saved(arguments, path, saved, error);
         fclose(saved);

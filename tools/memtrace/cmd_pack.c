@@ -28,7 +28,9 @@ bool mt_pack_run(const mt_arguments *arguments, const mt_run *run, bool verbose)
         if ((!reference && error.text[0]) ||
             !mt_pack(resolver, trace, reference, &result, &error)) {
             mt_say("not packed: %s%s", error.text,
-                   trace->cut || result.added_records == 0 ? "" : "; a copy of it can be packed");
+                   trace->cut || trace->stand_in >= 0 || result.added_records == 0
+                       ? ""
+                       : "; a copy of it can be packed");
             all_packed = false;
         } else if (verbose) {
             describe(trace, &result, reference != NULL);

@@ -149,7 +149,7 @@ static bool try_program(const mt_arguments *arguments, mt_remedy_set named, size
             MT_PUSH(&referee.files)->path = arguments->given.items[i].text;
     }
     referee.printed = mt_option_given(arguments, "ignore-output") ? NULL : mt_printed_new();
-    json_t *summary = mt_summary_new();
+    json_t *summary = mt_try_summary_new();
     bool ok = mt_trial_open(&trial, arguments->operands, error) &&
               measure(arguments, &referee, named, summary) && !mt_trial_stop_signal();
     mt_trial_close(&trial);

@@ -14,8 +14,9 @@ static const char overview[] =
     "memtrace traces a CUDA program that nobody rebuilds, and says which lines lose time moving "
     "memory, why, and how much each fix would save on this machine.";
 static const char about_traces[] =
-    "A TRACE is a file, or a folder of them. With none, a command reads the newest run in the "
-    "current folder, with all its processes.";
+    "A TRACE is a file, or a folder of them: memtrace's own, an SQLite export of Nsight Systems or "
+    "a JSON trace of torch.profiler, plain or gzipped. With none, a command reads the newest run "
+    "in the current folder, with all its processes.";
 static const char exit_statuses[] =
     "Exit status: 0 on success, 1 for a failed budget, 2 for bad usage or unusable input. "
     "'memtrace run' exits as its program did.";

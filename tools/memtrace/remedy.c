@@ -1,8 +1,8 @@
 #include "tools/memtrace/remedy.h"
 
 #include "report/containers.h"
+#include "report/shell.h"
 #include "tools/memtrace/launch.h"
-#include "tools/memtrace/shell.h"
 
 #include <stdio.h>
 #include <stdlib.h>

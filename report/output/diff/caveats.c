@@ -34,7 +34,8 @@ static bool check_run(json_t *diff, const json_t *result, const char *age)
 
     const json_t *sites = json_object_get(result, "sites");
     const json_t *dearest = json_object_get(json_array_get(sites, 0), "site");
-    if (dearest && !(mt_json_number_at(dearest, "line") > 0))
+    if (dearest && !json_is_object(json_object_get(result, "imported")) &&
+        !(mt_json_number_at(dearest, "line") > 0))
         mt_result_note(diff,
                        mt_format("The %s run has sites without source lines, which match less "
                                  "surely. Build with -g, and `memtrace pack` a trace before "
@@ -65,7 +66,13 @@ static bool check_methods(json_t *diff, const json_t *old_result, const json_t *
         json_is_object(json_object_get(new_result, "reference")))
         mt_result_note(diff, mt_format("Only one run has a reference, so the other's cost still "
                                        "includes the tracer's. Give both one with --reference."));
-    return same_clock && same_view;
+
+    bool same_tool = json_is_object(json_object_get(old_result, "imported")) ==
+                     json_is_object(json_object_get(new_result, "imported"));
+    if (!same_tool)
+        mt_result_alert(diff, mt_format("One run is another tool's profile, which has that tool's "
+                                        "cost and fewer rules. Record both with one tool."));
+    return same_clock && same_view && same_tool;
 }
 
 static void check_work(json_t *diff, const json_t *old_result, const json_t *new_result)

@@ -1,5 +1,6 @@
 #include "report/output/export/database.h"
 
+#include "report/import/import.h"
 #include "report/output/embedded.h"
 #include "report/output/export/activity.h"
 #include "report/text.h"
@@ -219,7 +220,10 @@ static void take_transfer(void *context, const mt_transfer *transfer)
 static json_t *fill(database *state, const mt_walk_options *options, mt_error *error)
 {
     /* A database that is not finished is thrown away, so it needs no journal. */
-    if (!check(state, sqlite3_exec(state->db, "PRAGMA journal_mode = OFF; BEGIN", 0, 0, 0)) ||
+    char begin_text[80];
+    snprintf(begin_text, sizeof begin_text,
+             "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; BEGIN", MT_DATABASE_ID);
+    if (!check(state, sqlite3_exec(state->db, begin_text, 0, 0, 0)) ||
         !check(state, sqlite3_exec(state->db, mt_embedded_schema, 0, 0, 0)))
         return NULL;
     mt_section rows = {.visitor = {state, begin, take_step, take_transfer, NULL, 0, NULL}};

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-json_t *mt_summary_new(void)
+json_t *mt_try_summary_new(void)
 {
     return json_pack("{si sn sn sn s[] sn s[]}", "schema", 1, "baseline_ns", "command", "best",
                      "remedies", "combination", "notes");

@@ -7,7 +7,7 @@
 #include "tools/memtrace/try/contest.h"
 
 /* The caller owns it. mt_result_note adds to its notes. */
-json_t *mt_summary_new(void);
+json_t *mt_try_summary_new(void);
 
 /* `combination` is NULL if none was measured. */
 bool mt_summary_fill(json_t *summary, const mt_contest *singles, const mt_entry *combination,

@@ -1,4 +1,4 @@
-#include "tools/memtrace/shell.h"
+#include "report/shell.h"
 
 #include "report/containers.h"
 #include "report/text.h"
