@@ -75,7 +75,13 @@ static void report(mt_check *check, const mt_managed *site)
     bool prefetches = !among_gpus && prefetching_pays(check, site);
     mt_append(&finding->evidence, " The stalls took about %s.",
               mt_duration_text(finding->busy_ns).text);
-    if (mt_managed_stall_ns(site, MT_STALL_RETURN) < THROTTLED_MOVE_NS * (double)site->most_moves)
+    if (site->counts[MT_PAGING_REMOTE_MAP])
+        mt_append(
+            &finding->evidence,
+            " The driver also mapped pages across the bus to stop that. This slows the "
+            "kernels by an amount that the trace cannot show, so the fix may save much more.");
+    else if (mt_managed_stall_ns(site, MT_STALL_RETURN) <
+             THROTTLED_MOVE_NS * (double)site->most_moves)
         mt_append(&finding->evidence, " The driver throttles pages that move this often, and more "
                                       "so untraced, so the fix may save more.");
     if (prefetches)

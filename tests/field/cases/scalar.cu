@@ -6,6 +6,7 @@
 // expect gain: copy
 // expect forms: prefetch
 // expect never-advises: prefetch
+// expect says: across the bus
 #include "tests/field/words.cuh"
 
 constexpr size_t STATE_BYTES = 512, USED_BYTES = 4 * KIB;
