@@ -238,6 +238,7 @@ static void visit_all(mt_process *process, mt_join *join, const mt_visitor *visi
 {
     walk pass = {process, visitors, visitor_count, mt_allocate(visitor_count * sizeof *pass.skips),
                  .gaps = mt_gaps_new()};
+    process->was_walked = true;
     process->waits = mt_waits_new();
     process->graphs = mt_graphs_new();
     for (size_t i = 0; i < visitor_count; i++) {

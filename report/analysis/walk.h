@@ -1,4 +1,4 @@
-/* One pass over a run: each process in turn, its steps in order of time with the calls measured,
+/* One pass over a run: each process, its steps in order of time with the calls measured,
  * and a row for each copy with the gap before it. Tables, exports and the report are visitors. */
 #ifndef MEMTRACE_REPORT_ANALYSIS_WALK_H
 #define MEMTRACE_REPORT_ANALYSIS_WALK_H
@@ -61,12 +61,24 @@ typedef struct {
     /* Called now and then with how often the run has been read: 0.5 halfway through one pass, and
      * 2 at the end if visitors read each trace a second time. May be NULL. */
     void (*progress)(double passes);
+    size_t jobs; /* how many processes may be walked at once; 0 for one to each CPU */
 } mt_walk_options;
 
-bool mt_walk(const mt_walk_options *options, const mt_visitor *visitors, size_t visitor_count,
-             mt_error *error);
+/* What to do with each process of a run. */
+typedef struct {
+    void *context;
+    /* Calls mt_walk_process. Returns what it has gathered, also after setting `*ok` to false. */
+    void *(*gather)(void *context, mt_process *process, bool *ok, mt_error *error);
+    /* Takes that, for one process at a time and in their order. By now the process and its places
+     * have the run's sites; see mt_process_join_run. */
+    void (*merge)(void *context, mt_process *process, void *gathered);
+    /* `gather` touches nothing of the run's, so several threads may call it at once. */
+    bool is_parallel;
+} mt_walk_job;
 
-/* For mt_walk. The process is ready for use. */
+bool mt_walk(const mt_walk_options *options, const mt_walk_job *job, mt_error *error);
+
+/* One pass over a process that mt_walk has made ready. */
 bool mt_walk_process(mt_process *process, const mt_visitor *visitors, size_t visitor_count,
                      mt_error *error);
 

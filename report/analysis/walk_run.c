@@ -1,27 +1,55 @@
-/* Takes a run's processes in turn: what each needs before it can be walked. */
+/* Takes a run's processes, several at once where it can: what each needs before it can be walked,
+ * and its turn to be merged. */
 #include "report/analysis/walk.h"
 
 #include "report/reference/store.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    /* A job holds one process until it is merged, so this bounds the memory. */
+    MAX_JOBS = 8
+};
+
+typedef struct run_walk run_walk;
+
 typedef struct {
-    void (*report)(double passes);
+    run_walk *walk;
+    mt_process *process;
     double trace_share; /* of the run's bytes */
-    double last_share;
+    double last_share;  /* of the trace that the current pass has read */
+} task;
+
+struct run_walk {
+    const mt_walk_options *options;
+    const mt_walk_job *job;
+    MT_ARRAY(task) tasks;
+    bool has_own_sites; /* each process has, until it is merged */
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t turn;
+    size_t begun_count;
+    size_t merged_count;
     double passes;
-} progress;
+    bool has_failed;
+    mt_error *error; /* of the first process that failed */
+};
 
 static void advance_progress(void *context, double share)
 {
-    progress *meter = context;
-    if (share < meter->last_share)
-        meter->last_share -= 1; /* another pass over the trace has begun */
-    meter->passes += (share - meter->last_share) * meter->trace_share;
-    meter->last_share = share;
-    meter->report(meter->passes);
+    task *current = context;
+    run_walk *walk = current->walk;
+    if (share < current->last_share)
+        current->last_share -= 1; /* another pass over the trace has begun */
+    pthread_mutex_lock(&walk->lock);
+    walk->passes += (share - current->last_share) * current->trace_share;
+    walk->options->progress(walk->passes);
+    pthread_mutex_unlock(&walk->lock);
+    current->last_share = share;
 }
 
 /* Hosts share no clock but the wall clock, so that is what lines the processes up. */
@@ -67,31 +95,110 @@ static bool is_wanted(const mt_filter *filter, const mt_trace *trace)
            mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_RANK, -1) == (int64_t)filter->rank;
 }
 
-static bool walk_trace(const mt_walk_options *options, mt_process *process,
-                       const mt_visitor *visitors, size_t visitor_count, mt_error *error)
+static void describe_machine(mt_process *process, const mt_reference *reference)
 {
-    error->text[0] = '\0';
-    mt_reference *reference = mt_reference_for_trace(process->trace, options->reference_path,
-                                                     &process->reference_origin, error);
-    if (!reference && error->text[0])
-        return false;
     mt_reference_machine machine = {0};
     int device = mt_reference_machine_of(process->trace, &machine);
     process->reference = reference;
     process->machine = mt_machine_of(reference);
-    process->sites = options->sites;
-    process->lacks = mt_evidence_lacking(process->trace);
-    process->filter = options->filter;
     process->shared_memory =
         device >= 0 && mt_trace_fact_number(process->trace, device, MT_FACT_SHARED_MEMORY, 0) == 1;
-    bool ok = mt_walk_process(process, visitors, visitor_count, error);
-    mt_process_release(process);
-    mt_reference_free(reference);
-    return ok;
 }
 
-bool mt_walk(const mt_walk_options *options, const mt_visitor *visitors, size_t visitor_count,
-             mt_error *error)
+static void await_turn(run_walk *walk, size_t index)
+{
+    pthread_mutex_lock(&walk->lock);
+    while (walk->merged_count != index)
+        pthread_cond_wait(&walk->turn, &walk->lock);
+    pthread_mutex_unlock(&walk->lock);
+}
+
+/* `failure` is NULL if all went well. */
+static void end_turn(run_walk *walk, const mt_error *failure)
+{
+    pthread_mutex_lock(&walk->lock);
+    if (failure && !walk->has_failed)
+        *walk->error = *failure;
+    walk->has_failed |= failure != NULL;
+    walk->merged_count++;
+    pthread_cond_broadcast(&walk->turn);
+    pthread_mutex_unlock(&walk->lock);
+}
+
+static void run_task(run_walk *walk, size_t index)
+{
+    const mt_walk_options *options = walk->options;
+    const mt_walk_job *job = walk->job;
+    mt_process *process = walk->tasks.items[index].process;
+    mt_error error = {""};
+    mt_reference *reference = mt_reference_for_trace(process->trace, options->reference_path,
+                                                     &process->reference_origin, &error);
+    if (!reference && error.text[0]) {
+        await_turn(walk, index);
+        end_turn(walk, &error);
+        return;
+    }
+    describe_machine(process, reference);
+    mt_sites *own_sites = walk->has_own_sites ? mt_sites_for_process(options->sites) : NULL;
+    process->sites = own_sites ? own_sites : options->sites;
+    process->lacks = mt_evidence_lacking(process->trace);
+    process->filter = options->filter;
+    process->progress = options->progress ? advance_progress : NULL;
+    process->progress_context = &walk->tasks.items[index];
+    bool ok = true;
+    void *gathered = job->gather(job->context, process, &ok, &error);
+
+    await_turn(walk, index);
+    if (own_sites)
+        mt_process_join_run(process, options->sites);
+    job->merge(job->context, process, gathered);
+    end_turn(walk, ok ? NULL : &error);
+    mt_process_release(process);
+    mt_sites_free(own_sites);
+    mt_reference_free(reference);
+}
+
+static void *run_tasks(void *context)
+{
+    run_walk *walk = context;
+    for (;;) {
+        pthread_mutex_lock(&walk->lock);
+        size_t index = walk->has_failed ? walk->tasks.count : walk->begun_count;
+        walk->begun_count += index < walk->tasks.count;
+        pthread_mutex_unlock(&walk->lock);
+        if (index == walk->tasks.count)
+            return NULL;
+        run_task(walk, index);
+    }
+}
+
+static size_t job_count_of(const run_walk *walk)
+{
+    size_t count = walk->options->jobs;
+    cpu_set_t cpus;
+    /* That fails only with more CPUs than the set has room for. */
+    if (count == 0)
+        count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (size_t)CPU_COUNT(&cpus) : MAX_JOBS;
+    return walk->has_own_sites ? MT_MIN(MT_MIN(count, walk->tasks.count), MAX_JOBS) : 1;
+}
+
+/* The caller's thread is one of the jobs, and does all if no other can be started. */
+static void run_jobs(run_walk *walk)
+{
+    pthread_t others[MAX_JOBS];
+    size_t count = 0;
+    pthread_mutex_init(&walk->lock, NULL);
+    pthread_cond_init(&walk->turn, NULL);
+    for (size_t left = job_count_of(walk); left > 1; left--)
+        count += pthread_create(&others[count], NULL, run_tasks, walk) == 0;
+    run_tasks(walk);
+    while (count > 0)
+        pthread_join(others[--count], NULL);
+    pthread_cond_destroy(&walk->turn);
+    pthread_mutex_destroy(&walk->lock);
+}
+
+bool mt_walk(const mt_walk_options *options, const mt_walk_job *job, mt_error *error)
 {
     const mt_run *run = options->run;
     double run_bytes = 0;
@@ -104,19 +211,19 @@ bool mt_walk(const mt_walk_options *options, const mt_visitor *visitors, size_t 
 
     mt_process *processes = mt_allocate(run->traces.count * sizeof *processes);
     place_in_time(run, processes);
-    progress meter = {.report = options->progress};
-    bool ok = true;
-    for (size_t i = 0; ok && i < run->traces.count; i++) {
-        mt_process *process = &processes[i];
-        process->trace = run->traces.items[i];
-        if (!is_wanted(&options->filter, process->trace))
-            continue;
-        meter.trace_share = (double)process->trace->event_bytes / run_bytes;
-        meter.last_share = 0;
-        process->progress = options->progress ? advance_progress : NULL;
-        process->progress_context = &meter;
-        ok = walk_trace(options, process, visitors, visitor_count, error);
+    run_walk walk = {.options = options, .job = job, .error = error};
+    for (size_t i = 0; i < run->traces.count; i++) {
+        mt_trace *trace = processes[i].trace = run->traces.items[i];
+        if (is_wanted(&options->filter, trace))
+            *MT_PUSH(&walk.tasks) =
+                (task){&walk, &processes[i], (double)trace->event_bytes / run_bytes, 0};
     }
+    /* However many jobs there are, so that their number changes no result. */
+    walk.has_own_sites = job->is_parallel && walk.tasks.count > 1;
+    for (size_t i = 0; walk.tasks.count > 1 && i < walk.tasks.count; i++)
+        mt_sites_expect(options->sites, walk.tasks.items[i].process->trace);
+    run_jobs(&walk);
+    free(walk.tasks.items);
     free(processes);
-    return ok;
+    return !walk.has_failed;
 }

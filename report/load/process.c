@@ -23,8 +23,25 @@ const mt_place *mt_process_place(mt_process *process, uint64_t stack, uint64_t a
     return place ? place : add_stack(process, stack, api);
 }
 
+void mt_process_join_run(mt_process *process, mt_sites *run_sites)
+{
+    process->run_origins = mt_sites_adopt(run_sites, process->sites);
+    process->sites = run_sites;
+    mt_map own = process->places_by_origin;
+    process->places_by_origin = (mt_map){0};
+    size_t cursor = 0;
+    for (mt_place *place = NULL; (place = mt_map_next(&own, &cursor));) {
+        place->site = mt_site_in_run(place->site);
+        place->origin = process->run_origins[place->origin];
+        mt_map_put(&process->places_by_origin, place->origin, place);
+    }
+    mt_map_clear(&own, NULL);
+}
+
 void mt_process_release(mt_process *process)
 {
+    free(process->run_origins);
+    process->run_origins = NULL;
     mt_map_clear(&process->places_by_stack, NULL);
     mt_map_clear(&process->places_by_origin, free);
 }

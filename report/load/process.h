@@ -78,6 +78,8 @@ typedef struct {
 
     mt_map places_by_stack;
     mt_map places_by_origin;
+    bool was_walked;     /* its trace could be opened, so visitors have seen it */
+    size_t *run_origins; /* see mt_process_join_run */
 
     /* It changes with each step, so it shares no cache line with what the reading thread uses. */
     mt_outline outline;
@@ -90,6 +92,16 @@ const char *mt_place_label(const mt_process *process, const mt_place *place);
 
 /* Whether it ran under libmemtrace-boost.so with this remedy. */
 bool mt_process_has_remedy(const mt_process *process, const char *name);
+
+/* For a process with sites of its own: has the run's adopt them, and moves the process and its
+ * places over to those. The caller still owns the former table. */
+void mt_process_join_run(mt_process *process, mt_sites *run_sites);
+
+/* The run's origin for one that was noted before that. */
+static inline size_t mt_process_run_origin(const mt_process *process, size_t origin)
+{
+    return process->run_origins ? process->run_origins[origin] : origin;
+}
 
 /* Frees the places. */
 void mt_process_release(mt_process *process);

@@ -31,14 +31,20 @@ typedef struct {
     MT_ARRAY(group *) sites;
 } allocations;
 
-static group *group_of(allocations *state, const mt_place *place, uint64_t kind, uint64_t api)
+static group *group_at(allocations *state, const mt_site *site, uint64_t kind)
 {
-    group *found = mt_map_obtain(&state->by_site, mt_key(place->site->index, kind), sizeof *found);
+    group *found = mt_map_obtain(&state->by_site, mt_key(site->index, kind), sizeof *found);
     if (!found->site) {
-        *found =
-            (group){place->site, kind, mt_trace_string(state->process->trace, api), .count = 0};
+        *found = (group){site, kind, .api = NULL};
         *MT_PUSH(&state->sites) = found;
     }
+    return found;
+}
+
+static group *group_of(allocations *state, const mt_place *place, uint64_t kind, uint64_t api)
+{
+    group *found = group_at(state, place->site, kind);
+    found->api = found->api ? found->api : mt_trace_string(state->process->trace, api);
     return found;
 }
 
@@ -122,6 +128,44 @@ static void end(void *context, mt_process *process)
     process->heap = NULL;
 }
 
+static void add_group(group *sum, const group *own)
+{
+    sum->api = sum->api ? sum->api : own->api;
+    sum->count += own->count;
+    sum->bytes += own->bytes;
+    sum->earlier_count += own->earlier_count;
+    sum->earlier_bytes += own->earlier_bytes;
+    sum->peak_bytes = MT_MAX(sum->peak_bytes, own->peak_bytes);
+    if (ended_count(own) && (!ended_count(sum) || own->shortest_ns < sum->shortest_ns))
+        sum->shortest_ns = own->shortest_ns;
+    sum->longest_ns = MT_MAX(sum->longest_ns, own->longest_ns);
+    sum->lifetimes_ns += own->lifetimes_ns;
+    for (int fate = 0; fate < MT_FATE_COUNT; fate++) {
+        sum->fate_counts[fate] += own->fate_counts[fate];
+        sum->fate_bytes[fate] += own->fate_bytes[fate];
+    }
+}
+
+static void free_groups(allocations *state)
+{
+    mt_map_clear(&state->by_site, free);
+    free(state->sites.items);
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
+    (void)process;
+    allocations *state = context;
+    allocations *part = gathered;
+    for (int kind = 0; kind < MT_KIND_COUNT; kind++)
+        add_group(&state->kinds[kind], &part->kinds[kind]);
+    for (size_t i = 0; i < part->sites.count; i++) {
+        const group *own = part->sites.items[i];
+        add_group(group_at(state, mt_site_in_run(own->site), own->kind), own);
+    }
+    free_groups(part);
+}
+
 static json_t *json_group(const group *sum, uint64_t kind)
 {
     const uint64_t *fate_bytes = sum->fate_bytes;
@@ -165,10 +209,12 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     mt_json_sort(sites, "peak_bytes", "bytes");
     json_object_set_new(result, "allocations",
                         json_pack("{s:o, s:o}", "kinds", kinds, "sites", sites));
-    mt_map_clear(&state->by_site, free);
-    free(state->sites.items);
+    free_groups(state);
     return true;
 }
 
-const mt_section mt_section_allocations = {
-    sizeof(allocations), {NULL, begin, take_step, NULL, end, MT_BULK, NULL}, finish};
+const mt_section mt_section_allocations = {sizeof(allocations),
+                                           {NULL, begin, take_step, NULL, end, MT_BULK, NULL},
+                                           finish,
+                                           merge,
+                                           sizeof(allocations)};

@@ -35,7 +35,6 @@ static void begin(void *context, mt_process *process)
 {
     blocking *state = context;
     state->process = process;
-    state->open_copy_ns.count = 0;
 }
 
 static void split(blocking *state, const mt_step *step)
@@ -96,6 +95,29 @@ static void take_step(void *context, const mt_step *step)
     } else {
         *open_copy_ns = mt_busy_ns(step);
     }
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
+    blocking *state = context;
+    blocking *part = gathered;
+    state->count += part->count;
+    for (int i = 0; i < PART_COUNT; i++)
+        state->parts_ns[i] += part->parts_ns[i];
+    for (size_t i = 0; i < part->waiters.count; i++) {
+        const waiter *own = &part->waiters.items[i];
+        size_t origin = mt_process_run_origin(process, i);
+        waiter *line = MT_AT(&state->waiters, origin);
+        line->count += own->count;
+        line->wait_ns += own->wait_ns;
+        line->copy_ns += own->copy_ns;
+        if (own->longest_wait_ns > line->longest_wait_ns) {
+            line->longest_wait_ns = own->longest_wait_ns;
+            line->kernel = own->kernel;
+        }
+    }
+    free(part->waiters.items);
+    free(part->open_copy_ns.items);
 }
 
 /* The caller frees it. */
@@ -173,7 +195,6 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     json_object_set_new(result, "blocking", state->count ? parts : json_null());
 
     json_object_set_new(result, "waiting", json_waiting(state, options->sites, result));
-    free(state->open_copy_ns.items);
     free(state->waiters.items);
     return true;
 }
@@ -181,4 +202,6 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 const mt_section mt_section_blocking = {
     sizeof(blocking),
     {NULL, begin, take_step, NULL, NULL, ~(MT_CLASS(COPY) | MT_CLASS(SYNC_STREAM)), NULL},
-    finish};
+    finish,
+    merge,
+    sizeof(blocking)};

@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    json_t *found; /* alerts, notes, and the reasons that have an alert */
+    json_t *found; /* alerts, notes, and by reason the alerts of failures */
     mt_process *process;
     uint64_t sees;
     uint64_t since_ns;
@@ -42,17 +42,18 @@ typedef struct {
     double watched_ns;
 } coverage;
 
+static json_t *nothing_found(void)
+{
+    return json_pack("{s:[], s:[], s:{}}", "alerts", "notes", "reasons");
+}
+
 static void begin(void *context, mt_process *process)
 {
     coverage *state = context;
-    if (!state->found)
-        state->found = json_pack("{s:[], s:[], s:{}}", "alerts", "notes", "reasons");
+    state->found = nothing_found();
     const char *mode = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_MODE);
     state->process = process;
-    state->sees = state->ever_seen = 0;
-    state->works = false;
     state->samples = mode && strcmp(mode, "light") == 0;
-    state->process_count++;
     const char *no_stacks = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_NO_STACKS);
     if (no_stacks)
         mt_result_note(state->found, mt_format("Call stacks are missing: %s.", no_stacks));
@@ -77,6 +78,15 @@ static const char *what_is_missed(uint64_t wanted)
     return "there are no GPU times; times are the host's";
 }
 
+/* Ranks fail alike but not at the same instant, and one alert for all is enough. Returns whether
+ * the alert was kept. */
+static bool keep_reason(json_t *found, const char *reason, json_t *alert)
+{
+    json_t *reasons = json_object_get(found, "reasons");
+    return !json_object_get(reasons, reason) && json_object_size(reasons) < MAX_REASONS &&
+           json_object_set_nocheck(reasons, reason, alert) == 0;
+}
+
 static void take_change(coverage *state, const mt_coverage *change)
 {
     const mt_process *process = state->process;
@@ -92,12 +102,10 @@ static void take_change(coverage *state, const mt_coverage *change)
     if (change->cause == MT_COVERAGE_YIELDED ||
         ((change->cause == MT_COVERAGE_FAILURE || half_blind) && misses_work)) {
         state->missed_calls = true;
-        /* Ranks fail alike but not at the same instant, and one alert for all is enough. */
-        json_t *reasons = json_object_get(state->found, "reasons");
-        if (!json_object_get(reasons, reason) && json_object_size(reasons) < MAX_REASONS &&
-            json_object_set_new_nocheck(reasons, reason, json_true()) == 0)
-            mt_result_alert(state->found, mt_format("From %s on, %s: %s.", at.text,
-                                                    what_is_missed(change->wanted), reason));
+        json_t *alert = mt_json_take_text(
+            mt_format("From %s on, %s: %s.", at.text, what_is_missed(change->wanted), reason));
+        keep_reason(state->found, reason, alert);
+        json_decref(alert);
     } else if (change->cause == MT_COVERAGE_REMOVED) {
         mt_result_note(
             state->found,
@@ -170,14 +178,45 @@ static bool is_running(const mt_trace *trace)
             (header->pid > 0 && header->pid <= INT32_MAX && kill((pid_t)header->pid, 0) == 0));
 }
 
-static void end(void *context, mt_process *process)
+static void add_sentences(json_t *found, json_t *own)
+{
+    const char *reason = NULL;
+    json_t *alert = NULL;
+    json_object_foreach(json_object_get(own, "reasons"), reason, alert)
+    {
+        if (keep_reason(found, reason, alert))
+            mt_result_alert(found, mt_format("%s", json_string_value(alert)));
+    }
+    const json_t *notes = json_object_get(own, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        mt_result_note(found, mt_format("%s", json_string_value(json_array_get(notes, i))));
+}
+
+static void add_part(coverage *state, const coverage *part)
+{
+    state->found = state->found ? state->found : nothing_found();
+    add_sentences(state->found, part->found);
+    state->process_count++;
+    state->missed_calls |= part->missed_calls;
+    state->any_host_times |= part->any_host_times || !(part->ever_seen & MT_SEES_GPU);
+    state->any_sampled |= part->samples;
+    state->any_selected |= part->any_selected;
+    state->any_passed_over |= part->any_passed_over;
+    state->untimed_copies += part->untimed_copies;
+    state->failed_calls += part->failed_calls;
+    state->sampled_ns += part->sampled_ns;
+    state->watched_ns += part->watched_ns;
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
 {
     coverage *state = context;
+    coverage *part = gathered;
     const mt_trace *trace = process->trace;
-    count_time(state, trace->last_ns);
+    count_time(part, trace->last_ns);
+    add_part(state, part);
+    json_decref(part->found);
     state->lost_records += trace->header.lost_records;
-    state->any_sampled |= state->samples;
-    state->any_host_times |= !(state->ever_seen & MT_SEES_GPU);
     if (!trace->header.end_ns)
         *(is_running(trace) ? &state->still_running : &state->ended_early) += 1;
     if (trace->cut)
@@ -276,4 +315,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_coverage = {
-    sizeof(coverage), {NULL, begin, take_step, take_transfer, end, 0, needs_bulk}, finish};
+    sizeof(coverage),
+    {NULL, begin, take_step, take_transfer, NULL, 0, needs_bulk},
+    finish,
+    merge,
+    sizeof(coverage)};

@@ -76,28 +76,46 @@ static void begin(void *context, mt_process *process)
     state->process = process;
 }
 
+static void add(failures *state, failure added)
+{
+    uint64_t key = mt_text_key(added.api, mt_key(added.site->index, added.code));
+    failure *row = mt_map_obtain(&state->by_key, key, sizeof *row);
+    if (row->count == 0) {
+        *row = added;
+        row->position = state->list.count;
+        *MT_PUSH(&state->list) = row;
+    } else {
+        row->count += added.count;
+        row->first_ns = MT_MIN(row->first_ns, added.first_ns);
+    }
+}
+
 static void take_step(void *context, const mt_step *step)
 {
     failures *state = context;
     const mt_call *call = &step->event.call;
-    if (!step->selected || call->result == 0)
-        return;
-    const char *api = mt_trace_string(state->process->trace, call->api);
-    int64_t at_ns = mt_process_time_ns(state->process, call->start_ns);
-    uint64_t key = mt_text_key(api, mt_key(step->place->site->index, call->result));
-    failure *row = mt_map_obtain(&state->by_key, key, sizeof *row);
-    if (row->count == 0) {
-        *row = (failure){step->place->site,
-                         api,
-                         call->result,
-                         call->flags & MT_FLAG_DRIVER,
-                         is_expected(call),
-                         .first_ns = at_ns,
-                         .position = state->list.count};
-        *MT_PUSH(&state->list) = row;
+    if (step->selected && call->result != 0)
+        add(state, (failure){step->place->site, mt_trace_string(state->process->trace, call->api),
+                             call->result, call->flags & MT_FLAG_DRIVER, is_expected(call), 1,
+                             .first_ns = mt_process_time_ns(state->process, call->start_ns)});
+}
+
+static void free_rows(failures *state)
+{
+    mt_map_clear(&state->by_key, free);
+    free(state->list.items);
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
+    (void)process;
+    failures *part = gathered;
+    for (size_t i = 0; i < part->list.count; i++) {
+        failure own = *part->list.items[i];
+        own.site = mt_site_in_run(own.site);
+        add(context, own);
     }
-    row->count++;
-    row->first_ns = MT_MIN(row->first_ns, at_ns);
+    free_rows(part);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -186,11 +204,14 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     json_object_set_new(result, "failures", rows);
     json_object_set_new(json_object_get(result, "totals"), "unexpected_failures",
                         mt_json_count(unexpected));
-    mt_map_clear(&state->by_key, free);
-    free(state->list.items);
+    free_rows(state);
     return true;
 }
 
 /* A call that failed is of the sort MT_EVENTS(CALL), whatever its class. */
 const mt_section mt_section_failures = {
-    sizeof(failures), {.begin = begin, .step = take_step, .skips = ~MT_EVENTS(CALL)}, finish};
+    sizeof(failures),
+    {.begin = begin, .step = take_step, .skips = ~MT_EVENTS(CALL)},
+    finish,
+    merge,
+    sizeof(failures)};

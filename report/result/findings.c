@@ -20,10 +20,15 @@ typedef struct {
 } observer;
 
 typedef struct {
-    mt_ledger *ledger;
-    mt_steady_summary steady;
-    mt_boost_summary boost;
+    const mt_place *place; /* NULL if it made no copy */
+    uint64_t copies;
+    uint64_t bytes;
+} place_copies;
+
+/* Of one process. */
+typedef struct {
     mt_process *process;
+    MT_ARRAY(place_copies) copies;
     mt_period *period;
     MT_ARRAY(mt_check) checks;
     MT_ARRAY(observer) audiences[AUDIENCE_COUNT];
@@ -35,9 +40,18 @@ typedef struct {
     uint64_t pending_ns; /* to set aside if another call follows */
     uint64_t stopped_ns; /* when recording stopped; 0 while it runs */
     size_t last_thread;
+    mt_selection selection;
     bool failed;
     mt_error error;
 } findings;
+
+typedef struct {
+    mt_ledger *ledger;
+    mt_steady_summary steady;
+    mt_boost_summary boost;
+    bool failed;
+    mt_error error;
+} run_findings;
 
 static unsigned audience_of(const mt_process *process, const mt_step *step)
 {
@@ -54,19 +68,14 @@ static bool belongs_to(const mt_rule *rule, unsigned audience)
 static void begin(void *context, mt_process *process)
 {
     findings *state = context;
-    if (!state->ledger)
-        state->ledger = mt_ledger_new();
     state->process = process;
     state->period = mt_period_new(process);
-    state->checks.count = 0;
-    state->first_ns = state->last_ns = state->aside_ns = state->stopped_ns = 0;
     for (size_t i = 0; i < mt_rule_count; i++) {
         if (!(mt_rules[i]->is_about_the_link && process->shared_memory) &&
             !(mt_rules[i]->needs & process->lacks))
             mt_check_begin(MT_PUSH(&state->checks), mt_rules[i], process);
     }
     for (unsigned audience = 0; audience < AUDIENCE_COUNT; audience++) {
-        state->audiences[audience].count = 0;
         for (size_t i = 0; i < state->checks.count; i++) {
             mt_check *check = &state->checks.items[i];
             if (belongs_to(check->rule, audience))
@@ -95,6 +104,12 @@ static void count_active_time(findings *state, const mt_step *step)
                            : (uint64_t)MT_MAX(context_ns, 0) + step->phase_ns[MT_PHASE_PROFILER];
 }
 
+static void count_copies(findings *state, const mt_place *place, uint64_t copies, uint64_t bytes)
+{
+    place_copies *sum = MT_AT(&state->copies, place->index);
+    *sum = (place_copies){place, sum->copies + copies, sum->bytes + bytes};
+}
+
 static void take_step(void *context, const mt_step *step)
 {
     findings *state = context;
@@ -115,7 +130,7 @@ static void take_step(void *context, const mt_step *step)
     } else if (event->type == MT_EVENT_TOTAL && event->total.call_class == MT_CALL_COPY) {
         const mt_place *place =
             mt_process_place(state->process, event->total.stack, event->total.api);
-        mt_ledger_count(state->ledger, place->site, event->total.count, event->total.bytes);
+        count_copies(state, place, event->total.count, event->total.bytes);
     }
     unsigned audience = audience_of(state->process, step);
     const observer *member = state->audiences[audience].items;
@@ -125,8 +140,7 @@ static void take_step(void *context, const mt_step *step)
 
 static void take_transfer(void *context, const mt_transfer *transfer)
 {
-    findings *state = context;
-    mt_ledger_count(state->ledger, transfer->place->site, 1, transfer->bytes);
+    count_copies(context, transfer->place, 1, transfer->bytes);
 }
 
 static void end(void *context, mt_process *process)
@@ -138,34 +152,59 @@ static void end(void *context, mt_process *process)
     for (size_t i = 0; i < count; i++)
         mt_check_conclude(&checks[i]);
     double active_ns = (double)(state->last_ns - state->first_ns) - (double)state->aside_ns;
-    mt_selection selection = {
-        .checks = checks, .check_count = count, .active_ns = MT_MAX(active_ns, 0)};
-    process->outline.steady = mt_period_find(state->period, selection.active_ns);
+    state->selection =
+        (mt_selection){.checks = checks, .check_count = count, .active_ns = MT_MAX(active_ns, 0)};
+    process->outline.steady = mt_period_find(state->period, state->selection.active_ns);
     mt_period_free(state->period);
-    state->failed |= !mt_select(&selection, process, &state->error);
-    mt_ledger_add(state->ledger, process, &selection);
-    mt_steady_summary_add(&state->steady, process, &selection);
-    mt_boost_summary_add(&state->boost, process, &selection);
-    mt_selection_release(&selection);
-    for (size_t i = 0; i < count; i++)
-        mt_check_end(&checks[i]);
+    state->failed = !mt_select(&state->selection, process, &state->error);
+}
+
+static void release(findings *part)
+{
+    mt_selection_release(&part->selection);
+    for (size_t i = 0; i < part->checks.count; i++)
+        mt_check_end(&part->checks.items[i]);
+    free(part->checks.items);
+    free(part->copies.items);
+    for (int audience = 0; audience < AUDIENCE_COUNT; audience++)
+        free(part->audiences[audience].items);
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
+    run_findings *state = context;
+    findings *part = gathered;
+    if (!state->ledger)
+        state->ledger = mt_ledger_new();
+    for (size_t i = 0; i < part->copies.count; i++) {
+        const place_copies *sum = &part->copies.items[i];
+        if (sum->place)
+            mt_ledger_count(state->ledger, sum->place->site, sum->copies, sum->bytes);
+    }
+    mt_ledger_add(state->ledger, process, &part->selection);
+    mt_steady_summary_add(&state->steady, process, &part->selection);
+    mt_boost_summary_add(&state->boost, process, &part->selection);
+    if (part->failed)
+        state->error = part->error;
+    state->failed |= part->failed;
+    release(part);
 }
 
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
 {
     (void)options;
-    findings *state = context;
+    run_findings *state = context;
     if (state->ledger)
         mt_ledger_close(state->ledger, result);
     mt_steady_summary_close(&state->steady, result);
     mt_boost_summary_close(&state->boost, result);
-    free(state->checks.items);
-    for (int audience = 0; audience < AUDIENCE_COUNT; audience++)
-        free(state->audiences[audience].items);
     if (state->failed)
         *error = state->error;
     return !state->failed;
 }
 
-const mt_section mt_section_findings = {
-    sizeof(findings), {NULL, begin, take_step, take_transfer, end, 0, NULL}, finish};
+const mt_section mt_section_findings = {sizeof(run_findings),
+                                        {NULL, begin, take_step, take_transfer, end, 0, NULL},
+                                        finish,
+                                        merge,
+                                        sizeof(findings)};

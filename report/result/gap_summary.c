@@ -31,7 +31,7 @@ typedef struct {
     large_gap largest[LARGEST_COUNT + 1]; /* largest first; the last is spare */
     size_t largest_count;
     mt_line_times host_lines;
-    bool is_unsampled_python; /* of the current process */
+    bool is_unsampled_python; /* of a single process */
     bool any_sampled;
     bool lacks_samples; /* a Python process without samples has a long `host` gap */
 } gap_summary;
@@ -57,29 +57,36 @@ static void begin(void *context, mt_process *process)
     gap_summary *state = context;
     state->process = process;
     bool is_sampled = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_SAMPLES) != NULL;
-    state->any_sampled |= is_sampled;
+    state->any_sampled = is_sampled;
     state->is_unsampled_python = !is_sampled && !process->lacks && runs_python(process->trace);
+}
+
+/* Room for a gap among the largest, after those of its length; NULL if it is not one of them. */
+static large_gap *make_room(gap_summary *state, uint64_t total_ns)
+{
+    size_t at = state->largest_count;
+    while (at > 0 && state->largest[at - 1].gap.total_ns < total_ns)
+        at--;
+    if (at == LARGEST_COUNT)
+        return NULL;
+    memmove(&state->largest[at + 1], &state->largest[at],
+            (state->largest_count - at) * sizeof(large_gap));
+    state->largest_count += state->largest_count < LARGEST_COUNT;
+    return &state->largest[at];
 }
 
 static void keep_if_large(gap_summary *state, const mt_transfer *transfer)
 {
     const mt_gap *gap = transfer->gap;
-    size_t at = state->largest_count;
-    while (at > 0 && state->largest[at - 1].gap.total_ns < gap->total_ns)
-        at--;
-    if (at == LARGEST_COUNT)
-        return;
-    memmove(&state->largest[at + 1], &state->largest[at],
-            (state->largest_count - at) * sizeof(large_gap));
-    state->largest[at] =
-        (large_gap){*gap,
-                    gap->after ? gap->after->site : NULL,
-                    transfer->place->site,
-                    state->process->trace->header.pid,
-                    transfer->device,
-                    mt_process_time_ns(state->process, transfer->start_ns - gap->total_ns),
-                    gap->host_line_count ? gap->host_lines[0] : (mt_line_time){0}};
-    state->largest_count += state->largest_count < LARGEST_COUNT;
+    large_gap *large = make_room(state, gap->total_ns);
+    if (large)
+        *large = (large_gap){*gap,
+                             gap->after ? gap->after->site : NULL,
+                             transfer->place->site,
+                             state->process->trace->header.pid,
+                             transfer->device,
+                             mt_process_time_ns(state->process, transfer->start_ns - gap->total_ns),
+                             gap->host_line_count ? gap->host_lines[0] : (mt_line_time){0}};
 }
 
 static void take_transfer(void *context, const mt_transfer *transfer)
@@ -103,6 +110,42 @@ static void take_transfer(void *context, const mt_transfer *transfer)
         state->is_unsampled_python && gap->shares_ns[MT_CAUSE_HOST] >= MIN_SAMPLED_NS;
     if (gap->total_ns > 0)
         keep_if_large(state, transfer);
+}
+
+static void merge_largest(gap_summary *state, const gap_summary *part, const mt_process *process)
+{
+    for (size_t i = 0; i < part->largest_count; i++) {
+        large_gap *large = make_room(state, part->largest[i].gap.total_ns);
+        if (!large)
+            return;
+        *large = part->largest[i];
+        large->after = mt_site_in_run(large->after);
+        large->before = mt_site_in_run(large->before);
+        if (large->host_line.ns)
+            large->host_line.origin = mt_process_run_origin(process, large->host_line.origin);
+    }
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
+    gap_summary *state = context;
+    gap_summary *part = gathered;
+    state->count += part->count;
+    state->total_ns += part->total_ns;
+    for (int cause = 0; cause < MT_CAUSE_COUNT; cause++)
+        state->by_cause_ns[cause] += part->by_cause_ns[cause];
+    for (int i = 0; i < BUCKET_COUNT; i++) {
+        state->bucket_counts[i] += part->bucket_counts[i];
+        state->bucket_ns[i] += part->bucket_ns[i];
+    }
+    merge_largest(state, part, process);
+    for (size_t i = 0; i < part->host_lines.lines.count; i++) {
+        mt_line_time line = part->host_lines.lines.items[i];
+        mt_line_times_add(&state->host_lines, mt_process_run_origin(process, line.origin), line.ns);
+    }
+    state->any_sampled |= part->any_sampled;
+    state->lacks_samples |= part->lacks_samples;
+    mt_line_times_release(&part->host_lines);
 }
 
 static json_t *json_causes(const uint64_t *shares_ns)
@@ -180,5 +223,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     return true;
 }
 
-const mt_section mt_section_gaps = {
-    sizeof(gap_summary), {NULL, begin, NULL, take_transfer, NULL, 0, NULL}, finish};
+const mt_section mt_section_gaps = {sizeof(gap_summary),
+                                    {NULL, begin, NULL, take_transfer, NULL, 0, NULL},
+                                    finish,
+                                    merge,
+                                    sizeof(gap_summary)};

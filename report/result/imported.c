@@ -11,8 +11,9 @@ typedef struct {
     unsigned lacks;        /* of any process */
 } imported;
 
-static void begin(void *context, mt_process *process)
+static void merge(void *context, void *part, mt_process *process)
 {
+    (void)part;
     imported *state = context;
     if (!state->tool)
         state->tool = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_IMPORTED);
@@ -92,4 +93,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     return true;
 }
 
-const mt_section mt_section_imported = {sizeof(imported), {.begin = begin}, finish};
+const mt_section mt_section_imported = {sizeof(imported), .finish = finish, .merge = merge};

@@ -17,13 +17,16 @@ enum {
 
 typedef struct {
     const mt_process *process;
-    /* Of the current process. */
     bool is_sampled;
     bool is_from_tracer; /* and so would have had faults, unlike an imported trace */
     bool saw_added_copy;
     uint64_t downloaded_bytes; /* by the last transfer, if that was a framework's large one */
     double unseen_ns;
+    bool lacks_faults;
+    bool lacks_added_copies;
+} process_lacks;
 
+typedef struct {
     mt_parallel unseen;
     bool lacks_faults;
     bool lacks_added_copies;
@@ -32,26 +35,24 @@ typedef struct {
 
 static void begin(void *context, mt_process *process)
 {
-    lacks *state = context;
+    process_lacks *state = context;
     state->process = process;
     state->is_sampled = mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_SAMPLES) != NULL;
     state->is_from_tracer =
         mt_trace_fact(process->trace, MT_PROCESS, MT_FACT_TRACER_VERSION) != NULL;
-    state->saw_added_copy = false;
-    state->downloaded_bytes = 0;
-    state->unseen_ns = 0;
 }
 
 static void take_step(void *context, const mt_step *step)
 {
-    lacks *state = context;
+    process_lacks *state = context;
     const mt_call *call = &step->event.call;
     state->saw_added_copy |= call->call_class == MT_CALL_COPY && (call->flags & MT_FLAG_CAPTURED);
 }
 
 /* A framework works on the data before an upload and after a download. Of the host's time there, no
  * more counts than such work can take, which leaves out imports and compiling. */
-static MT_RARE void count_host_time(lacks *state, const mt_transfer *transfer, uint64_t large_bytes)
+static MT_RARE void count_host_time(process_lacks *state, const mt_transfer *transfer,
+                                    uint64_t large_bytes)
 {
     const mt_machine *machine = &state->process->machine;
     bool is_download = transfer->direction == MT_DIR_D2H;
@@ -66,7 +67,7 @@ static MT_RARE void count_host_time(lacks *state, const mt_transfer *transfer, u
 
 static void take_transfer(void *context, const mt_transfer *transfer)
 {
-    lacks *state = context;
+    process_lacks *state = context;
     const mt_step *call = transfer->call;
     bool is_large = transfer->bytes >= LARGE_BYTES && mt_crosses_link(transfer->direction);
     bool is_frameworks = is_large && transfer->place->site->framework > MT_VIA_THRUST;
@@ -81,10 +82,13 @@ static void take_transfer(void *context, const mt_transfer *transfer)
             !call->event.call.faults_before && !(call->event.call.flags & MT_FLAG_BATCH);
 }
 
-static void end(void *context, mt_process *process)
+static void merge(void *context, void *gathered, mt_process *process)
 {
     lacks *state = context;
-    mt_parallel_add(&state->unseen, process->group, state->unseen_ns);
+    const process_lacks *part = gathered;
+    mt_parallel_add(&state->unseen, process->group, part->unseen_ns);
+    state->lacks_faults |= part->lacks_faults;
+    state->lacks_added_copies |= part->lacks_added_copies;
     state->lacks_huge_pages |=
         process->reference &&
         isnan(mt_reference_ns(process->reference, MT_CURVE_D2H_HUGE, LARGE_BYTES));
@@ -134,4 +138,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_lacks = {
-    sizeof(lacks), {NULL, begin, take_step, take_transfer, end, ~MT_EVENTS(CALL), NULL}, finish};
+    sizeof(lacks),
+    {NULL, begin, take_step, take_transfer, NULL, ~MT_EVENTS(CALL), NULL},
+    finish,
+    merge,
+    sizeof(process_lacks)};

@@ -24,28 +24,30 @@ typedef struct {
 } entry;
 
 typedef struct {
-    mt_process *process;
+    mt_paging_study *study;
+} process_study;
+
+typedef struct {
     mt_map by_site;
     MT_ARRAY(entry *) entries;
 } managed;
 
 static void begin(void *context, mt_process *process)
 {
-    managed *state = context;
-    state->process = process;
-    process->paging = mt_paging_new(process);
+    process_study *part = context;
+    part->study = process->paging = mt_paging_new(process);
 }
 
 static void take_step(void *context, const mt_step *step)
 {
-    managed *state = context;
-    mt_paging_step(state->process->paging, step);
+    process_study *part = context;
+    mt_paging_step(part->study, step);
 }
 
 static bool needs_bulk(const void *context)
 {
-    const managed *state = context;
-    return mt_paging_is_active(state->process->paging);
+    const process_study *part = context;
+    return mt_paging_is_active(part->study);
 }
 
 static json_t *json_touchers(const mt_managed *site, mt_toucher *const *touchers, size_t count)
@@ -55,11 +57,12 @@ static json_t *json_touchers(const mt_managed *site, mt_toucher *const *touchers
         const mt_toucher *toucher = touchers[i];
         json_t *faults = mt_json_count(mt_managed_scaled(site, toucher->faults));
         json_array_append_new(
-            rows, toucher->line ? json_pack("{s:o, s:o}", "site", mt_json_site(toucher->line),
-                                            "faults", faults)
-                                : json_pack("{s:o, s:o, s:b}", "kernel",
-                                            mt_json_text(toucher->name), "fault_groups", faults,
-                                            "candidate", toucher->unsure == toucher->faults));
+            rows, toucher->line
+                      ? json_pack("{s:o, s:o}", "site", mt_json_site(mt_site_in_run(toucher->line)),
+                                  "faults", faults)
+                      : json_pack("{s:o, s:o, s:b}", "kernel", mt_json_text(toucher->name),
+                                  "fault_groups", faults, "candidate",
+                                  toucher->unsure == toucher->faults));
     }
     return rows;
 }
@@ -84,7 +87,7 @@ static void add_counts(mt_managed *sum, const mt_managed *site)
     sum->is_ping_pong |= site->is_ping_pong;
 }
 
-static void add_site(managed *state, const mt_managed *site)
+static void add_site(managed *state, const mt_paging_study *study, const mt_managed *site)
 {
     entry *merged = mt_map_obtain(&state->by_site, mt_key(site->place->site->index, site->is_stray),
                                   sizeof *merged);
@@ -92,7 +95,7 @@ static void add_site(managed *state, const mt_managed *site)
         *MT_PUSH(&state->entries) = merged;
     merged->site = site->place->site;
     add_counts(&merged->sum, site);
-    const char *reason = mt_paging_reason(state->process->paging);
+    const char *reason = mt_paging_reason(study);
     if (!merged->reason && (site->is_partial || !site->is_known))
         merged->reason = mt_format("%s", *reason            ? reason
                                          : site->is_sampled ? "no sample fell into its life"
@@ -115,12 +118,17 @@ static void add_site(managed *state, const mt_managed *site)
 
 static void end(void *context, mt_process *process)
 {
-    managed *state = context;
-    const mt_managed *site = NULL;
+    (void)context;
     mt_paging_conclude(process->paging);
-    for (size_t i = 0; (site = mt_paging_site(process->paging, i)); i++)
-        add_site(state, site);
-    mt_paging_free(process->paging);
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
+    process_study *part = gathered;
+    const mt_managed *site = NULL;
+    for (size_t i = 0; (site = mt_paging_site(part->study, i)); i++)
+        add_site(context, part->study, site);
+    mt_paging_free(part->study);
     process->paging = NULL;
 }
 
@@ -302,5 +310,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     return true;
 }
 
-const mt_section mt_section_managed = {
-    sizeof(managed), {NULL, begin, take_step, NULL, end, 0, needs_bulk}, finish};
+const mt_section mt_section_managed = {sizeof(managed),
+                                       {NULL, begin, take_step, NULL, end, 0, needs_bulk},
+                                       finish,
+                                       merge,
+                                       sizeof(process_study)};

@@ -33,12 +33,14 @@ typedef struct {
 } failure;
 
 typedef struct {
-    const mt_process *process;
-    bool is_imported; /* any process, whose profile may not have all that was live */
     mt_map holdings;
     MT_ARRAY(failure) failures; /* by place */
-    json_t *rows;
 } shortages;
+
+typedef struct {
+    json_t *rows;
+    bool is_imported; /* any process, whose profile may not have all that was live */
+} run_shortages;
 
 static holding *holding_of(shortages *state, const mt_block *block)
 {
@@ -65,11 +67,7 @@ static void closed(void *context, mt_block *block, mt_fate fate, uint64_t end_ns
 
 static void begin(void *context, mt_process *process)
 {
-    shortages *state = context;
-    state->process = process;
-    state->is_imported |= process->lacks != 0;
-    mt_heap_share(process->heap, (mt_heap_listener){state, opened, closed});
-    state->rows = state->rows ? state->rows : json_array();
+    mt_heap_share(process->heap, (mt_heap_listener){context, opened, closed});
 }
 
 static void note_failure(shortages *state, const mt_step *step)
@@ -153,15 +151,18 @@ static json_t *json_failure(const mt_process *process, const failure *failed)
         kinds, "live_by_site", sites);
 }
 
-static void end(void *context, mt_process *process)
+static void merge(void *context, void *gathered, mt_process *process)
 {
-    shortages *state = context;
-    for (size_t i = 0; i < state->failures.count; i++) {
-        if (state->failures.items[i].place)
-            json_array_append_new(state->rows, json_failure(process, &state->failures.items[i]));
+    run_shortages *state = context;
+    shortages *part = gathered;
+    state->is_imported |= process->lacks != 0;
+    state->rows = state->rows ? state->rows : json_array();
+    for (size_t i = 0; i < part->failures.count; i++) {
+        if (part->failures.items[i].place)
+            json_array_append_new(state->rows, json_failure(process, &part->failures.items[i]));
     }
-    state->failures.count = 0;
-    mt_map_clear(&state->holdings, free);
+    free(part->failures.items);
+    mt_map_clear(&part->holdings, free);
 }
 
 static mt_figure bytes_of(const json_t *value)
@@ -217,9 +218,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 {
     (void)options;
     (void)error;
-    shortages *state = context;
+    run_shortages *state = context;
     json_t *rows = state->rows ? state->rows : json_array();
-    free(state->failures.items);
     mt_json_sort(rows, "unanswered", "bytes");
     json_object_set_new(json_object_get(result, "allocations"), "failures", rows);
     if (json_array_size(rows) == 0)
@@ -240,4 +240,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_out_of_memory = {
-    sizeof(shortages), {NULL, begin, take_step, NULL, end, MT_EVENTS(OP), needs_bulk}, finish};
+    sizeof(run_shortages),
+    {NULL, begin, take_step, NULL, NULL, MT_EVENTS(OP), needs_bulk},
+    finish,
+    merge,
+    sizeof(shortages)};

@@ -23,14 +23,18 @@ typedef struct {
 } span;
 
 typedef struct {
+    const mt_process *process;
+    MT_ARRAY(device_use) devices;
+    uint64_t stopped_ns; /* when its recording stopped; 0 while that runs */
+    double unrecorded_ns;
+} process_use;
+
+typedef struct {
     json_t *rows;
     json_t *gpu_users; /* by group and UUID: how many processes, and the GPU's name */
     MT_ARRAY(span) groups;
-    MT_ARRAY(device_use) devices;
     mt_map ranks;
     int64_t world_size;
-    const mt_process *process;
-    uint64_t stopped_ns; /* when its recording stopped; 0 while that runs */
     /* Summed over the processes. */
     double lived_ns;
     double unrecorded_ns;
@@ -38,16 +42,11 @@ typedef struct {
 
 static void begin(void *context, mt_process *process)
 {
-    processes *state = context;
+    process_use *state = context;
     state->process = process;
-    state->devices.count = 0;
-    if (!state->rows) {
-        state->rows = json_array();
-        state->gpu_users = json_object();
-    }
 }
 
-static void count_copies(processes *state, uint64_t device, uint64_t copies, uint64_t bytes)
+static void count_copies(process_use *state, uint64_t device, uint64_t copies, uint64_t bytes)
 {
     device_use *use = MT_AT(&state->devices, device);
     *use = (device_use){true, use->copies + copies, use->bytes + bytes};
@@ -64,7 +63,7 @@ static span selected_span(const mt_process *process, uint64_t from_ns, uint64_t 
     return part;
 }
 
-static void follow_recording(processes *state, uint64_t at_ns, bool stops)
+static void follow_recording(process_use *state, uint64_t at_ns, bool stops)
 {
     if (state->stopped_ns) {
         span missed = selected_span(state->process, state->stopped_ns, at_ns);
@@ -108,11 +107,12 @@ static void count_user(processes *state, const mt_process *process, int device)
     free(key);
 }
 
-static json_t *device_rows(processes *state, const mt_process *process)
+static json_t *device_rows(processes *state, const process_use *part)
 {
+    const mt_process *process = part->process;
     json_t *rows = json_array();
-    for (int i = 0; i < (int)state->devices.count; i++) {
-        const device_use *use = &state->devices.items[i];
+    for (int i = 0; i < (int)part->devices.count; i++) {
+        const device_use *use = &part->devices.items[i];
         if (!use->used)
             continue;
         json_array_append_new(
@@ -124,9 +124,14 @@ static json_t *device_rows(processes *state, const mt_process *process)
     return rows;
 }
 
-static void end(void *context, mt_process *process)
+static void merge(void *context, void *gathered, mt_process *process)
 {
     processes *state = context;
+    process_use *part = gathered;
+    if (!state->rows) {
+        state->rows = json_array();
+        state->gpu_users = json_object();
+    }
     const mt_trace *trace = process->trace;
     int64_t rank = mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_RANK, -1);
     int64_t world_size = mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_WORLD_SIZE, 0);
@@ -136,7 +141,8 @@ static void end(void *context, mt_process *process)
 
     span life = selected_span(process, trace->header.start_ns, trace->last_ns);
     life.to_ns -= mt_process_exit_wait_ns(process, life.from_ns, life.to_ns);
-    follow_recording(state, trace->last_ns, false);
+    follow_recording(part, trace->last_ns, false);
+    state->unrecorded_ns += part->unrecorded_ns;
     state->lived_ns += (double)(life.to_ns - life.from_ns);
     span *group = MT_AT(&state->groups, process->group);
     /* A process that lived outside the window adds nothing to it. */
@@ -155,7 +161,8 @@ static void end(void *context, mt_process *process)
                   mt_json_text(mt_trace_fact(trace, MT_PROCESS, MT_FACT_COMMAND)), "trace",
                   mt_json_text(trace->path), "start_ns", (json_int_t)life.from_ns, "wall_ns",
                   (json_int_t)(life.to_ns - life.from_ns), "ended", trace->header.end_ns != 0,
-                  "devices", device_rows(state, process)));
+                  "devices", device_rows(state, part)));
+    free(part->devices.items);
 }
 
 static void tell_missing_ranks(const processes *state, json_t *result)
@@ -229,12 +236,13 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     json_object_set_new(result, "processes", state->rows);
     json_decref(state->gpu_users);
     free(state->groups.items);
-    free(state->devices.items);
     mt_map_clear(&state->ranks, NULL);
     return true;
 }
 
 const mt_section mt_section_processes = {
     sizeof(processes),
-    {NULL, begin, take_step, take_transfer, end, MT_BULK & ~MT_CLASS(LAUNCH), NULL},
-    finish};
+    {NULL, begin, take_step, take_transfer, NULL, MT_BULK & ~MT_CLASS(LAUNCH), NULL},
+    finish,
+    merge,
+    sizeof(process_use)};

@@ -4,16 +4,42 @@
 
 typedef struct {
     json_t *first;
-    bool is_missing; /* for this process */
     bool any_missing;
     bool any_bundled;
     bool any_busy;
 } reference_used;
 
+/* Of one process. */
+typedef struct {
+    bool has_none;
+    bool needs_one;
+} reference_need;
+
 static void begin(void *context, mt_process *process)
 {
+    reference_need *need = context;
+    need->has_none = !process->reference;
+}
+
+/* A launcher that starts CUDA and makes no call has no GPU, and needs no reference. */
+static void take_step(void *context, const mt_step *step)
+{
+    reference_need *need = context;
+    need->needs_one |=
+        step->event.type == MT_EVENT_CALL && step->event.call.call_class != MT_CALL_CONTEXT_INIT;
+}
+
+static bool needs_bulk(const void *context)
+{
+    const reference_need *need = context;
+    return need->has_none && !need->needs_one;
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
     reference_used *state = context;
-    state->is_missing = !process->reference;
+    const reference_need *need = gathered;
+    state->any_missing |= need->has_none && need->needs_one;
     if (!process->reference)
         return;
     const mt_reference_machine *machine = mt_reference_describe(process->reference);
@@ -23,20 +49,6 @@ static void begin(void *context, mt_process *process)
         state->first =
             json_pack("{s:o, s:o, s:b}", "origin", mt_json_text(process->reference_origin), "gpu",
                       mt_json_text(machine->gpu), "bundled", machine->bundled);
-}
-
-/* A launcher that starts CUDA and makes no call has no GPU, and needs no reference. */
-static void take_step(void *context, const mt_step *step)
-{
-    reference_used *state = context;
-    state->any_missing |= state->is_missing && step->event.type == MT_EVENT_CALL &&
-                          step->event.call.call_class != MT_CALL_CONTEXT_INIT;
-}
-
-static bool needs_bulk(const void *context)
-{
-    const reference_used *state = context;
-    return state->is_missing && !state->any_missing;
 }
 
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
@@ -64,4 +76,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 }
 
 const mt_section mt_section_reference = {
-    sizeof(reference_used), {.begin = begin, .step = take_step, .needs_bulk = needs_bulk}, finish};
+    sizeof(reference_used),
+    {.begin = begin, .step = take_step, .needs_bulk = needs_bulk},
+    finish,
+    merge,
+    sizeof(reference_need)};

@@ -10,26 +10,60 @@ enum {
     SCHEMA = 1
 };
 
+typedef struct {
+    const mt_section *const *sections;
+    size_t count;
+    void **states;
+} section_list;
+
+/* Returns the process's visitors. */
+static void *gather(void *context, mt_process *process, bool *ok, mt_error *error)
+{
+    const section_list *list = context;
+    mt_visitor *visitors = mt_allocate(list->count * sizeof *visitors);
+    for (size_t i = 0; i < list->count; i++) {
+        const mt_section *section = list->sections[i];
+        visitors[i] = section->visitor;
+        visitors[i].context = section->merge ? mt_allocate(section->part_bytes) : list->states[i];
+    }
+    *ok = mt_walk_process(process, visitors, list->count, error);
+    return visitors;
+}
+
+static void merge(void *context, mt_process *process, void *gathered)
+{
+    const section_list *list = context;
+    mt_visitor *visitors = gathered;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!list->sections[i]->merge)
+            continue;
+        if (process->was_walked)
+            list->sections[i]->merge(list->states[i], visitors[i].context, process);
+        free(visitors[i].context);
+    }
+    free(visitors);
+}
+
 json_t *mt_partial_result(const mt_walk_options *options, const mt_section *const *sections,
                           size_t section_count, mt_error *error)
 {
-    mt_visitor *visitors = mt_allocate(section_count * sizeof *visitors);
+    section_list list = {sections, section_count, mt_allocate(section_count * sizeof(void *))};
+    mt_walk_job job = {&list, gather, merge, .is_parallel = true};
     for (size_t i = 0; i < section_count; i++) {
-        visitors[i] = sections[i]->visitor;
-        if (!visitors[i].context)
-            visitors[i].context = mt_allocate(sections[i]->state_bytes);
+        void *own = sections[i]->visitor.context;
+        list.states[i] = own ? own : mt_allocate(sections[i]->state_bytes);
+        job.is_parallel &= sections[i]->merge != NULL;
     }
-    bool ok = mt_walk(options, visitors, section_count, error);
+    bool ok = mt_walk(options, &job, error);
     json_t *result = json_pack("{s:i, s:o, s:[], s:[], s:{}}", "schema", SCHEMA, "filter",
                                mt_json_filter(&options->filter), "alerts", "notes", "totals");
     for (size_t i = 0; i < section_count; i++) {
-        if (sections[i]->finish &&
-            !sections[i]->finish(visitors[i].context, options, result, error))
+        if (sections[i]->finish && !sections[i]->finish(list.states[i], options, result, error))
             ok = false;
         if (!sections[i]->visitor.context)
-            free(visitors[i].context);
+            free(list.states[i]);
     }
-    free(visitors);
+    free(list.states);
     const char *warning = NULL;
     for (size_t i = 0; (warning = mt_sites_warning(options->sites, i)); i++)
         mt_result_note(result, mt_format("%s", warning));

@@ -1,5 +1,5 @@
 /* The one result of analysing a run: the JSON document that docs/report.md describes. Renderers
- * read it and compute nothing. Main thread only. */
+ * read it and compute nothing. */
 #ifndef MEMTRACE_REPORT_RESULT_RESULT_H
 #define MEMTRACE_REPORT_RESULT_RESULT_H
 
@@ -8,13 +8,21 @@
 #include <jansson.h>
 
 /* One part of the result: a visitor of the run, and what it writes down afterwards. The functions'
- * context is the visitor's own if it has one, and else `state_bytes` of zeroed memory. */
+ * context is the visitor's own if it has one, and else `state_bytes` of zeroed memory.
+ *
+ * If all sections can `merge`, several processes are analysed at once. */
 typedef struct {
     size_t state_bytes;
     mt_visitor visitor;
     /* Adds to the result, and frees what the state points to. Also runs after a failed walk.
      * May be NULL. */
     bool (*finish)(void *state, const mt_walk_options *options, json_t *result, mt_error *error);
+    /* With this, the visitor gets a zeroed `part` for each process, on any thread, instead of the
+     * state. Parts are added to the state in the order of the processes; this frees what the part
+     * points to. Its places are the run's by then, but sites and origins that it has kept need
+     * mt_site_in_run and mt_process_run_origin. May be NULL. */
+    void (*merge)(void *state, void *part, mt_process *process);
+    size_t part_bytes;
 } mt_section;
 
 extern const mt_section mt_section_coverage; /* complete, timing, and what was not seen */

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 enum {
-    SIZE_BUCKETS = 64
-}; /* one for each power of two */
+    SIZE_BUCKETS = 64, /* one for each power of two */
+    CLASS_COUNT = MT_DIR_COUNT * MT_KIND_COUNT * MT_KIND_COUNT,
+};
 
 typedef struct {
     uint64_t count;
@@ -24,15 +25,15 @@ typedef struct {
 typedef struct {
     traffic all;
     traffic by_size[SIZE_BUCKETS];
-    /* Loops repeat a size, so the last look-up is kept. Each process has its own reference. */
-    const mt_process *last_process;
+    /* Loops repeat a size, so the last look-up is kept. */
+    bool has_last;
     uint64_t last_bytes;
     double last_attainable_ns;
 } transfer_class;
 
 typedef struct {
     const mt_process *process;
-    transfer_class *classes[MT_DIR_COUNT][MT_KIND_COUNT][MT_KIND_COUNT];
+    transfer_class *classes[CLASS_COUNT]; /* by direction, source and destination */
 } section_state;
 
 static void begin(void *context, mt_process *process)
@@ -41,13 +42,17 @@ static void begin(void *context, mt_process *process)
     state->process = process;
 }
 
+static transfer_class *class_at(section_state *state, size_t index)
+{
+    if (!state->classes[index])
+        state->classes[index] = mt_allocate(sizeof(transfer_class));
+    return state->classes[index];
+}
+
 static transfer_class *class_of(section_state *state, uint64_t direction, uint64_t src_kind,
                                 uint64_t dst_kind)
 {
-    transfer_class **found = &state->classes[direction][src_kind][dst_kind];
-    if (!*found)
-        *found = mt_allocate(sizeof **found);
-    return *found;
+    return class_at(state, (direction * MT_KIND_COUNT + src_kind) * MT_KIND_COUNT + dst_kind);
 }
 
 /* The best that a copy of this size does on this machine: queued, and from pinned memory. */
@@ -87,11 +92,11 @@ static void take_transfer(void *context, const mt_transfer *transfer)
          !(call->event.call.flags & MT_FLAG_ASYNC) && mt_crosses_link(transfer->direction));
     traffic one = {.count = 1, .bytes = transfer->bytes};
     if (has_time) {
-        if (group->last_bytes != transfer->bytes || group->last_process != state->process)
+        if (group->last_bytes != transfer->bytes || !group->has_last)
             group->last_attainable_ns =
                 attainable_ns_of(state->process->reference, transfer->direction, transfer->bytes);
         group->last_bytes = transfer->bytes;
-        group->last_process = state->process;
+        group->has_last = true;
         double duration_ns = transfer->repeats_op ? 0 : (double)transfer->duration_ns;
         double call_ns = is_own_call ? mt_timing_busy_ns(&transfer->measured->timing) : 0;
         one.timed_count = 1;
@@ -110,6 +115,22 @@ static void take_step(void *context, const mt_step *step)
     if (step->event.type == MT_EVENT_TOTAL && step->selected && total->call_class == MT_CALL_COPY)
         add(&class_of(context, total->direction, total->src_kind, total->dst_kind)->all,
             &(traffic){.count = total->count, .bytes = total->bytes});
+}
+
+static void merge(void *context, void *gathered, mt_process *process)
+{
+    (void)process;
+    const section_state *part = gathered;
+    for (int i = 0; i < CLASS_COUNT; i++) {
+        transfer_class *own = part->classes[i];
+        if (!own)
+            continue;
+        transfer_class *group = class_at(context, i);
+        add(&group->all, &own->all);
+        for (int size = 0; size < SIZE_BUCKETS; size++)
+            add(&group->by_size[size], &own->by_size[size]);
+        free(own);
+    }
 }
 
 static json_t *json_traffic(const traffic *sum)
@@ -145,10 +166,10 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     section_state *state = context;
     traffic sum = {0};
     json_t *rows = json_array();
-    for (int i = 0; i < MT_DIR_COUNT * MT_KIND_COUNT * MT_KIND_COUNT; i++) {
+    for (int i = 0; i < CLASS_COUNT; i++) {
         int direction = i / (MT_KIND_COUNT * MT_KIND_COUNT);
         int src_kind = i / MT_KIND_COUNT % MT_KIND_COUNT;
-        transfer_class *group = state->classes[direction][src_kind][i % MT_KIND_COUNT];
+        transfer_class *group = state->classes[i];
         if (!group)
             continue;
         add(&sum, &group->all);
@@ -166,4 +187,6 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
 const mt_section mt_section_traffic = {
     sizeof(section_state),
     {NULL, begin, take_step, take_transfer, NULL, ~MT_EVENTS(TOTAL), NULL},
-    finish};
+    finish,
+    merge,
+    sizeof(section_state)};

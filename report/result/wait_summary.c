@@ -139,5 +139,4 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
     return true;
 }
 
-const mt_section mt_section_waits = {
-    sizeof(wait_summary), {NULL, NULL, NULL, NULL, end, 0, NULL}, finish};
+const mt_section mt_section_waits = {sizeof(wait_summary), {.end = end}, .finish = finish};

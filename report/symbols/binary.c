@@ -39,14 +39,19 @@ static char *read_build_id(Dwfl_Module *module)
     return hex;
 }
 
+void mt_binary_stay_offline(void)
+{
+    /* With this set, libdw would send the build id to a server and wait for the answer. */
+    unsetenv("DEBUGINFOD_URLS");
+}
+
 mt_binary *mt_binary_open(const char *path, mt_error *error)
 {
     static const Dwfl_Callbacks callbacks = {
         .find_debuginfo = dwfl_standard_find_debuginfo,
         .section_address = dwfl_offline_section_address,
     };
-    /* With this set, libdw would send the build id to a server and wait for the answer. */
-    unsetenv("DEBUGINFOD_URLS");
+    mt_binary_stay_offline();
 
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {

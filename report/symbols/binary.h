@@ -18,6 +18,9 @@ typedef struct {
 /* Innermost first: inlined functions, then the one that holds them. */
 typedef MT_ARRAY(mt_scope) mt_scope_list;
 
+/* Changes the environment. mt_binary_open does so too, unless this has before threads started. */
+void mt_binary_stay_offline(void);
+
 mt_binary *mt_binary_open(const char *path, mt_error *error);
 void mt_binary_close(mt_binary *binary);
 

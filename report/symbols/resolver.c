@@ -35,6 +35,7 @@ uint64_t mt_trace_key(const mt_trace *trace)
 
 mt_resolver *mt_resolver_new(void)
 {
+    mt_binary_stay_offline();
     return mt_allocate(sizeof(mt_resolver));
 }
 
@@ -243,6 +244,16 @@ static void unpack(mt_resolver *resolver, const mt_trace *trace)
     }
 }
 
+void mt_resolver_expect(mt_resolver *resolver, const mt_trace *trace)
+{
+    unpack(resolver, trace);
+    const mt_definition_list *modules = &trace->definitions[MT_DEFINE_MODULE];
+    for (size_t i = 0; i < modules->count; i++) {
+        mt_module *module = module_of(resolver, trace, modules->items[i].numbers[0]);
+        module->first_trace = module->first_trace ? module->first_trace : trace;
+    }
+}
+
 const mt_location *mt_resolve(mt_resolver *resolver, const mt_trace *trace, uint64_t module_id,
                               uint64_t address)
 {
@@ -254,7 +265,8 @@ const mt_location *mt_resolve(mt_resolver *resolver, const mt_trace *trace, uint
         (!is_packed || (!has_line(location) && module->owner.kind == MT_OWNER_USER))) {
         location->module = module;
         if (!module->looked_for)
-            look_for_binary(module, trace, mt_trace_module_path(trace, module_id));
+            look_for_binary(module, module->first_trace ? module->first_trace : trace,
+                            mt_trace_module_path(trace, module_id));
         if (is_packed)
             read_location_again(location, module, address);
         else

@@ -18,6 +18,7 @@ typedef struct {
     char *build_id;
     uint64_t key; /* the same in every trace of this build */
     mt_owner owner;
+    const mt_trace *first_trace; /* of those that were expected; may be NULL */
     bool looked_for;
     mt_binary *binary;
     char *problem; /* why there is no binary, with the remedy */
@@ -51,6 +52,10 @@ typedef struct mt_resolver mt_resolver;
 
 mt_resolver *mt_resolver_new(void);
 void mt_resolver_free(mt_resolver *resolver);
+
+/* Takes in what the trace has packed, so that answers do not depend on which trace asks first. The
+ * trace must stay open while the resolver is asked. */
+void mt_resolver_expect(mt_resolver *resolver, const mt_trace *trace);
 
 /* `address` lies in the instruction: for a call, it is the return address less 1. */
 const mt_location *mt_resolve(mt_resolver *resolver, const mt_trace *trace, uint64_t module,

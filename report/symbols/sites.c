@@ -2,6 +2,7 @@
 
 #include "report/symbols/choice.h"
 #include "report/symbols/demangle.h"
+#include "report/symbols/site_table.h"
 #include "report/text.h"
 
 #include <fnmatch.h>
@@ -10,84 +11,10 @@
 #include <string.h>
 
 typedef struct {
-    mt_site site;
-    int stack_merit;
-} kept_site;
-
-typedef struct {
-    size_t index;
-    const mt_site *site;
-    mt_frame library; /* zeroed if there is none */
-    char *label;
-} kept_origin;
-
-typedef struct {
-    const kept_origin *origin;
+    const mt_kept_origin *origin;
     unsigned clues;
     mt_frames frames; /* filled in when first asked for, as few stacks are ever shown */
 } kept_stack;
-
-struct mt_sites {
-    mt_resolver *resolver;
-    MT_ARRAY(char *) skip;
-    mt_map by_place;         /* owns the sites */
-    mt_map by_stack;         /* of kept_stack */
-    mt_map origins_by_lines; /* owns the origins */
-    MT_ARRAY(const kept_origin *) origins;
-    mt_map names;
-    mt_map texts;
-    mt_map judged_frames;
-    mt_map warned_modules;
-    MT_ARRAY(char *) warnings;
-    MT_ARRAY(mt_frame *) stacks; /* also those that a better one has replaced */
-};
-
-mt_sites *mt_sites_new(const char *const *skip, size_t skip_count)
-{
-    mt_sites *sites = mt_allocate(sizeof *sites);
-    sites->resolver = mt_resolver_new();
-    for (size_t i = 0; i < skip_count; i++)
-        *MT_PUSH(&sites->skip) = mt_format("%s", skip[i]);
-    return sites;
-}
-
-static void free_site(void *value)
-{
-    mt_site *site = value;
-    free((void *)site->label);
-    free(site);
-}
-
-static void free_origin(void *origin)
-{
-    free(((kept_origin *)origin)->label);
-    free(origin);
-}
-
-void mt_sites_free(mt_sites *sites)
-{
-    if (!sites)
-        return;
-    mt_map_clear(&sites->by_place, free_site);
-    mt_map_clear(&sites->by_stack, free);
-    mt_map_clear(&sites->origins_by_lines, free_origin);
-    free((void *)sites->origins.items);
-    mt_map_clear(&sites->names, free);
-    mt_map_clear(&sites->texts, free);
-    mt_map_clear(&sites->judged_frames, free);
-    mt_map_clear(&sites->warned_modules, NULL);
-    for (size_t i = 0; i < sites->skip.count; i++)
-        free(sites->skip.items[i]);
-    for (size_t i = 0; i < sites->warnings.count; i++)
-        free(sites->warnings.items[i]);
-    for (size_t i = 0; i < sites->stacks.count; i++)
-        free(sites->stacks.items[i]);
-    free(sites->stacks.items);
-    free(sites->skip.items);
-    free(sites->warnings.items);
-    mt_resolver_free(sites->resolver);
-    free(sites);
-}
 
 static const char *converted(mt_map *known, const char *text, char *(*convert)(const char *))
 {
@@ -102,21 +29,25 @@ static const char *converted(mt_map *known, const char *text, char *(*convert)(c
 
 const char *mt_sites_name(mt_sites *sites, const mt_trace *trace, uint64_t string)
 {
-    return converted(&sites->names, mt_trace_string(trace, string), mt_demangle);
+    pthread_mutex_lock(&sites->shared->lock);
+    const char *name =
+        converted(&sites->shared->names, mt_trace_string(trace, string), mt_demangle);
+    pthread_mutex_unlock(&sites->shared->lock);
+    return name;
 }
 
 const char *mt_sites_warning(const mt_sites *sites, size_t index)
 {
-    return index < sites->warnings.count ? sites->warnings.items[index] : NULL;
+    return index < sites->warnings.count ? sites->warnings.items[index].text : NULL;
 }
 
 static bool is_skipped(const mt_sites *sites, const mt_frame *frame)
 {
     const char *names[] = {frame->function, frame->file, basename(frame->file), frame->module,
                            basename(frame->module)};
-    for (size_t i = 0; i < sites->skip.count; i++) {
+    for (size_t i = 0; i < sites->shared->skip.count; i++) {
         for (size_t j = 0; j < MT_COUNT_OF(names); j++) {
-            if (*names[j] && fnmatch(sites->skip.items[i], names[j], 0) == 0)
+            if (*names[j] && fnmatch(sites->shared->skip.items[i], names[j], 0) == 0)
                 return true;
         }
     }
@@ -139,9 +70,9 @@ static void add_frame(mt_sites *sites, mt_frame_list *frames, mt_frame frame,
                       const mt_location *location)
 {
     uint64_t key = mt_key((uintptr_t)frame.file, (uintptr_t)frame.function);
-    mt_owned_frame *judged = mt_map_get(&sites->judged_frames, key);
+    mt_owned_frame *judged = mt_map_get(&sites->shared->judged_frames, key);
     if (!judged) {
-        judged = mt_map_obtain(&sites->judged_frames, key, sizeof *judged);
+        judged = mt_map_obtain(&sites->shared->judged_frames, key, sizeof *judged);
         judged->owner = owner_of(sites, &frame, location);
         judged->clues = mt_clues_of_frame(&frame);
         judged->plumbing = frame.python && mt_is_plumbing(&frame);
@@ -155,8 +86,9 @@ static void add_native_frames(mt_sites *sites, const mt_trace *trace, mt_stack s
 {
     for (size_t i = 0; i < stack.native_count; i++) {
         uint64_t offset = stack.native[2 * i + 1];
-        const mt_location *location = mt_resolve(sites->resolver, trace, stack.native[2 * i],
-                                                 after_call || i > 0 ? offset - 1 : offset);
+        const mt_location *location =
+            mt_resolve(sites->shared->resolver, trace, stack.native[2 * i],
+                       after_call || i > 0 ? offset - 1 : offset);
         for (size_t depth = 0; depth < location->scopes.count; depth++) {
             const mt_scope *scope = &location->scopes.items[depth];
             mt_frame frame = {scope->file, scope->line, scope->function, location->module->path,
@@ -173,12 +105,13 @@ static bool add_python_frames(mt_sites *sites, const mt_trace *trace, mt_stack s
     bool borrowed = false;
     for (size_t i = 0; i < stack.python_count; i++) {
         const uint64_t *numbers = stack.python + 3 * i;
-        mt_frame frame = {
-            .file = converted(&sites->texts, mt_trace_string(trace, numbers[0]), mt_valid_utf8),
-            .function = converted(&sites->texts, mt_trace_string(trace, numbers[1]), mt_valid_utf8),
-            .line = numbers[2],
-            .module = "",
-            .python = true};
+        mt_frame frame = {.file = converted(&sites->shared->texts,
+                                            mt_trace_string(trace, numbers[0]), mt_valid_utf8),
+                          .function = converted(&sites->shared->texts,
+                                                mt_trace_string(trace, numbers[1]), mt_valid_utf8),
+                          .line = numbers[2],
+                          .module = "",
+                          .python = true};
         if (strcmp(frame.function, MT_BORROWED_FRAMES) == 0)
             borrowed = true;
         else
@@ -211,36 +144,25 @@ static char *make_label(const mt_owned_frame *at, bool borrowed)
 static void warn_of_no_line(mt_sites *sites, const mt_location *location)
 {
     const mt_module *module = location->module;
-    if (module->owner.kind != MT_OWNER_USER || *module->path == '\0' ||
-        mt_map_get(&sites->warned_modules, module->key))
+    if (module->owner.kind != MT_OWNER_USER || *module->path == '\0')
         return;
-    mt_map_put(&sites->warned_modules, module->key, sites);
-    *MT_PUSH(&sites->warnings) =
+    mt_site_table_warn(
+        sites, module->key,
         !location->resolved && module->problem
             ? mt_format("%s", module->problem)
             : mt_format("%s has no line data for some calls. For file and line, build it with -g "
                         "(nvcc's -lineinfo covers device code only) and do not strip it.",
-                        basename(module->path));
+                        basename(module->path)));
 }
 
-static mt_site *add_site(mt_sites *sites, uint64_t place)
+static const mt_site *site_without_stack(mt_sites *sites)
 {
-    mt_site *site = mt_allocate(sizeof(kept_site));
-    *site = (mt_site){.index = sites->by_place.count,
-                      .frame = {.file = "", .function = "", .module = ""},
-                      .source = ""};
-    mt_map_put(&sites->by_place, place, site);
-    return site;
-}
-
-static mt_site *site_without_stack(mt_sites *sites)
-{
-    mt_site *site = mt_map_get(&sites->by_place, 0);
-    if (!site) {
-        site = add_site(sites, 0);
-        site->label = mt_format("(no stack)");
+    mt_kept_site *kept = mt_map_get(&sites->by_key, 0);
+    if (!kept) {
+        kept = mt_site_table_add(sites, 0);
+        kept->site.label = mt_format("(no stack)");
     }
-    return site;
+    return &kept->site;
 }
 
 /* Leaves out the driver's innermost frames, but never the one at `chosen`. */
@@ -258,7 +180,7 @@ static mt_frames keep_frames(mt_sites *sites, const mt_frame_list *frames, size_
 
 /* One line of a framework makes many calls, the first often to set something up. Findings are about
  * its copies, or else its allocations. A sample's stack, which has no `api`, comes last. */
-static void offer_stack(mt_sites *sites, kept_site *kept, const mt_frame_list *frames,
+static void offer_stack(mt_sites *sites, mt_kept_site *kept, const mt_frame_list *frames,
                         size_t chosen, const char *api)
 {
     int merit = strstr(api, "Memcpy") ? 4 : strcasestr(api, "alloc") ? 3 : *api ? 2 : 1;
@@ -282,11 +204,11 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, const mt_
             : mt_key(mt_key(chosen->location->module->key, frame->offset), choice.stubs_key);
     if (frame->python && strstr(frame->function, MT_UNKNOWN_LINE_MARK))
         place = mt_text_key(frame->function, place);
-    mt_site *site = mt_map_get(&sites->by_place, place);
+    mt_site *site = mt_map_get(&sites->by_key, place);
     if (!site) {
         const mt_excerpt *excerpt =
-            mt_resolve_excerpt(sites->resolver, trace, frame->file, frame->line);
-        site = add_site(sites, place);
+            mt_resolve_excerpt(sites->shared->resolver, trace, frame->file, frame->line);
+        site = &mt_site_table_add(sites, place)->site;
         site->frame = *frame;
         site->label = make_label(chosen, borrowed);
         site->source = excerpt->text;
@@ -298,27 +220,8 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, const mt_
     bool is_sample = !*api && frames->items[0].frame.python;
     if (site->framework == MT_VIA_CUDA && !is_sample)
         site->framework = choice.framework;
-    offer_stack(sites, (kept_site *)site, frames, choice.index, api);
+    offer_stack(sites, (mt_kept_site *)site, frames, choice.index, api);
     return site;
-}
-
-static const kept_origin *origin_of(mt_sites *sites, const mt_site *site, const mt_frame *library)
-{
-    uint64_t key = library ? mt_text_key(library->file, library->line) : 0;
-    kept_origin *origin =
-        mt_map_obtain(&sites->origins_by_lines, mt_key(key, site->index), sizeof *origin);
-    if (origin->site)
-        return origin;
-    *origin = (kept_origin){
-        .index = sites->origins.count, .site = site, .label = mt_format("%s", site->label)};
-    if (library) {
-        char *label = make_label(&(mt_owned_frame){.frame = *library}, false);
-        mt_append(&origin->label, " -> %s", label);
-        free(label);
-        origin->library = *library;
-    }
-    *MT_PUSH(&sites->origins) = origin;
-    return origin;
 }
 
 static unsigned clues_of(const mt_frame_list *frames)
@@ -342,17 +245,19 @@ static kept_stack *look_up(mt_sites *sites, const mt_trace *trace, uint64_t stac
         return kept;
     mt_stack stack = mt_trace_stack(trace, stack_id);
     mt_frame_list frames = {0};
+    pthread_mutex_lock(&sites->shared->lock);
     add_native_frames(sites, trace, stack, after_call, &frames);
     bool borrowed = add_python_frames(sites, trace, stack, &frames);
     if (frames.count) {
         const char *name = mt_trace_string(trace, api);
         mt_choice choice = mt_choose_site(&frames, name);
         const mt_site *site = site_of_frames(sites, trace, &frames, choice, name, borrowed);
-        kept->origin = origin_of(sites, site, choice.library);
+        kept->origin = mt_site_table_origin(sites, site, choice.library);
         kept->clues = clues_of(&frames);
     } else {
-        kept->origin = origin_of(sites, site_without_stack(sites), NULL);
+        kept->origin = mt_site_table_origin(sites, site_without_stack(sites), NULL);
     }
+    pthread_mutex_unlock(&sites->shared->lock);
     free(frames.items);
     return kept;
 }
@@ -374,8 +279,10 @@ mt_frames mt_sites_stack(mt_sites *sites, const mt_trace *trace, uint64_t stack,
     if (kept->frames.count)
         return kept->frames;
     mt_frame_list frames = {0};
+    pthread_mutex_lock(&sites->shared->lock);
     add_native_frames(sites, trace, mt_trace_stack(trace, stack), true, &frames);
     add_python_frames(sites, trace, mt_trace_stack(trace, stack), &frames);
+    pthread_mutex_unlock(&sites->shared->lock);
     if (frames.count) {
         size_t chosen = mt_choose_site(&frames, mt_trace_string(trace, api)).index;
         kept->frames = keep_frames(sites, &frames, chosen);

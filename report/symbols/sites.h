@@ -1,8 +1,8 @@
 /* Turns the stacks of a run's traces into sites: the lines of the user's program that made the
  * calls. Stacks that reach the same line share one site, across processes too.
  *
- * One thread at a time. Everything returned lives until mt_sites_free, and all its text is valid
- * UTF-8. A text that is not known is "", never NULL. */
+ * One thread at a time for each table. Everything returned lives until mt_sites_free, and all its
+ * text is valid UTF-8. A text that is not known is "", never NULL. */
 #ifndef MEMTRACE_REPORT_SYMBOLS_SITES_H
 #define MEMTRACE_REPORT_SYMBOLS_SITES_H
 
@@ -72,6 +72,16 @@ typedef struct mt_sites mt_sites;
 /* `skip` holds fnmatch patterns for functions, files or modules of the user's own wrappers. */
 mt_sites *mt_sites_new(const char *const *skip, size_t skip_count);
 void mt_sites_free(mt_sites *sites);
+
+/* Processes that are analysed side by side each fill a table of their own, which the run's table
+ * adopts in their order. So no site depends on which thread was faster. First, mt_sites_expect must
+ * get all the traces, in that order. Names outlive a process's table. */
+void mt_sites_expect(mt_sites *run, const mt_trace *trace);
+mt_sites *mt_sites_for_process(const mt_sites *run);
+/* Returns the run's origin for each of the process's. The caller frees that. */
+size_t *mt_sites_adopt(mt_sites *run, mt_sites *own);
+/* The run's own site for one of an adopted table; otherwise `site` itself, which may be NULL. */
+const mt_site *mt_site_in_run(const mt_site *site);
 
 /* Never NULL. Slow the first time for a stack, so callers on a hot path keep the result. `api`
  * is the call's, or 0; it shows where a stripped binary's own copy of the runtime ends. */
