@@ -11,42 +11,49 @@ enum {
 /* With a section that cannot merge, all processes go in turn and fill the same table of sites. */
 static const mt_section in_turn;
 
-static void write_run(uint64_t seed)
+/* Process `i` runs the program of seed + i * stride. */
+static void write_run(uint64_t seed, uint64_t stride)
 {
     mkdir("run", 0700);
     for (int i = 0; i < PROCESSES; i++) {
         char *path = mt_format("run/%d.mtrace", i);
         remove(path);
         write_random_program(
-            path, (program_options){seed * PROCESSES + i, .recording = i % RECORDING_COUNT});
+            path, (program_options){seed + i * stride, .recording = i % RECORDING_COUNT});
         free(path);
     }
 }
 
-static void expect_the_same_however_it_is_run(const char *path, mt_walk_options options)
+/* Compares the report of several jobs with that of one, which has `extra`. */
+static void expect_the_same(const char *path, const mt_section *extra)
 {
-    options.jobs = 1;
-    json_t *serial = analyse_with(path, options, NULL);
+    mt_walk_options options = {.reference_path = save_reference(model_reference()), .jobs = 1};
+    json_t *serial = analyse_with(path, options, extra);
     options.jobs = JOBS;
     json_t *parallel = analyse_with(path, options, NULL);
-    json_t *unmerged = analyse_with(path, options, &in_turn);
     assert_true(json_array_size(value_at(serial, "processes")) > 1);
     assert_true(json_equal(serial, parallel));
-    assert_true(json_equal(serial, unmerged));
     json_decref(serial);
     json_decref(parallel);
-    json_decref(unmerged);
 }
 
 static void the_number_of_jobs_changes_nothing(void **state)
 {
     (void)state;
-    mt_walk_options options = {.reference_path = save_reference(model_reference())};
     for (uint64_t seed = 1; seed <= 3; seed++) {
-        write_run(seed);
-        expect_the_same_however_it_is_run("run", options);
+        write_run(seed, 10);
+        expect_the_same("run", NULL);
     }
-    expect_the_same_however_it_is_run(TEST_DATA "/mpi", (mt_walk_options){0});
+}
+
+static void ranks_get_the_sites_that_one_table_would_give_them(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 6; seed++) {
+        write_run(seed, 0);
+        expect_the_same("run", &in_turn);
+    }
+    expect_the_same(TEST_DATA "/mpi", &in_turn);
 }
 
 static void counts_are_the_sums_of_the_processes(void **state)
@@ -55,7 +62,7 @@ static void counts_are_the_sums_of_the_processes(void **state)
     static const char *const paths[] = {"totals/copies",       "totals/bytes",
                                         "totals/failed_calls", "totals/untimed_copies",
                                         "gaps/count",          "gaps/total_ns"};
-    write_run(4);
+    write_run(4, 10);
     double sums[MT_COUNT_OF(paths)] = {0};
     for (int i = 0; i < PROCESSES; i++) {
         char *path = mt_format("run/%d.mtrace", i);
@@ -75,7 +82,7 @@ static void counts_are_the_sums_of_the_processes(void **state)
 static void the_first_process_that_fails_gives_the_error(void **state)
 {
     (void)state;
-    write_run(5);
+    write_run(5, 10);
     mt_error error;
     mt_run *run = mt_run_open((const char *[]){"run"}, 1, &error);
     assert_int_equal(remove("run/1.mtrace") + remove("run/2.mtrace"), 0);
@@ -90,6 +97,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(the_number_of_jobs_changes_nothing),
+        IN_SCRATCH(ranks_get_the_sites_that_one_table_would_give_them),
         IN_SCRATCH(counts_are_the_sums_of_the_processes),
         IN_SCRATCH(the_first_process_that_fails_gives_the_error),
     };
