@@ -43,7 +43,9 @@ enum {
 };
 
 static void *_Atomic originals[ENTRY_COUNT];
+static void *_Atomic nexts[ENTRY_COUNT]; /* what RTLD_NEXT gives */
 static void *_Atomic export_targets[ENTRY_COUNT];
+static atomic_bool has_looked_up;
 
 static void wrap_address(const char *name, void **function);
 
@@ -101,11 +103,29 @@ static const struct {
 #undef ROW
 };
 
+/* All at once, as soon as the driver is there. A later call may come from a thread that a
+ * constructor waits for, and must then not need the loader's lock. */
+static void look_up_entries(void)
+{
+    void *library = has_looked_up ? NULL : boost_driver_library();
+    if (!library)
+        return;
+    for (int entry = 0; entry < ENTRY_COUNT; entry++) {
+        originals[entry] = boost_find_symbol(library, entries[entry].symbol);
+        nexts[entry] = boost_find_symbol(RTLD_NEXT, entries[entry].symbol);
+    }
+    has_looked_up = true;
+}
+
+__attribute__((constructor)) static void look_up_a_linked_driver(void)
+{
+    if (boost_find_symbol(RTLD_NEXT, "cuInit"))
+        look_up_entries();
+}
+
 static void *original_of(int entry)
 {
-    void *library = originals[entry] ? NULL : boost_driver_library();
-    if (library)
-        originals[entry] = boost_find_symbol(library, entries[entry].symbol);
+    look_up_entries();
     return originals[entry];
 }
 
@@ -170,9 +190,10 @@ bool boost_is_export(int entry, const void *function)
 void *boost_export_target(int entry)
 {
     if (!export_targets[entry]) {
-        void *next = boost_find_symbol(RTLD_NEXT, entries[entry].symbol);
+        void *original = original_of(entry);
+        void *next = original ? nexts[entry] : boost_find_symbol(RTLD_NEXT, entries[entry].symbol);
         if (!next)
-            next = original_of(entry);
+            next = original;
         if (next)
             export_targets[entry] = boost_wrap_symbol(entry, next);
     }

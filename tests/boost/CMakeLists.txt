@@ -12,6 +12,11 @@ function(add_boost_program name library)
 endfunction()
 add_boost_program(no-cuda "" programs/no_cuda.c)
 add_boost_program(standin-cases standin_cuda ${cases})
+add_library(boost-constructor MODULE programs/constructor.c)
+target_link_libraries(boost-constructor PRIVATE standin_cuda mt_options mt_cuda_headers pthread)
+set_target_properties(boost-constructor PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(boost_tests boost-constructor)
 foreach(runtime 12 13 _static)
   string(REPLACE _ "" name ${runtime})
   add_boost_program(standin-mix-${name} standin_cudart${runtime} programs/mix.c

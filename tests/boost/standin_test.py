@@ -58,6 +58,10 @@ class OnStandIn(OnAnyDriver, unittest.TestCase):
     def test_no_block_is_reused_after_a_failed_kernel(self):
         self.check("allocation_after_a_failed_kernel", "device-cache", 0)
 
+    def test_a_constructor_may_wait_for_a_thread_that_calls_the_driver(self):
+        done = self.case("load_plugin", ALL, PLUGIN=str(PROGRAMS / "libboost-constructor.so"))
+        self.assertIn("device-cache", counts(done))
+
     def test_a_free_waits_for_the_gpu(self):
         self.assertIn("device-cache", counts(self.case("free_waits", ALL)))
 

@@ -67,6 +67,12 @@ const standin_controls *standin(void)
     return get();
 }
 
+CASE(load_plugin)
+{
+    const char *path = getenv("PLUGIN");
+    REQUIRE(path && dlopen(path, RTLD_NOW));
+}
+
 int main(int argc, char **argv)
 {
     size_t chosen = 0;
