@@ -71,7 +71,7 @@ need_toolkit() {
     fi
 }
 
-# Node.js, a browser and the packages of package.json. Tests that lack them skip.
+# Node.js, two browsers and the packages of package.json. Tests that lack them skip.
 need_page_tools() {
     # Debian 12 and Ubuntu 24.04 have Node.js 18, which Playwright refuses.
     export PATH=$root/.node/bin:$PATH
@@ -81,6 +81,8 @@ need_page_tools() {
     # Ubuntu has Chromium only as a snap, under another name.
     [[ ${CHROMIUM:-} ]] || have chromium || have google-chrome || have chromium-browser ||
         need_packages chromium || say "the tests of the HTML report need Chromium or Chrome"
+    [[ ${FIREFOX:-} ]] || have firefox-esr || need_packages firefox-esr ||
+        say "to test the HTML report in Firefox too, name it in FIREFOX"
     [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] && return
     say "installing the packages of package.json into node_modules/"
     (cd "$root" && npm ci --no-audit --no-fund >&2)

@@ -130,6 +130,7 @@ static void run_task(run_walk *walk, size_t index)
     const mt_walk_options *options = walk->options;
     const mt_walk_job *job = walk->job;
     mt_process *process = walk->tasks.items[index].process;
+    process->index = index;
     mt_error error = {""};
     mt_reference *reference = mt_reference_for_trace(process->trace, options->reference_path,
                                                      &process->reference_origin, &error);

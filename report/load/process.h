@@ -63,6 +63,7 @@ typedef struct {
     const char *reference_origin;
     mt_machine machine;
     mt_filter filter;
+    size_t index;            /* among those that are walked, and so in the result's processes */
     size_t group;            /* processes whose lives overlap share one, counting up from 0 */
     int64_t origin_ns;       /* the start of the run, on this trace's clock */
     bool shared_memory;      /* the GPU uses the CPU's memory, so no link lies between them */

@@ -15,6 +15,9 @@ typedef struct {
     mt_gap gap;
     const mt_site *after;
     const mt_site *before;
+    size_t after_origin; /* only if there is an `after` */
+    size_t before_origin;
+    size_t process;
     uint64_t pid;
     uint64_t device;
     int64_t start_ns;
@@ -83,6 +86,9 @@ static void keep_if_large(gap_summary *state, const mt_transfer *transfer)
         *large = (large_gap){*gap,
                              gap->after ? gap->after->site : NULL,
                              transfer->place->site,
+                             gap->after ? gap->after->origin : 0,
+                             transfer->place->origin,
+                             state->process->index,
                              state->process->trace->header.pid,
                              transfer->device,
                              mt_process_time_ns(state->process, transfer->start_ns - gap->total_ns),
@@ -121,6 +127,9 @@ static void merge_largest(gap_summary *state, const gap_summary *part, const mt_
         *large = part->largest[i];
         large->after = mt_site_in_run(large->after);
         large->before = mt_site_in_run(large->before);
+        if (large->after)
+            large->after_origin = mt_process_run_origin(process, large->after_origin);
+        large->before_origin = mt_process_run_origin(process, large->before_origin);
         if (large->host_line.ns)
             large->host_line.origin = mt_process_run_origin(process, large->host_line.origin);
     }
@@ -182,13 +191,17 @@ static json_t *json_host_lines(const mt_sites *sites, const gap_summary *state)
 
 static json_t *json_large_gap(const mt_sites *sites, const large_gap *large)
 {
-    return json_pack("{s:o, s:o, s:I, s:o, s:s, s:o, s:o, s:o, s:o}", "pid",
-                     mt_json_count(large->pid), "device", mt_json_count(large->device), "start_ns",
-                     (json_int_t)large->start_ns, "gap_ns", mt_json_count(large->gap.total_ns),
-                     "cause", mt_gap_cause_names[mt_gap_main_cause(&large->gap)], "by_cause",
-                     json_causes(large->gap.shares_ns), "previous_site", mt_json_site(large->after),
-                     "next_site", mt_json_site(large->before), "host_line",
-                     json_host_line(sites, large->host_line));
+    return json_pack(
+        "{s:o, s:o, s:o, s:I, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "process",
+        mt_json_count(large->process), "pid", mt_json_count(large->pid), "device",
+        mt_json_count(large->device), "start_ns", (json_int_t)large->start_ns, "gap_ns",
+        mt_json_count(large->gap.total_ns), "cause",
+        mt_gap_cause_names[mt_gap_main_cause(&large->gap)], "by_cause",
+        json_causes(large->gap.shares_ns), "previous_site", mt_json_site(large->after), "next_site",
+        mt_json_site(large->before), "previous_label",
+        mt_json_text(large->after ? mt_sites_origin_label(sites, large->after_origin) : NULL),
+        "next_label", mt_json_text(mt_sites_origin_label(sites, large->before_origin)), "host_line",
+        json_host_line(sites, large->host_line));
 }
 
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)

@@ -123,6 +123,7 @@ static void add_group(mt_ledger *ledger, const mt_process *process, const mt_gro
     if (!merged->object)
         *MT_PUSH(&ledger->finding_order) = merged;
     json_t *row = mt_json_group(group);
+    json_object_set_new(row, "process", mt_json_count(process->index));
     merged->count += mt_json_count_at(row, "count");
     merged->processes++;
     mt_parallel_add(&merged->cost, process->group, group->cost->saving_ns);
@@ -293,6 +294,7 @@ static void close_processes(const mt_ledger *ledger, json_t *result)
         json_object_set_new(json_array_get(rows, i), "cost_ns", mt_json_whole(total->cost_ns));
         json_object_set_new(json_array_get(rows, i), "saving_ns",
                             mt_json_whole(ledger->has_reference ? total->saving_ns : NAN));
+        json_object_set_new(json_array_get(rows, i), "slow", json_false());
         slowest = total->cost_ns > ledger->processes.items[slowest].cost_ns ? i : slowest;
         sum_ns += total->cost_ns;
         workers += total->made_calls;
@@ -302,7 +304,9 @@ static void close_processes(const mt_ledger *ledger, json_t *result)
         return;
     double slowest_ns = ledger->processes.items[slowest].cost_ns;
     double others_ns = (sum_ns - slowest_ns) / (double)(workers - 1);
-    if (slowest_ns > MT_SLOW_RANK_FACTOR * others_ns)
+    bool stands_out = slowest_ns > MT_SLOW_RANK_FACTOR * others_ns;
+    json_object_set_new(json_array_get(rows, slowest), "slow", json_boolean(stands_out));
+    if (stands_out)
         mt_result_note(result, mt_format("Rank %.0f is the slow one: moving memory held it up for "
                                          "%s, and the others for %s on average.",
                                          rank, mt_duration_text(slowest_ns).text,

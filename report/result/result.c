@@ -72,18 +72,27 @@ json_t *mt_partial_result(const mt_walk_options *options, const mt_section *cons
     return ok ? result : NULL;
 }
 
-json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error)
+json_t *mt_extended_result(const mt_walk_options *options, const mt_section *const *extras,
+                           size_t extra_count, mt_error *error)
 {
-    const mt_section *sections[] = {&mt_section_coverage,    &mt_section_imported,
-                                    &mt_section_reference,   &mt_section_processes,
-                                    &mt_section_traffic,     &mt_section_findings,
-                                    &mt_section_blocking,    &mt_section_lacks,
-                                    &mt_section_gaps,        &mt_section_managed,
-                                    &mt_section_allocations, &mt_section_out_of_memory,
-                                    &mt_section_failures,    extra};
-    size_t count = sizeof sections / sizeof(const mt_section *) - !extra;
-    json_t *result = mt_partial_result(options, sections, count, error);
+    static const mt_section *const own[] = {
+        &mt_section_coverage,  &mt_section_imported,    &mt_section_reference,
+        &mt_section_processes, &mt_section_traffic,     &mt_section_findings,
+        &mt_section_blocking,  &mt_section_lacks,       &mt_section_gaps,
+        &mt_section_managed,   &mt_section_allocations, &mt_section_out_of_memory,
+        &mt_section_failures};
+    size_t own_count = sizeof own / sizeof(const mt_section *);
+    MT_ARRAY(const mt_section *) sections = {0};
+    for (size_t i = 0; i < own_count + extra_count; i++)
+        *MT_PUSH(&sections) = i < own_count ? own[i] : extras[i - own_count];
+    json_t *result = mt_partial_result(options, sections.items, sections.count, error);
+    free(sections.items);
     if (result)
         json_object_set_new(result, "verdict", mt_json_take_text(mt_verdict(result)));
     return result;
+}
+
+json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error)
+{
+    return mt_extended_result(options, &extra, extra != NULL, error);
 }

@@ -43,6 +43,10 @@ extern const mt_section mt_section_failures;      /* failures, and its total; af
 /* The whole report. `extra` may be NULL. The caller owns the result. */
 json_t *mt_report_result(const mt_walk_options *options, const mt_section *extra, mt_error *error);
 
+/* The same with several further sections. */
+json_t *mt_extended_result(const mt_walk_options *options, const mt_section *const *extras,
+                           size_t extra_count, mt_error *error);
+
 /* Only these sections, in this order. */
 json_t *mt_partial_result(const mt_walk_options *options, const mt_section *const *sections,
                           size_t section_count, mt_error *error);

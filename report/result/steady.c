@@ -89,6 +89,7 @@ void mt_steady_summary_add(mt_steady_summary *summary, const mt_process *process
                   mt_json_whole(step_ns), "gpu_busy", mt_json_real(steady->gpu_busy), "site",
                   mt_json_site(steady->place ? steady->place->site : NULL), "pid",
                   mt_json_count(process->trace->header.pid));
+    json_object_set_new(summary->steady, "process", mt_json_count(process->index));
 }
 
 void mt_steady_summary_close(mt_steady_summary *summary, json_t *result)

@@ -92,18 +92,23 @@ static void take_transfer(void *context, const mt_transfer *transfer)
          !(call->event.call.flags & MT_FLAG_ASYNC) && mt_crosses_link(transfer->direction));
     traffic one = {.count = 1, .bytes = transfer->bytes};
     if (has_time) {
-        if (group->last_bytes != transfer->bytes || !group->has_last)
+        /* A batch is held against one copy of all its bytes, and its items share both times. */
+        bool is_item = !is_own_call && call && mt_step_is_call(call, MT_CALL_COPY);
+        uint64_t bytes = MT_MAX(is_item ? call->event.call.bytes : 0, transfer->bytes);
+        double share = is_item && bytes ? (double)transfer->bytes / (double)bytes : 1;
+        if (group->last_bytes != bytes || !group->has_last)
             group->last_attainable_ns =
-                attainable_ns_of(state->process->reference, transfer->direction, transfer->bytes);
-        group->last_bytes = transfer->bytes;
+                attainable_ns_of(state->process->reference, transfer->direction, bytes);
+        group->last_bytes = bytes;
         group->has_last = true;
         double duration_ns = transfer->repeats_op ? 0 : (double)transfer->duration_ns;
-        double call_ns = is_own_call ? mt_timing_busy_ns(&transfer->measured->timing) : 0;
+        double call_ns =
+            is_own_call || is_item ? mt_timing_busy_ns(&transfer->measured->timing) : 0;
         one.timed_count = 1;
         one.timed_bytes = (double)transfer->bytes;
         one.gpu_ns = transfer->timing == MT_TIMED_ON_GPU ? duration_ns : NAN;
-        one.busy_ns = call_ns > 0 ? call_ns : duration_ns;
-        one.attainable_ns = group->last_attainable_ns;
+        one.busy_ns = call_ns > 0 ? share * call_ns : duration_ns;
+        one.attainable_ns = share * group->last_attainable_ns;
     }
     add(&group->all, &one);
     add(&group->by_size[63 - __builtin_clzll(transfer->bytes | 1)], &one);

@@ -94,15 +94,19 @@ static void run_rank(const char *path, uint64_t rank)
     uint64_t bytes = number_of("bytes", "8388608") * (rank == SLOW_RANK ? 2 : 1);
     uint64_t sites = number_of("sites", "0");
     uint64_t pause_ns = number_of("pause_us", "20") * US;
+    uint64_t gpus = number_of("gpus", "1");
     bool pinned = number_of("pinned", "0");
     allocate(&b, LINE_ALLOCATE, MT_KIND_DEVICE, DEVICE_BUFFER, bytes);
     for (uint64_t left = number_of("steps", "20"); left > 0; left--) {
         b.now_ns += pause_ns;
         if (left <= sites)
             b.stacks[LINE_UPLOAD] = new_stack(&b, MAX_LINES + left);
-        COPY(&b, LINE_UPLOAD, bytes, .pinned = pinned);
-        launch(&b, LINE_LAUNCH, 50 * US, 0);
-        COPY(&b, LINE_DOWNLOAD, 64, .down = true);
+        for (b.device = gpus; b.device-- > 0;) {
+            COPY(&b, LINE_UPLOAD, bytes, .pinned = pinned);
+            launch(&b, LINE_LAUNCH, 50 * US, 0);
+            COPY(&b, LINE_DOWNLOAD, 64, .down = true);
+        }
+        b.device = 0;
     }
     if (number_of("managed", "0"))
         use_managed(&b);

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 export const folder = fs.mkdtempSync(path.join(os.tmpdir(), "memtrace-"));
 process.on("exit", () => fs.rmSync(folder, { recursive: true }));
 
-const data = fileURLToPath(new URL("../data", import.meta.url));
+export const data = fileURLToPath(new URL("../data", import.meta.url));
 export const recorded = fs
   .readdirSync(data)
   .filter((name) => name.endsWith(".mtrace"))

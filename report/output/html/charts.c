@@ -1,4 +1,5 @@
-/* The section of the result that only the page needs: timelines and the reference's curves. */
+/* The section of the result that only the page needs: timelines and the reference's curves.
+ */
 #include "report/output/export/activity.h"
 #include "report/output/html/html.h"
 #include "report/output/html/lanes.h"
@@ -35,6 +36,7 @@ typedef struct {
     MT_ARRAY(mt_lanes *) detailed;
     json_t *titles;
     json_t *curves;
+    const mt_sites *sites;
     json_t *texts;
     size_t texts_bytes;
     mt_map text_numbers;
@@ -124,16 +126,36 @@ static json_t *json_marks(charts *state, const mt_series *series)
     return numbers;
 }
 
-/* The positions of a site's findings in the result. */
-static json_t *findings_at(const mt_site *site, const json_t *findings)
+static bool names_line(const json_t *site, const json_t *library, const json_t *line)
+{
+    static const char *const keys[] = {"label", "file", "line", "module", "offset"};
+    bool same = json_equal(library, json_object_get(line, "library"));
+    for (size_t i = 0; same && i < MT_COUNT_OF(keys); i++)
+        same = json_equal(json_object_get(site, keys[i]), json_object_get(line, keys[i]));
+    return same;
+}
+
+/* The positions in the result of the findings that cover a lane's line. */
+static json_t *findings_at(const charts *state, const mt_timeline_lane *lane,
+                           const json_t *findings)
 {
     json_t *positions = json_array();
-    json_t *wanted = mt_json_site(site);
+    json_t *line = mt_json_site(lane->place.site);
+    json_object_set_new(line, "library",
+                        mt_json_frame(mt_sites_origin_library(state->sites, lane->place.origin)));
     for (size_t i = 0; i < json_array_size(findings); i++) {
-        if (json_equal(wanted, json_object_get(json_array_get(findings, i), "site")))
+        const json_t *finding = json_array_get(findings, i);
+        const json_t *others = json_object_get(finding, "other_sites");
+        bool covers =
+            names_line(json_object_get(finding, "site"), json_object_get(finding, "library"), line);
+        for (size_t j = 0; !covers && j < json_array_size(others); j++) {
+            const json_t *other = json_array_get(others, j);
+            covers = names_line(other, json_object_get(other, "library"), line);
+        }
+        if (covers)
             json_array_append_new(positions, mt_json_count(i));
     }
-    json_decref(wanted);
+    json_decref(line);
     return positions;
 }
 
@@ -141,8 +163,8 @@ static void keep_sites_with_findings(const charts *state, mt_lanes *all, const j
 {
     for (size_t i = 0; i < all->lanes[MT_LANE_SITE].count; i++) {
         mt_timeline_lane *lane = &all->lanes[MT_LANE_SITE].items[i];
-        json_t *positions = findings_at(lane->site, findings);
-        if (lane->parts.count && json_array_size(positions) == 0)
+        json_t *positions = lane->parts.count ? findings_at(state, lane, findings) : NULL;
+        while (lane->parts.count && json_array_size(positions) == 0)
             mt_pool_empty(lane->pool, lane->parts.items[--lane->parts.count].series);
         json_decref(positions);
     }
@@ -156,9 +178,10 @@ static json_t *json_lane(charts *state, int kind, const mt_timeline_lane *lane,
     static const char *const kinds[] = {MT_LANE_KINDS(LANE_KIND_NAME)};
     json_t *object = json_pack("{s:s, s:s, s:[]}", "kind", kinds[kind], "title",
                                lane->title ? lane->title : "", "series");
-    if (lane->site) {
-        json_object_set_new(object, "site", text_number(state, lane->site->label));
-        json_object_set_new(object, "findings", findings_at(lane->site, findings));
+    if (lane->place.site) {
+        const char *label = mt_sites_origin_label(state->sites, lane->place.origin);
+        json_object_set_new(object, "site", text_number(state, label));
+        json_object_set_new(object, "findings", findings_at(state, lane, findings));
     }
     for (size_t i = 0; i < lane->parts.count; i++) {
         const mt_lane_part *part = &lane->parts.items[i];
@@ -181,8 +204,9 @@ static json_t *json_process(charts *state, size_t index, const json_t *findings)
                                       json_lane(state, kind, &all->lanes[kind].items[i], findings));
         }
     }
-    return json_pack("{s:O, s:b, s:o}", "title", json_array_get(state->titles, index), "detailed",
-                     all->detail.budget > 0, "lanes", lanes);
+    return json_pack("{s:o, s:O, s:b, s:o}", "index", mt_json_count(index), "title",
+                     json_array_get(state->titles, index), "detailed", all->detail.budget > 0,
+                     "lanes", lanes);
 }
 
 static bool finish(void *context, const mt_walk_options *options, json_t *result, mt_error *error)
@@ -202,6 +226,8 @@ static bool finish(void *context, const mt_walk_options *options, json_t *result
         if (state->budgets.overview || state->processes.items[i]->detail.budget) {
             json_t *process = json_process(state, i, json_object_get(result, "findings"));
             json_object_set(process, "cost_ns", json_object_get(row, "cost_ns"));
+            json_object_set(process, "rank", json_object_get(row, "rank"));
+            json_object_set(process, "slow", json_object_get(row, "slow"));
             json_array_append_new(processes, process);
         }
         mt_lanes_free(state->processes.items[i]);
@@ -232,8 +258,10 @@ json_t *mt_charted_result(const mt_walk_options *options, mt_error *error)
         .budgets = {.overview = count > 1 && count <= MAX_OVERVIEWS ? OVERVIEW_MARKS / count : 0,
                     .sites = SITE_MARKS / sharers,
                     .detail = DETAIL_MARKS / sharers},
-        .titles = json_array()};
+        .titles = json_array(),
+        .sites = options->sites};
     mt_section section = {.visitor = {&state, begin, take_step, take_transfer, end, 0, NULL},
                           .finish = finish};
-    return mt_report_result(options, &section, error);
+    const mt_section *extras[] = {&mt_section_waits, &section};
+    return mt_extended_result(options, extras, 2, error);
 }

@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
-/* mt_report_result, with the "charts" that page/types.js describes. Memory and the size of the
- * charts are bounded, however long the run. */
+/* mt_report_result, with the "waits", and the "charts" that page/types.js describes. Memory and the
+ * size of the charts are bounded, however long the run. */
 json_t *mt_charted_result(const mt_walk_options *options, mt_error *error);
 
 /* The room that a value takes in the page. */

@@ -64,9 +64,11 @@ static mt_series *series_of(mt_timeline_lane *lane, const char *category)
     return part->series;
 }
 
-static void add(mt_timeline_lane *lane, const char *category, const mt_mark *mark)
+static mt_series *add(mt_timeline_lane *lane, const char *category, const mt_mark *mark)
 {
-    mt_pool_add(lane->pool, series_of(lane, category), mark);
+    mt_series *series = series_of(lane, category);
+    mt_pool_add(lane->pool, series, mark);
+    return series;
 }
 
 static uint64_t time_of(const mt_lanes *all, uint64_t trace_ns)
@@ -75,29 +77,31 @@ static uint64_t time_of(const mt_lanes *all, uint64_t trace_ns)
 }
 
 static mt_mark mark_of(const mt_lanes *all, uint64_t start_ns, uint64_t duration_ns,
-                       uint64_t amount, const mt_site *site, const char *name)
+                       uint64_t amount, const mt_place *place, const char *name)
 {
     uint64_t from_ns = time_of(all, start_ns);
-    return (mt_mark){from_ns, from_ns + duration_ns,     duration_ns, 1,
-                     amount,  site ? site->label : NULL, name};
+    return (mt_mark){from_ns,     from_ns + duration_ns,
+                     duration_ns, 1,
+                     amount,      place ? mt_place_label(all->process, place) : NULL,
+                     name};
 }
 
-static void add_to_overview(mt_lanes *all, const char *category, mt_mark mark)
+static mt_series *add_to_overview(mt_lanes *all, const char *category, mt_mark mark)
 {
     mark.site = mark.name = NULL;
-    if (all->overview.budget)
-        add(lane_of(all, MT_LANE_OVERVIEW, 0, 0), category, &mark);
+    return all->overview.budget ? add(lane_of(all, MT_LANE_OVERVIEW, 0, 0), category, &mark) : NULL;
 }
 
 /* Which sites will have findings is not known until the end, so each gets a lane. */
-static void add_to_site(mt_lanes *all, const mt_place *place, const mt_mark *mark)
+static void add_to_site(mt_lanes *all, const mt_place *place, const char *category,
+                        const mt_mark *mark)
 {
     if (place->index >= MAX_SITE_LANES)
         return;
     mt_timeline_lane *lane = MT_AT(&all->lanes[MT_LANE_SITE], place->index);
-    lane->site = place->site;
+    lane->place = *place;
     lane->pool = &all->sites;
-    add(lane, "finding", mark);
+    add(lane, category, mark);
 }
 
 /* By what took most of the call's time: a copy that only waited for a kernel is not a slow copy. */
@@ -132,10 +136,10 @@ static const char *call_category(const mt_step *step)
 static void add_call(mt_lanes *all, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
-    mt_mark mark = mark_of(all, call->start_ns, call->duration_ns, call->bytes, step->place->site,
+    mt_mark mark = mark_of(all, call->start_ns, call->duration_ns, call->bytes, step->place,
                            mt_trace_string(all->process->trace, call->api));
     add(lane_of(all, MT_LANE_THREAD, 0, call->thread), call_category(step), &mark);
-    add_to_site(all, step->owner, &mark);
+    add_to_site(all, step->owner, "call", &mark);
     if (call->call_class == MT_CALL_COPY || mt_is_allocation_class(call->call_class))
         all->memory_call_ns +=
             (double)call->duration_ns - step->measured->wait_ns - step->measured->timing.load_ns;
@@ -145,23 +149,31 @@ static void add_work(mt_lanes *all, const mt_step *step)
 {
     const mt_op *op = &step->event.op;
     const char *category = op->kind == MT_OP_KERNEL ? "kernel" : "memset";
-    mt_mark mark = mark_of(all, op->start_ns, op->duration_ns, op->bytes, mt_site_of_step(step),
-                           mt_work_name(all->process, op));
+    mt_mark mark = mark_of(all, op->start_ns, op->duration_ns, op->bytes,
+                           step->call ? step->call->place : NULL, mt_work_name(all->process, op));
     add(lane_of(all, MT_LANE_STREAM, op->device, op->stream), category, &mark);
     add_to_overview(all, category, mark);
 }
 
+/* The line that faulted on the CPU, or the cause of a migration. NULL if it is not known. */
+static const char *paging_detail(const mt_process *process, const mt_paging *event)
+{
+    if (event->kind == MT_PAGING_CPU_FAULT && event->stack)
+        return mt_sites_of_instruction(process->sites, process->trace, event->stack)->label;
+    return event->cause ? mt_migration_cause_name(event->cause) : NULL;
+}
+
+/* The mark's site is that of the allocation. */
 static void add_paging(mt_lanes *all, const mt_paging *event)
 {
     bool migrates = event->kind >= MT_PAGING_H2D && event->kind <= MT_PAGING_D2D;
     const mt_place *place = mt_paging_place_at(all->process->paging, event->address);
     mt_mark mark = mark_of(all, event->start_ns, event->duration_ns, migrates ? event->bytes : 0,
-                           place ? place->site : NULL,
-                           event->cause ? mt_migration_cause_name(event->cause) : NULL);
+                           place, paging_detail(all->process, event));
     add(lane_of(all, migrates ? MT_LANE_MIGRATIONS : MT_LANE_FAULTS, 0, 0),
         mt_paging_name(event->kind), &mark);
     if (place)
-        add_to_site(all, place, &mark);
+        add_to_site(all, place, mt_paging_name(event->kind), &mark);
 }
 
 /* Ends the stretch in which a kind of memory stayed at one level. */
@@ -221,29 +233,41 @@ static const char *copy_category(const mt_transfer *transfer)
     return mt_kind_name(MT_KIND_DEVICE);
 }
 
+/* The items of a batch that share an operation share its mark. */
+static void add_to_batch(const mt_series *series, uint64_t bytes)
+{
+    if (!series)
+        return;
+    mt_mark *mark = &series->marks.items[series->marks.count - 1];
+    mark->count++;
+    mark->amount += bytes;
+}
+
 void mt_lanes_transfer(mt_lanes *lanes, const mt_transfer *transfer)
 {
-    const mt_site *site = transfer->place->site;
+    if (transfer->repeats_op) {
+        add_to_batch(lanes->last_copy, transfer->bytes);
+        add_to_batch(lanes->last_overview_copy, transfer->bytes);
+        return;
+    }
     const mt_gap *gap = transfer->gap;
     if (gap->total_ns) {
         mt_gap_cause cause = mt_gap_main_cause(gap);
         mt_mark mark = mark_of(lanes, transfer->start_ns - gap->total_ns, gap->total_ns,
-                               gap->shares_ns[cause], site, NULL);
+                               gap->shares_ns[cause], transfer->place, NULL);
         add(lane_of(lanes, MT_LANE_GAPS, transfer->device, 0), mt_gap_cause_names[cause], &mark);
     }
     uint64_t duration_ns = transfer->duration_ns;
     if (transfer->timing == MT_NOT_TIMED && transfer->call &&
         mt_step_is_call(transfer->call, MT_CALL_COPY))
         duration_ns = transfer->call->event.call.duration_ns;
-    mt_mark mark = mark_of(lanes, transfer->start_ns, duration_ns, transfer->bytes, site,
+    mt_mark mark = mark_of(lanes, transfer->start_ns, duration_ns, transfer->bytes, transfer->place,
                            mt_direction_name(transfer->direction));
-    if (transfer->repeats_op)
-        mark.busy_ns = 0;
-    add(transfer->timing == MT_TIMED_ON_GPU
-            ? lane_of(lanes, MT_LANE_STREAM, transfer->device, transfer->stream)
-            : lane_of(lanes, MT_LANE_HOST_TIMED, 0, 0),
-        copy_category(transfer), &mark);
-    add_to_overview(lanes, copy_category(transfer), mark);
+    lanes->last_copy = add(transfer->timing == MT_TIMED_ON_GPU
+                               ? lane_of(lanes, MT_LANE_STREAM, transfer->device, transfer->stream)
+                               : lane_of(lanes, MT_LANE_HOST_TIMED, 0, 0),
+                           copy_category(transfer), &mark);
+    lanes->last_overview_copy = add_to_overview(lanes, copy_category(transfer), mark);
 }
 
 mt_lanes *mt_lanes_new(const mt_process *process, mt_lane_budgets budgets)

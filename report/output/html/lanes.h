@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     uint64_t key;
     char *title;
-    const mt_site *site; /* of an MT_LANE_SITE */
+    mt_place place; /* of an MT_LANE_SITE */
     mt_pool *pool;
     MT_ARRAY(mt_lane_part) parts;
 } mt_timeline_lane;
@@ -46,6 +46,8 @@ typedef struct {
 
     /* While the process is walked. */
     const mt_process *process;
+    mt_series *last_copy;          /* the series that took it */
+    mt_series *last_overview_copy; /* NULL without an overview */
     mt_in_use in_use;
     mt_mark levels[MT_KIND_COUNT];
     mt_coverage coverage;

@@ -115,9 +115,8 @@ static void print_largest(const mt_terminal *terminal, const json_t *rows)
         char *start = mt_format("%.4fs", mt_json_number_at(row, "start_ns") / 1e9);
         mt_table_row *added = mt_text_table_add(
             &table, MT_CELLS(mt_duration_text(mt_json_number_at(row, "gap_ns")).text, start,
-                             mt_json_text_at(row, "cause"),
-                             mt_json_text_at(json_object_get(row, "previous_site"), "label"),
-                             mt_json_text_at(json_object_get(row, "next_site"), "label")));
+                             mt_json_text_at(row, "cause"), mt_json_text_at(row, "previous_label"),
+                             mt_json_text_at(row, "next_label")));
         free(start);
         const json_t *line = json_object_get(row, "host_line");
         if (json_is_object(line) && strcmp(mt_json_text_at(row, "cause"), "host") == 0)

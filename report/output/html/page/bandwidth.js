@@ -1,5 +1,5 @@
 // Bandwidth against size: the program's copies over the machine's reference, by direction.
-import { button, element, hideTooltip, section, shape, showTooltip } from "./dom.js";
+import { addTooltip, button, element, section, shape } from "./dom.js";
 import { bytesText, countText, directionText, rateText, roundStep, timeText } from "./format.js";
 import { colourOf } from "./palette.js";
 import { transfersTable } from "./tables.js";
@@ -125,15 +125,13 @@ function plotShapes({ curves, copies }, width, longestNs, isLog) {
   const points = copies.map((copy) => {
     const size = 4 + 6 * Math.sqrt((copy.time_ns ?? 0) / longestNs);
     const point = pointShape(copy.kind, x.at(copy.size), y.at(copy.rate), size);
-    point.addEventListener("pointerleave", hideTooltip);
-    point.addEventListener("pointermove", (event) =>
-      showTooltip(event, [
-        `${countText(copy.count)} × ${bytesText(copy.size)}, ${copy.kind}`,
-        `${rateText(copy.rate)}, for ${timeText(copy.time_ns)}`,
-        copy.percent !== null &&
-          `${copy.percent}% of the attainable ${rateText(copy.attainable_bytes_per_s)}`,
-      ]),
-    );
+    const details = [
+      `${countText(copy.count)} × ${bytesText(copy.size)}, ${copy.kind}`,
+      `${rateText(copy.rate)}, for ${timeText(copy.time_ns)}`,
+      copy.percent !== null &&
+        `${copy.percent}% of the attainable ${rateText(copy.attainable_bytes_per_s)}`,
+    ];
+    addTooltip(point, details);
     return point;
   });
   return [...grid, ...lines, ...points];
@@ -145,7 +143,7 @@ function plotFigure(data, longestNs) {
   const plot = shape("svg", {
     height: PLOT.height,
     width: "100%",
-    role: "img",
+    role: "group",
     "aria-label": `${title}: bandwidth against size`,
   });
   const key = (/** @type {SVGElement} */ sample, /** @type {string} */ name) =>

@@ -35,10 +35,19 @@ export function button(text, action, label) {
   return node;
 }
 
-/** A sentence of the report, in which `backticks` mark commands. @param {string} text */
-export function sentence(text) {
-  const parts = text.split(/`(memtrace [^`]*)`/);
-  return element("p", "", ...parts.map((part, at) => (at % 2 ? element("code", "", part) : part)));
+/** Text of the report, in which `backticks` mark commands and code. @param {string} text */
+export function richText(text) {
+  const parts = text.split(/`([^`]+)`/);
+  return element(
+    "span",
+    "",
+    ...parts.map((part, at) => (at % 2 ? element("code", "", part) : part)),
+  );
+}
+
+/** @param {string} text */
+export function sentence(text, className = "") {
+  return element("p", className, richText(text));
 }
 
 /** @param {string} id */
@@ -54,7 +63,7 @@ export function section(id, title, lead, ...children) {
   return node;
 }
 
-/** @param {PointerEvent} event @param {Child[]} lines the first is the heading */
+/** @param {{clientX: number, clientY: number}} event @param {Child[]} lines the first is the heading */
 export function showTooltip(event, lines) {
   const tip = byId("tooltip");
   fill(
@@ -70,4 +79,20 @@ export function showTooltip(event, lines) {
 
 export function hideTooltip() {
   byId("tooltip").hidden = true;
+}
+
+/** Shows a tooltip while the node is pointed at, or has the focus from a key or a touch.
+ * @param {SVGElement} node @param {(string | false)[]} lines */
+export function addTooltip(node, lines) {
+  const showBeside = () => {
+    const { right, bottom } = node.getBoundingClientRect();
+    if (document.activeElement === node) showTooltip({ clientX: right, clientY: bottom }, lines);
+  };
+  Object.assign(node, { tabIndex: 0, role: "img", ariaLabel: lines.filter(Boolean).join("; ") });
+  node.addEventListener("pointermove", (event) => showTooltip(event, lines));
+  node.addEventListener("pointerleave", hideTooltip);
+  node.addEventListener("blur", hideTooltip);
+  // A frame later, because taking the focus may scroll the page, which hides the tooltip.
+  for (const type of ["focus", "click"])
+    node.addEventListener(type, () => requestAnimationFrame(showBeside));
 }

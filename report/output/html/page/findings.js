@@ -1,8 +1,9 @@
 // The ranked findings, each with its source lines and stack.
-import { button, byId, element, section } from "./dom.js";
+import { button, element, richText, section, sentence } from "./dom.js";
 import { countText, timeText } from "./format.js";
+import { stackOf } from "./stack.js";
 /** @import { Timeline } from "./timeline.js" */
-/** @import { Finding, Fix, Frame, Result } from "./types.js" */
+/** @import { Finding, Fix, Result } from "./types.js" */
 
 /** With more than these in view, the timeline would be several screens down. */
 const OPEN_FINDINGS = 3;
@@ -24,19 +25,20 @@ function sourceOf({ source, source_first_line, site }) {
   return element("pre", "source", ...rows);
 }
 
-/** @param {Frame} frame @param {Finding} finding */
-function frameOf(frame, { site, library }) {
-  const { file, line, module, offset } = frame;
-  const isSite = line ? file === site.file && line === site.line : offset === site.offset;
-  const isLibrary = file === library?.file && line === library.line;
-  const place = line ? `${file}:${line}` : `${module ?? "?"}+0x${(offset ?? 0).toString(16)}`;
-  return element(
-    "li",
-    isSite || isLibrary ? "own" : "",
-    frame.function,
-    " ",
-    element("span", "", place),
+/** @param {Finding} finding */
+function libraryLine({ library }) {
+  if (!library) return null;
+  const place = `${library.file}:${library.line} ${library.function ?? ""}`;
+  return element("p", "status", "The calls are made by ", element("code", "", place));
+}
+
+/** @param {Result["boost"]} boost */
+function boostLine({ savings }) {
+  const gains = savings.map(
+    ({ remedy, saving_ns, bound }) => `${remedy} ${savesText(bound)} ${timeText(saving_ns)}`,
   );
+  const text = `With no rebuild, over all lines: ${gains.join(", ")}. Measure it with \`memtrace try -- PROGRAM\`.`;
+  return gains.length > 0 && sentence(text, "costs");
 }
 
 /** @param {boolean} isBound */
@@ -53,14 +55,15 @@ function fixOf({ text, caution, saving_ns, bound, needs_source }, position) {
     "p",
     "fix",
     element("b", "", `${position ? "Or" : "Fix"}, ${means}${gain}: `),
-    text,
-    caution && element("span", "caution", element("b", "", "Take care: "), caution),
+    richText(text),
+    caution && element("span", "caution", element("b", "", "Take care: "), richText(caution)),
   );
 }
 
-/** @param {Finding} finding @param {number} position @param {() => void} show */
-function findingCard(finding, position, show) {
-  const { saving_ns, stack, range, processes } = finding;
+/** @param {Finding} finding @param {number} position @param {?string} where the process, of several
+ * @param {() => void} show */
+function findingCard(finding, position, where, show) {
+  const { saving_ns, saving_per_step_ns, range, processes } = finding;
   const verb = saving_ns === null ? "costs" : savesText(finding.bound);
   const head = element(
     "header",
@@ -73,7 +76,9 @@ function findingCard(finding, position, show) {
         "saving",
         `${verb} `,
         element("b", "", timeText(saving_ns ?? finding.cost_ns)),
+        !!saving_per_step_ns && `, ${timeText(saving_per_step_ns)} a step`,
       ),
+    finding.one_time && element("span", "tag", "one-time"),
     element("code", "site", finding.label),
     button("Show on timeline", show),
   );
@@ -84,18 +89,13 @@ function findingCard(finding, position, show) {
       "p",
       "",
       range && `In the NVTX range “${range}”. `,
-      processes > 1 && `In ${countText(processes)} processes. In the worst: `,
-      finding.evidence,
+      processes > 1 && `In ${countText(processes)} processes. In the worst, ${where}: `,
+      processes === 1 && where && `In ${where}: `,
+      richText(finding.evidence),
     ),
     ...finding.fixes.map(fixOf),
   );
-  const frames = element(
-    "details",
-    "stack",
-    element("summary", "", `Call stack, ${stack.length} frame${stack.length === 1 ? "" : "s"}`),
-    element("ol", "", ...stack.map((frame) => frameOf(frame, finding))),
-  );
-  const code = element("div", "", sourceOf(finding), stack.length > 0 && frames);
+  const code = element("div", "", sourceOf(finding), libraryLine(finding), stackOf(finding));
   const card = element("article", "card finding", head, prose, code);
   card.id = `finding-${position + 1}`;
   card.addEventListener("click", ({ target }) => {
@@ -106,18 +106,22 @@ function findingCard(finding, position, show) {
 }
 
 /** @param {Result} result @param {Timeline} timeline */
-export function findingsSection({ findings, lengths }, timeline) {
+export function findingsSection({ findings, boost, lengths }, timeline) {
   if (!findings.length) return null;
   const cards = findings.map((finding, position) =>
-    findingCard(finding, position, () => {
-      timeline.showFinding(position);
-      byId("timeline").scrollIntoView({ block: "nearest" });
-    }),
+    findingCard(
+      finding,
+      position,
+      lengths.processes > 1 ? timeline.nameOf(finding.process) : null,
+      () => timeline.show({ kind: "finding", position }),
+    ),
   );
-  timeline.onFinding = () =>
-    cards.forEach((card, position) =>
-      card.classList.toggle("shown", position === timeline.finding),
-    );
+  timeline.onFocus = () => {
+    const { focus } = timeline;
+    const shown = focus?.kind === "finding" ? focus.position : -1;
+    cards.forEach((card, position) => card.classList.toggle("shown", position === shown));
+  };
+  timeline.onFocus();
   const more = lengths.findings - OPEN_FINDINGS;
   const cut = lengths.findings - findings.length;
   const order =
@@ -137,5 +141,6 @@ export function findingsSection({ findings, lengths }, timeline) {
         ...cards.slice(OPEN_FINDINGS),
         cut > 0 && element("p", "status", `The JSON report has ${countText(cut)} more.`),
       ),
+    boostLine(boost),
   );
 }

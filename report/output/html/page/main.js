@@ -1,24 +1,27 @@
 // Puts the page together. The build joins the modules into one, with this file last, so their
 // top-level names must differ, and only this file may use another's while it loads.
 import { bandwidthSection } from "./bandwidth.js";
-import { byId, element, fill, sentence } from "./dom.js";
+import { byId, element, fill, hideTooltip, sentence } from "./dom.js";
 import { findingsSection } from "./findings.js";
-import { gapsSection, memorySection, ranksSection, sitesSection } from "./tables.js";
+import { gapsSection } from "./gaps.js";
+import { memorySection, ranksSection, sitesSection } from "./tables.js";
+import { followTheme } from "./theme.js";
 import { Timeline } from "./timeline.js";
 import { verdictSection } from "./verdict.js";
+import { waitsSection } from "./waits.js";
 /** @import { Result } from "./types.js" */
 
-/** @param {() => void} repaint */
-function followTheme(repaint) {
-  const { dataset } = document.documentElement;
-  const preference = matchMedia("(prefers-color-scheme: dark)");
-  const apply = (/** @type {boolean} */ isDark) => {
-    dataset.theme = isDark ? "dark" : "light";
-    repaint();
-  };
-  apply(preference.matches);
-  preference.addEventListener("change", () => apply(preference.matches));
-  byId("theme").addEventListener("click", () => apply(dataset.theme !== "dark"));
+/** It scrolls by itself, because the address holds the timeline's view. @param {HTMLElement} part */
+function linkTo(part) {
+  const link = element("a", "", part.querySelector("h2")?.textContent);
+  link.href = `#${part.id}`;
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    part.scrollIntoView();
+    part.tabIndex = -1;
+    part.focus({ preventScroll: true });
+  });
+  return link;
 }
 
 /** @param {Result} result */
@@ -26,7 +29,7 @@ function footerOf({ notes, reference, charts }) {
   return element(
     "footer",
     "",
-    ...notes.map(sentence),
+    ...notes.map((note) => sentence(note)),
     reference && element("p", "", `Reference: ${reference.origin} (${reference.gpu}).`),
     element("p", "", `Made by memtrace ${charts.version}.`),
   );
@@ -39,21 +42,22 @@ function showReport(result) {
   const sections = [
     findingsSection(result, timeline),
     timeline.section(),
-    ranksSection(result, timeline.ranks.node),
+    ranksSection(result, timeline),
     bandwidthSection(result),
-    gapsSection(result),
+    gapsSection(result, timeline),
+    waitsSection(result, timeline),
     memorySection(result, timeline.hasMemory() ? timeline.memory.node : null),
     sitesSection(result),
   ].filter((part) => part !== null);
-  fill(byId("report"), [verdictSection(result), ...sections, footerOf(result)]);
-  fill(
-    byId("contents"),
-    sections.map((part) =>
-      Object.assign(element("a", "", part.querySelector("h2")?.textContent), {
-        href: `#${part.id}`,
-      }),
-    ),
+  fill(byId("report"), [verdictSection(result, timeline), ...sections, footerOf(result)]);
+  fill(byId("contents"), sections.map(linkTo));
+  addEventListener("scroll", hideTooltip);
+  // After a reload, the browser returns to where the reader was.
+  const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (
+    performance.getEntriesByType("navigation")
   );
+  if (timeline.isLinked && arrival?.type === "navigate")
+    requestAnimationFrame(() => timeline.reveal());
   const gpu = result.processes[0]?.devices[0]?.gpu;
   byId("subject").textContent = gpu ? `${result.program} on ${gpu}` : result.program;
   document.title = `${result.program} · memtrace`;

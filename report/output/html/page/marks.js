@@ -24,6 +24,17 @@ export function isWithin(mark, span) {
   return mark.end >= span.from && mark.start <= span.to;
 }
 
+/** One event, or the copies of a batch, as opposed to merged events with pauses between them.
+ * @param {Mark} mark */
+export function isSolid(mark) {
+  return mark.count === 1 || mark.busy === mark.end - mark.start;
+}
+
+/** @param {Lane[]} lanes @param {string[]} kinds */
+export function ofKinds(lanes, kinds) {
+  return lanes.filter((lane) => kinds.includes(lane.kind));
+}
+
 /** @param {Lane[]} lanes */
 export function marksOf(lanes) {
   return lanes.flatMap((lane) => lane.series.flatMap((series) => series.marks));
@@ -39,12 +50,13 @@ export function extentOf(marks) {
   return marks.length ? span : null;
 }
 
-/** The mark at a time, or the nearest within `reach`. @param {Lane} lane @param {number} ns
- * @param {number} reach */
-export function markAt(lane, ns, reach) {
+/** The mark at a time, or the nearest within `reach`, of those in view.
+ * @param {Lane} lane @param {number} ns @param {number} reach @param {Span} view */
+export function markAt(lane, ns, reach, view) {
   let found = null;
   for (const { category, marks } of lane.series) {
     for (const mark of marks) {
+      if (!isWithin(mark, view)) continue;
       const distance = Math.max(mark.start - ns, ns - mark.end, 0);
       if (distance > reach || (found && distance === reach && mark.busy <= found.mark.busy))
         continue;

@@ -1,6 +1,6 @@
 // Paints one lane on a canvas.
-import { bytesText, directionText, rateText, timeText } from "./format.js";
-import { SEVERAL, isWithin } from "./marks.js";
+import { bytesText, countText, directionText, rateText, timeText } from "./format.js";
+import { SEVERAL, isSolid, isWithin } from "./marks.js";
 import { colourOf, patternOf, themeColour } from "./palette.js";
 /** @import { Lane, Mark, Span } from "./types.js" */
 
@@ -11,7 +11,7 @@ import { colourOf, patternOf, themeColour } from "./palette.js";
  * @property {number} width
  * @property {number} top
  * @property {number} height
- * @property {number} site whose marks stand out; 0 for none
+ * @property {Set<number>} sites whose marks stand out
  * @property {string[]} texts
  */
 
@@ -91,10 +91,13 @@ function labelsOf(lane, category, mark, texts) {
   const name = texts[mark.name];
   const time = timeText(mark.end - mark.start);
   if (lane.kind === "site" || lane.kind === "overview") return [];
+  if (lane.kind === "steps")
+    return [`${countText(mark.count)} steps of ${timeText(mark.busy / mark.count)}`];
   if (lane.kind === "gaps" && mark.amount < WHOLE_CAUSE_SHARE * mark.busy)
     return [`mostly ${category} · ${time}`, `mostly ${category}`];
   if (directionText(name) === name) return [`${name || category} · ${time}`, name || category];
-  const size = bytesText(mark.amount);
+  const size =
+    bytesText(mark.amount) + (mark.count > 1 ? ` in ${countText(mark.count)} copies` : "");
   return [`${name} ${size} ${category} · ${time}`, `${name} ${size}`, name];
 }
 
@@ -127,12 +130,12 @@ function paintEvents(strip, lane) {
       strip.height < MIN_TEXTURE_PX ? colourOf(category) : patternOf(strip.pen, category);
     const fill = lane.kind === "site" ? themeColour("text") : look;
     const [bold, faded] = [1, FADED].map((alpha) => ({ fill, alpha, columns: newColumns(strip) }));
-    layers.push(...(strip.site ? [bold, faded] : [bold]));
+    layers.push(...(strip.sites.size ? [bold, faded] : [bold]));
     for (const mark of marks) {
       if (!isWithin(mark, strip.span)) continue;
-      const isOther = strip.site && mark.site > SEVERAL && mark.site !== strip.site;
+      const isOther = strip.sites.size && mark.site > SEVERAL && !strip.sites.has(mark.site);
       const layer = isOther && lane.kind !== "site" ? faded : bold;
-      if (mark.count === 1 && mark.busy >= MIN_BOX_PX * nsPerPx)
+      if (isSolid(mark) && mark.busy >= MIN_BOX_PX * nsPerPx)
         paintBox(strip, lane, category, mark, layer);
       else spread(strip, layer.columns, mark, Math.max(mark.busy, 1) / nsPerPx / COLUMN_PX);
     }

@@ -44,6 +44,7 @@ const LOOKS = [
   ["yellow", "cross", ["module-load", "set-up", "thrashing"]],
   ["orange", "falling", ["allocation", "allocate or free", "cpu-fault", "array"]],
   ["pale", "band", ["host", "waiting", "no GPU times"]],
+  ["pale", "plain", ["steps"]],
   ["grey", "post", ["engine", "other call", "not recorded"]],
   ["grey", "grid", ["profiler", "removed by the size limit"]],
 ];

@@ -1,19 +1,13 @@
 // Lanes under a time axis, with their titles, legend and tooltips.
+import { describeMark } from "./details.js";
 import { element, fill, hideTooltip, showTooltip } from "./dom.js";
-import {
-  bytesText,
-  countText,
-  directionText,
-  momentText,
-  percentText,
-  roundStep,
-  timeText,
-} from "./format.js";
-import { SEVERAL, markAt } from "./marks.js";
+import { momentText, roundStep } from "./format.js";
+import { markAt } from "./marks.js";
 import { freshPen, paintLane } from "./paint.js";
 import { swatch, themeColour } from "./palette.js";
+import { Picker } from "./picker.js";
 import { addGestures, shareAt } from "./view.js";
-/** @import { Charts, Lane, Mark } from "./types.js" */
+/** @import { Charts, Lane, Span } from "./types.js" */
 /** @import { View } from "./view.js" */
 
 const AXIS_PX = 24;
@@ -40,6 +34,7 @@ const LEGEND_TITLES = {
 function heightOf(lane, laneCount) {
   if (lane.kind === "overview") return Math.min(Math.max(OVERVIEWS_PX / laneCount, 2), 22);
   if (lane.kind === "site") return 18;
+  if (lane.kind === "steps") return 26;
   if (lane.kind === "memory" || lane.kind === "migrations") return 64;
   return laneCount > ROOMY_LANES ? 22 : 34;
 }
@@ -63,26 +58,6 @@ function legendOf(lanes) {
   );
 }
 
-/** @param {Charts} charts @param {Lane} lane @param {string} category @param {Mark} mark */
-function describeMark(charts, lane, category, mark) {
-  if (lane.kind === "memory") return [`${bytesText(mark.amount)} of ${category} memory in use`];
-  const isGap = lane.kind === "gaps";
-  const name = directionText(charts.texts[mark.name]);
-  const site = mark.site === SEVERAL ? "several lines" : charts.texts[mark.site];
-  const length = timeText(mark.end - mark.start);
-  const start = momentText(mark.start, Math.max(mark.end - mark.start, 1000) / 10, mark.end);
-  return [
-    isGap ? `Gap: ${category}` : [name, directionText(category)].filter(Boolean).join(" · "),
-    lane.kind === "overview" && lane.title,
-    mark.count === 1
-      ? `${length}, at ${start}`
-      : `${countText(mark.count)} events, busy for ${timeText(mark.busy)} of ${length}, from ${start}`,
-    isGap && `For ${percentText(mark.amount / mark.busy)} of it, ${charts.causes[category]}.`,
-    !isGap && mark.amount > 0 && bytesText(mark.amount),
-    site && element("code", "", isGap ? `before ${site}` : site),
-  ];
-}
-
 export class Panel {
   /** @param {Charts} charts @param {View} view @param {string} label for screen readers */
   constructor(charts, view, label) {
@@ -92,9 +67,10 @@ export class Panel {
     this.rows = [];
     this.height = AXIS_PX;
     this.titles = element("div", "titles");
-    this.canvas = Object.assign(element("canvas"), { role: "img", ariaLabel: label });
+    this.canvas = Object.assign(element("canvas"), { role: "application", ariaLabel: label });
     this.legend = element("div", "legend");
-    this.node = element("div", "panel", this.titles, this.canvas, this.legend);
+    this.picker = new Picker(this);
+    this.node = element("div", "panel", this.titles, this.canvas, this.picker.node, this.legend);
     addGestures(this.canvas, view);
     this.canvas.addEventListener("pointermove", (event) => this.point(event));
     this.canvas.addEventListener("pointerleave", hideTooltip);
@@ -104,6 +80,7 @@ export class Panel {
 
   /** @param {Lane[]} lanes */
   setLanes(lanes) {
+    this.picker.pick(null);
     this.height = AXIS_PX;
     this.rows = lanes.map((lane) => {
       const height = heightOf(lane, lanes.length);
@@ -127,18 +104,33 @@ export class Panel {
   }
 
   /** @param {MouseEvent} event */
-  laneAt({ offsetY }) {
-    return this.rows.find(({ top, height }) => offsetY >= top && offsetY < top + height)?.lane;
+  eventAt(event, reachPx = POINTER_REACH_PX) {
+    const { view, canvas } = this;
+    const y = event.clientY - canvas.getBoundingClientRect().top;
+    const lane = this.rows.find(({ top, height }) => y >= top && y < top + height)?.lane;
+    const ns = view.from + shareAt(event, canvas) * view.length;
+    const found = lane && markAt(lane, ns, (reachPx * view.length) / canvas.clientWidth, view);
+    return found ? { lane, ...found } : null;
   }
 
   /** @param {PointerEvent} event */
   point(event) {
-    const { view, canvas } = this;
-    const lane = event.buttons ? undefined : this.laneAt(event);
-    const ns = view.from + shareAt(event, canvas) * view.length;
-    const found = lane && markAt(lane, ns, (POINTER_REACH_PX * view.length) / canvas.clientWidth);
-    if (found) showTooltip(event, describeMark(this.charts, lane, found.category, found.mark));
+    const found = event.buttons ? null : this.eventAt(event);
+    if (found)
+      showTooltip(event, describeMark(this.charts, found.lane, found.category, found.mark));
     else hideTooltip();
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {Span} span @param {number} top
+   * @param {number} height @param {string} colour */
+  paintFrame(pen, span, top, height, colour) {
+    const width = this.canvas.clientWidth;
+    const [left, right] = [span.from, span.to].map((ns) =>
+      Math.min(Math.max(((ns - this.view.from) * width) / this.view.length, -4), width + 4),
+    );
+    pen.strokeStyle = themeColour(colour);
+    pen.lineWidth = 2;
+    pen.strokeRect(left - 1, top + 1, right - left + 2, height - 2);
   }
 
   /** @param {CanvasRenderingContext2D} pen @param {number} width */
@@ -158,6 +150,7 @@ export class Panel {
 
   /** A panel that is out of sight waits until the view rests, so that it slows no gesture. */
   paintSoon() {
+    this.picker.dropIfGone();
     const { top, bottom } = this.canvas.getBoundingClientRect();
     clearTimeout(this.timer);
     if (top > innerHeight || bottom < 0) this.timer = setTimeout(() => this.paint(), REST_MS);
@@ -175,7 +168,11 @@ export class Panel {
       const place = { width, top: top + inset, height: height - 2 * inset };
       pen.fillStyle = themeColour("line");
       if (inset) pen.fillRect(0, top, width, 1);
-      paintLane({ pen, span: view, ...place, site: view.site, texts: charts.texts }, lane);
+      paintLane({ pen, span: view, ...place, sites: view.sites, texts: charts.texts }, lane);
+      const { picked } = this.picker;
+      if (picked?.lane === lane)
+        this.paintFrame(pen, { from: picked.mark.start, to: picked.mark.end }, top, height, "text");
     }
+    if (view.band) this.paintFrame(pen, view.band, AXIS_PX, this.height - AXIS_PX, "accent");
   }
 }

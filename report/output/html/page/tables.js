@@ -1,5 +1,5 @@
-// The evidence that is best read as rows.
-import { element, section } from "./dom.js";
+// The sections that are mostly rows: transfers, memory, ranks and sites.
+import { element, richText, section } from "./dom.js";
 import {
   bytesText,
   costPartText,
@@ -9,84 +9,27 @@ import {
   rateText,
   timeText,
 } from "./format.js";
-import { swatch } from "./palette.js";
-/** @import { Child } from "./dom.js" */
-/** @import { Result, Site } from "./types.js" */
-
-/** As many as there are causes of gaps. */
-const OPEN_ROWS = 12;
-
-/**
- * @template Row
- * @param {Row[]} rows
- * @param {[string, (row: Row) => Child, string?][]} columns heading, cell, and class if not a figure
- * @param {number} length of the list, before it was cut to fit the page
- */
-function tableCard(rows, columns, length = rows.length) {
-  if (!rows.length) return null;
-  const headings = columns.map(([title, , kind]) => element("th", kind ?? "figure", title));
-  const lines = rows.map((row, index) => {
-    const cells = columns.map(([, cell, kind]) => element("td", kind ?? "figure", cell(row)));
-    return element("tr", index < OPEN_ROWS ? "" : "further", ...cells);
-  });
-  return element(
-    "div",
-    "card table",
-    element(
-      "table",
-      "",
-      element("thead", "", element("tr", "", ...headings)),
-      element("tbody", "", ...lines),
-    ),
-    rows.length > OPEN_ROWS &&
-      element("details", "", element("summary", "", `${rows.length - OPEN_ROWS} more`)),
-    length > rows.length && element("p", "status", `The JSON report has all ${countText(length)}.`),
-  );
-}
-
-/** @param {{site: ?Site, label?: string}} row */
-function siteCell({ site, label }) {
-  return element("code", "", label ?? site?.label ?? "(not known)");
-}
-
-/** @param {number} share @param {HTMLElement} bar */
-function meter(share, bar = element("span", "stretch plain")) {
-  bar.style.width = `${100 * Math.min(share, 1)}%`;
-  return element("span", "meter", bar);
-}
+import { figures, meter, names, places, tableCard, words } from "./table.js";
+/** @import { Timeline } from "./timeline.js" */
+/** @import { Result } from "./types.js" */
 
 /** @param {Result} result */
 export function transfersTable({ transfers }) {
   return tableCard(transfers, [
-    ["Direction", (row) => directionText(row.direction), "name"],
-    ["Memory", (row) => `${row.src_kind} to ${row.dst_kind}`, "name"],
-    ["Copies", (row) => countText(row.count)],
-    ["Bytes", (row) => bytesText(row.bytes)],
-    ["Time", (row) => timeText(row.time_ns)],
-    ["Achieved", (row) => rateText(row.achieved_bytes_per_s)],
-    ["Attainable", (row) => rateText(row.attainable_bytes_per_s)],
-    ["Share", (row) => (row.percent === null ? "–" : percentText(row.percent / 100))],
-    ["", (row) => row.percent !== null && meter(row.percent / 100), "gauge"],
+    words("Direction", (row) => directionText(row.direction)),
+    words("Memory", (row) => `${row.src_kind} to ${row.dst_kind}`),
+    figures("Copies", (row) => row.count, countText),
+    figures("Bytes", (row) => row.bytes, bytesText),
+    figures("Time", (row) => row.time_ns, timeText),
+    figures("Achieved", (row) => row.achieved_bytes_per_s, rateText),
+    figures("Attainable", (row) => row.attainable_bytes_per_s, rateText),
+    figures(
+      "Share",
+      (row) => row.percent,
+      (percent) => (percent === null ? "–" : percentText(percent / 100)),
+    ),
+    { title: "", kind: "gauge", cell: (row) => row.percent !== null && meter(row.percent / 100) },
   ]);
-}
-
-/** @param {Result} result */
-export function gapsSection({ gaps, charts }) {
-  const causes = Object.entries(gaps.by_cause).filter(([, ns]) => ns > 0);
-  if (!causes.length) return null;
-  causes.sort((a, b) => b[1] - a[1]);
-  return section(
-    "gaps",
-    "Gaps",
-    `Between one transfer and the next: ${timeText(gaps.total_ns)} in all, by cause.`,
-    tableCard(causes, [
-      ["Cause", ([name]) => element("span", "key", swatch(name), name), "name"],
-      ["Time", ([, ns]) => timeText(ns)],
-      ["Share", ([, ns]) => percentText(ns / gaps.total_ns)],
-      ["", ([name, ns]) => meter(ns / gaps.total_ns, swatch(name, "stretch")), "gauge wide"],
-      ["Meaning", ([name]) => charts.causes[name], "remark"],
-    ]),
-  );
 }
 
 /** @param {Result} result @param {?HTMLElement} chart */
@@ -100,57 +43,69 @@ export function memorySection({ allocations, managed, lengths }, chart) {
     tableCard(
       managed,
       [
-        ["Managed allocation", siteCell, ""],
-        ["Size", (row) => bytesText(row.bytes)],
-        ["CPU faults", (row) => countText(row.cpu_faults)],
-        ["GPU fault groups", (row) => countText(row.gpu_fault_groups)],
-        ["To the GPU", (row) => bytesText(row.h2d_bytes)],
-        ["To the host", (row) => bytesText(row.d2h_bytes)],
-        ["Stalls", (row) => timeText(row.stall_ns)],
-        ["What happened", (row) => row.summary, "remark"],
+        places("Managed allocation"),
+        figures("Size", (row) => row.bytes, bytesText),
+        figures("CPU faults", (row) => row.cpu_faults, countText),
+        figures("GPU fault groups", (row) => row.gpu_fault_groups, countText),
+        figures("To the GPU", (row) => row.h2d_bytes, bytesText),
+        figures("To the host", (row) => row.d2h_bytes, bytesText),
+        figures("Stalls", (row) => row.stall_ns, timeText),
+        { title: "What happened", kind: "remark", cell: (row) => richText(row.summary) },
       ],
-      lengths.managed,
+      { length: lengths.managed },
     ),
     tableCard(allocations.sites, [
-      ["Allocated at", siteCell, ""],
-      ["Kind", (row) => row.kind, "name"],
-      ["Calls", (row) => countText(row.count)],
-      ["Peak", (row) => bytesText(row.peak_bytes)],
-      ["Never freed", (row) => (row.never_freed_bytes ? bytesText(row.never_freed_bytes) : "–")],
+      places("Allocated at"),
+      words("Kind", (row) => row.kind),
+      figures("Calls", (row) => row.count, countText),
+      figures("Peak", (row) => row.peak_bytes, bytesText),
+      figures("Never freed", (row) => row.never_freed_bytes || null, bytesText),
     ]),
   );
 }
 
-/** @param {Result} result @param {HTMLElement} chart */
-export function ranksSection({ processes, lengths }, chart) {
+/** @param {Result} result @param {Timeline} timeline */
+export function ranksSection({ processes, lengths }, timeline) {
   if (processes.length < 2) return null;
+  const chart = timeline.ranks.node;
   const rows = [...processes].sort((a, b) => (b.cost_ns ?? 0) - (a.cost_ns ?? 0));
   const sum = (/** @type {number[]} */ values) => values.reduce((a, b) => a + b, 0);
   return section(
     "ranks",
     "Ranks",
-    "Each process's copies and kernels, over the same stretch as the timeline.",
+    "Each process's copies and kernels, over the same stretch as the timeline. Click a row to see it there.",
     !chart.hidden && element("div", "card", chart),
     tableCard(
       rows,
       [
-        ["Rank", (row) => String(row.rank ?? "–"), "name"],
-        ["Pid", (row) => String(row.pid), "name"],
-        ["Host", (row) => row.host, ""],
-        ["GPU", (row) => row.devices.map((use) => use.device).join(", "), "name"],
-        ["Copies", (row) => countText(sum(row.devices.map((use) => use.copies)))],
-        ["Bytes", (row) => bytesText(sum(row.devices.map((use) => use.bytes)))],
-        ["Ran", (row) => timeText(row.wall_ns)],
-        ["Held up", (row) => timeText(row.cost_ns)],
-        ["Saving", (row) => timeText(row.saving_ns)],
+        {
+          title: "Rank",
+          kind: "name",
+          key: (row) => row.rank,
+          cell: (row) =>
+            element(
+              "span",
+              "",
+              String(row.rank ?? "–"),
+              row.slow && element("span", "tag warm", "slow"),
+            ),
+        },
+        figures("Held up", (row) => row.cost_ns, timeText),
+        figures("Saving", (row) => row.saving_ns, timeText),
+        figures("Ran", (row) => row.wall_ns, timeText),
+        figures("Copies", (row) => sum(row.devices.map((use) => use.copies)), countText),
+        figures("Bytes", (row) => sum(row.devices.map((use) => use.bytes)), bytesText),
+        words("GPU", (row) => row.devices.map((use) => use.device).join(", ")),
+        words("Host", (row) => row.host, "host"),
+        words("Pid", (row) => String(row.pid)),
       ],
-      lengths.processes,
+      { length: lengths.processes, show: (row) => timeline.showProcess(processes.indexOf(row)) },
     ),
   );
 }
 
 /** @param {Result} result */
-export function sitesSection({ sites, waiting, checked, lengths }) {
+export function sitesSection({ sites, one_time_costs, waiting, checked, lengths }) {
   if (!sites.length) return null;
   const dearestNs = sites[0].cost_ns || 1;
   return section(
@@ -160,33 +115,43 @@ export function sitesSection({ sites, waiting, checked, lengths }) {
     tableCard(
       sites,
       [
-        ["Site", siteCell, ""],
-        ["Copies", (row) => (row.copies ? countText(row.copies) : "–")],
-        ["Bytes", (row) => (row.copies ? bytesText(row.bytes) : "–")],
-        ["Held up", (row) => timeText(row.cost_ns)],
-        ["Mostly", (row) => (row.main_cost ? costPartText(row.main_cost) : "–"), ""],
-        ["", (row) => meter((row.cost_ns ?? 0) / dearestNs), "gauge"],
+        places("Site"),
+        figures("Held up", (row) => row.cost_ns, timeText),
+        figures("Copies", (row) => row.copies || null, countText),
+        figures("Bytes", (row) => (row.copies ? row.bytes : null), bytesText),
+        words("Mostly", (row) => row.main_cost && costPartText(row.main_cost)),
+        { title: "", kind: "gauge", cell: (row) => meter((row.cost_ns ?? 0) / dearestNs) },
       ],
-      lengths.sites,
+      { length: lengths.sites },
+    ),
+    tableCard(
+      one_time_costs,
+      [
+        places("One-time costs, outside the steps"),
+        figures("In all", (row) => row.total_ns, timeText),
+        figures("Copying, allocating", (row) => row.memory_ns, timeText),
+        figures("Loading code", (row) => row.loading_ns, timeText),
+      ],
+      { length: lengths.one_time_costs },
     ),
     tableCard(
       waiting,
       [
-        ["Waiting for a kernel, not slow", siteCell, ""],
-        ["Kernel", (row) => element("code", "", row.kernel), ""],
-        ["Waiting", (row) => timeText(row.wait_ns)],
-        ["Copying", (row) => timeText(row.copy_ns)],
+        places("Waiting for a kernel, not slow"),
+        names("Kernel", (row) => row.kernel),
+        figures("Waiting", (row) => row.wait_ns, timeText),
+        figures("Copying", (row) => row.copy_ns, timeText),
       ],
-      lengths.waiting,
+      { length: lengths.waiting },
     ),
     tableCard(
       checked,
       [
-        ["Not worth changing", siteCell, ""],
-        ["Rule", (row) => row.rule, "name"],
-        ["Why", (row) => row.text, "remark"],
+        places("Not worth changing"),
+        words("Rule", (row) => row.rule),
+        { title: "Why", kind: "remark", cell: (row) => richText(row.text) },
       ],
-      lengths.checked,
+      { length: lengths.checked },
     ),
   );
 }

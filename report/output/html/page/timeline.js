@@ -1,22 +1,30 @@
 // The timeline and the memory chart, which share one view of one process.
-import { button, element, fill, section } from "./dom.js";
+import { Address } from "./address.js";
+import { button, byId, element, fill, hideTooltip, section } from "./dom.js";
+import { SIGHTS, steadyLane } from "./focus.js";
 import { momentText, timeText } from "./format.js";
-import { extentOf, isWithin, marksOf, unpackLane } from "./marks.js";
+import { extentOf, isSolid, isWithin, marksOf, ofKinds, unpackLane } from "./marks.js";
 import { freshPen, paintLane } from "./paint.js";
 import { themeColour } from "./palette.js";
 import { Panel } from "./panel.js";
+import { keysHelp } from "./picker.js";
 import { View, onDrag } from "./view.js";
-/** @import { Lane, Mark, Result, Span } from "./types.js" */
+/** @import { Focus, FocusKind, Sight } from "./focus.js" */
+/** @import { Lane, Mark, Result } from "./types.js" */
 
 const MAP_PX = 36;
-/** Enough of a finding's calls to show their rhythm, and few enough to read each. */
-const CALLS_SHOWN = 5;
-/** Merged calls have nothing to read, and would only look coarse from close by. */
-const MERGED_MARKS_SHOWN = 400;
+/** The bar at the top of the page, and the margins around a section. */
+const BAR_PX = 72;
 /** Merged events that cover more than this hide detail that a reader would miss. */
 const BLUR_PX = 4;
 const GPU_LANES = ["stream", "host-timed", "faults", "migrations"];
 const MEMORY_LANES = ["memory", "migrations"];
+
+/** Each GPU's streams and then its gaps. @param {Lane[]} lanes */
+function byGpu(lanes) {
+  const gpuOf = (/** @type {Lane} */ lane) => Number(lane.title.match(/^GPU (\d+)/)?.[1] ?? 1e9);
+  return ofKinds(lanes, ["stream", "gaps"]).sort((a, b) => gpuOf(a) - gpuOf(b));
+}
 
 export class Timeline {
   /** @param {Result} result */
@@ -27,9 +35,17 @@ export class Timeline {
     this.processes = charts.processes.map((one) => ({ ...one, lanes: one.lanes.map(unpackLane) }));
     this.detailed = this.processes.filter((process) => process.detailed);
     this.detailed.sort((a, b) => (b.cost_ns ?? 0) - (a.cost_ns ?? 0));
-    /** The position of the finding that is shown; -1 for none. */
-    this.finding = -1;
-    this.onFinding = () => {};
+    /** The position in the result of the process that was asked for, which may have no detail. */
+    this.process = this.detailed[0]?.index ?? 0;
+    /** @type {?Focus} */
+    this.focus = null;
+    /** @type {?Sight} */
+    this.sight = null;
+    this.onFocus = () => {};
+    this.address = new Address(
+      () => this.describe(),
+      (fields) => this.restore(fields),
+    );
 
     this.chooser = element(
       "select",
@@ -40,11 +56,10 @@ export class Timeline {
     );
     this.chooser.ariaLabel = "Process";
     this.chooser.hidden = this.detailed.length < 2;
-    this.chooser.addEventListener("change", () => {
-      this.arrange();
-      if (!marksOf(this.lanesOf(GPU_LANES)).some((mark) => isWithin(mark, this.view)))
-        this.showActivity();
-    });
+    this.chooser.addEventListener("change", () =>
+      this.showProcess(this.detailed[this.chooser.selectedIndex].index),
+    );
+    this.missing = element("p", "alert");
     this.chip = element("span", "chip");
     this.status = Object.assign(element("p", "status"), { id: "view" });
     this.map = Object.assign(element("canvas", "map"), {
@@ -55,56 +70,121 @@ export class Timeline {
     this.memory = new Panel(charts, this.view, "Memory in use and migrations over time");
     this.ranks = new Panel(charts, this.view, "Copies and kernels of each process over time");
     this.ranks.setLanes(
-      this.processes.flatMap(({ title, lanes }) =>
-        this.lanesOf(["overview"], lanes).map((lane) => ({
-          ...lane,
-          title: title.slice(title.lastIndexOf(", ") + 2),
-        })),
+      this.processes.flatMap(({ index, lanes }) =>
+        ofKinds(lanes, ["overview"]).map((lane) => ({ ...lane, title: this.nameOf(index) })),
       ),
     );
 
     this.view.painters.push(() => this.paint());
+    this.view.onMove = () => {
+      hideTooltip();
+      this.address.update();
+    };
     new ResizeObserver(() => this.view.repaint()).observe(this.status);
-    this.arrange();
-    this.showActivity();
+    this.isLinked = this.address.read();
   }
 
+  /** "rank 3" or "pid 4211". @param {number} index */
+  nameOf(index) {
+    const title = this.processes.find((process) => process.index === index)?.title;
+    return title?.slice(title.lastIndexOf(", ") + 2) ?? `process ${index + 1}`;
+  }
+
+  /** A process without detail has only its overview. */
   get lanes() {
-    return this.detailed[this.chooser.selectedIndex]?.lanes ?? [];
+    return this.processes.find(({ index }) => index === this.process)?.lanes ?? [];
   }
 
-  /** @param {string[]} kinds */
-  lanesOf(kinds, lanes = this.lanes) {
-    return lanes.filter((lane) => kinds.includes(lane.kind));
+  get gpuLanes() {
+    return ofKinds(this.lanes, this.chooser.selectedIndex < 0 ? ["overview"] : GPU_LANES);
   }
 
-  /** @param {Lane[]} lanes */
-  findingLanes(lanes = this.lanes) {
-    return lanes.filter((lane) => lane.findings?.includes(this.finding));
+  /** The fields of the address. Lists count from 1 there, as they do on the page. */
+  describe() {
+    const { focus, view } = this;
+    return {
+      ...(this.result.lengths.processes > 1 && { process: this.process }),
+      ...(focus && { [focus.kind]: focus.position + 1 }),
+      from: Math.round(view.from),
+      to: Math.round(view.to),
+    };
+  }
+
+  /** @param {Map<string, number>} fields any may be missing, or of another report */
+  restore(fields) {
+    const kind = /** @type {FocusKind[]} */ (Object.keys(SIGHTS)).find((key) => fields.has(key));
+    const [process = Infinity, from = 0, to = 0] = ["process", "from", "to"].map((key) =>
+      fields.get(key),
+    );
+    this.focus = kind ? { kind, position: (fields.get(kind) ?? 0) - 1 } : null;
+    this.process = this.detailed[0]?.index ?? 0;
+    this.process = process < this.result.lengths.processes ? process : this.bestProcess();
+    this.arrange();
+    if (to > from) this.view.show({ from, to });
+    else if (this.sight?.span) this.view.show(this.sight.span);
+    else this.showActivity();
+  }
+
+  /** @param {Lane[]} lanes @param {number} process */
+  sightIn(lanes, process) {
+    return this.focus && SIGHTS[this.focus.kind](this.result, this.focus.position, lanes, process);
+  }
+
+  /** The one that the focus names; or else one that has something of it, at best the present. */
+  bestProcess() {
+    const here = this.sightIn(this.lanes, this.process);
+    if (!here) return this.process;
+    if (here.process !== undefined) return here.process;
+    const holder = this.detailed.find(({ lanes, index }) => this.sightIn(lanes, index)?.span);
+    return here.span || !holder ? this.process : holder.index;
   }
 
   arrange() {
-    const finding = this.result.findings[this.finding];
-    const marked = this.findingLanes();
-    this.view.site = marked[0]?.site ?? 0;
+    const { lanes, view } = this;
+    const { steady } = this.result;
+    const sight = (this.sight = this.sightIn(lanes, this.process));
+    if (!sight) this.focus = null;
+    this.chooser.selectedIndex = this.detailed.findIndex(({ index }) => index === this.process);
+    const hasDetail = this.chooser.selectedIndex >= 0;
+    view.sites = new Set(sight?.sites);
+    view.band = sight?.band;
     this.events.setLanes([
-      ...marked.map((lane) => ({ ...lane, title: `${this.finding + 1}. ${finding.rule}` })),
-      ...this.lanesOf(["thread", "stream", "host-timed", "gaps", "faults", "unseen"]),
+      ...(sight?.lane ? [sight.lane] : []),
+      ...(steady?.process === this.process ? [steadyLane(steady)] : []),
+      ...(hasDetail ? [] : this.gpuLanes.map((lane) => ({ ...lane, title: "GPU" }))),
+      ...ofKinds(lanes, ["thread"]),
+      ...byGpu(lanes),
+      ...ofKinds(lanes, ["host-timed", "faults", "unseen"]),
     ]);
-    this.memory.setLanes(this.lanesOf(MEMORY_LANES));
-    this.chip.hidden = !finding;
-    if (!finding) return;
-    fill(this.chip, [
-      element("b", "", `${this.finding + 1}. ${finding.rule}`),
-      element("code", "", finding.label),
-      !marked.length && "has no calls in this view",
-      button("×", () => this.showFinding(-1), "Stop showing this finding"),
+    this.memory.setLanes(ofKinds(lanes, MEMORY_LANES));
+    const rank = this.processes.find(({ index }) => index === this.process)?.rank ?? null;
+    this.missing.hidden = hasDetail;
+    fill(this.missing, [
+      `The page has no detail of ${this.nameOf(this.process)}. Report again `,
+      ...(rank === null
+        ? ["on its trace alone."]
+        : ["with ", element("code", "", `--rank ${rank}`)]),
     ]);
+    this.chip.hidden = !sight;
+    if (sight) {
+      fill(this.chip, [
+        element(
+          "span",
+          "",
+          element("b", "", sight.title),
+          ...sight.caption,
+          !sight.span && hasDetail && "has nothing to show here",
+        ),
+        button("×", () => this.show(null), `Stop showing this ${this.focus?.kind}`),
+      ]);
+    }
+    hideTooltip();
+    this.onFocus();
   }
 
   /** Start-up often takes most of a short run, and has nothing to show. */
   showActivity() {
-    this.view.show(extentOf(marksOf(this.lanesOf(GPU_LANES))) ?? this.view.whole, 0.02);
+    this.view.show(extentOf(marksOf(this.gpuLanes)) ?? this.view.whole, 0.02);
   }
 
   /** @param {number} first @param {number} second shares of the whole run */
@@ -114,34 +194,43 @@ export class Timeline {
     if (high > low) this.view.show({ from: low, to: high });
   }
 
-  /** @param {number} position in the result's findings; -1 for none */
-  showFinding(position) {
-    this.finding = position;
-    const holder = this.detailed.findIndex(({ lanes }) => this.findingLanes(lanes).length);
-    if (holder >= 0 && !this.findingLanes().length) this.chooser.selectedIndex = holder;
-    this.arrange();
-    this.onFinding();
-    const marks = marksOf(this.findingLanes());
-    if (!marks.length) return;
-    // Paging comes in bursts of many events, so a few of them would show no rhythm.
-    const isPaging = this.result.findings[position].rule.startsWith("managed-");
-    const paging = marksOf(this.lanesOf(["faults", "migrations"])).filter(
-      ({ site }) => site === this.view.site,
-    );
-    const count = marks[marks.length >> 1].count > 1 ? MERGED_MARKS_SHOWN : CALLS_SHOWN;
-    const first = Math.max((marks.length - count) >> 1, 0);
-    const shown = isPaging && paging.length ? paging : marks.slice(first, first + count);
-    this.view.show(/** @type {Span} */ (extentOf(shown)), shown.length > 2 ? 0.04 : 0.25);
+  /** @param {?Focus} focus */
+  show(focus) {
+    this.address.visit(() => {
+      this.focus = focus;
+      this.process = this.bestProcess();
+      this.arrange();
+      if (this.sight?.span) this.view.show(this.sight.span);
+    });
+    this.reveal();
+  }
+
+  /** Keeps the stretch, so that ranks can be compared, unless the process did nothing in it.
+   * @param {number} index */
+  showProcess(index) {
+    this.address.visit(() => {
+      this.process = index;
+      this.arrange();
+      if (marksOf(this.gpuLanes).some((mark) => isWithin(mark, this.view))) return;
+      if (this.sight?.span) this.view.show(this.sight.span);
+      else this.showActivity();
+    });
+    this.reveal();
+  }
+
+  reveal() {
+    const node = byId("timeline");
+    node.scrollIntoView({ block: node.offsetHeight < innerHeight - BAR_PX ? "nearest" : "start" });
   }
 
   paintMap() {
     const { view } = this;
     const width = this.map.clientWidth;
     const pen = freshPen(this.map, MAP_PX);
-    const strip = { pen, span: view.whole, width, site: 0, texts: [] };
-    const series = this.lanesOf(GPU_LANES).flatMap((lane) => lane.series);
+    const strip = { pen, span: view.whole, width, sites: new Set(), texts: [] };
+    const series = this.gpuLanes.flatMap((lane) => lane.series);
     paintLane({ ...strip, top: 10, height: MAP_PX - 13 }, { kind: "overview", title: "", series });
-    for (const lane of this.findingLanes()) paintLane({ ...strip, top: 3, height: 4 }, lane);
+    if (this.sight?.lane) paintLane({ ...strip, top: 3, height: 4 }, this.sight.lane);
     const perNs = width / (view.whole.to - view.whole.from);
     const wide = Math.max(view.length * perNs, 4);
     const left = Math.min((view.from - view.whole.from) * perNs, width - wide);
@@ -161,7 +250,7 @@ export class Timeline {
     const [from, to] = [view.from, view.to].map((ns) => momentText(ns, view.length / 100, view.to));
     const option = (/** @type {string} */ text) => text.replace(" ", "");
     const isBlurred = (/** @type {Mark} */ mark) =>
-      mark.count > 1 &&
+      !isSolid(mark) &&
       isWithin(mark, view) &&
       mark.end - mark.start > (BLUR_PX * view.length) / width;
     const isCoarse = this.events.rows.some(
@@ -177,11 +266,12 @@ export class Timeline {
 
   section() {
     const { view } = this;
+    const link = this.address.copyControls();
     const others = this.result.lengths.processes - this.detailed.length;
     return section(
       "timeline",
       "Timeline",
-      "Drag to pan. Ctrl + wheel or a double click zooms. Where events are too small to draw, height is the share of time that was busy.",
+      "Drag to pan. Ctrl + wheel or a double click zooms. Click or tap an event for its details. Where events are too small to draw, height is the share of time that was busy.",
       element(
         "div",
         "card",
@@ -195,12 +285,16 @@ export class Timeline {
             "zoom",
             button("−", () => view.zoom(0.5), "Zoom out"),
             button("+", () => view.zoom(2), "Zoom in"),
-            button("GPU activity", () => this.showActivity()),
-            button("Whole run", () => view.show(view.whole)),
+            button("GPU activity", () => this.address.visit(() => this.showActivity())),
+            button("Whole run", () => this.address.visit(() => view.show(view.whole))),
+            link.copy,
           ),
+          link.text,
         ),
+        this.missing,
         element("div", "panel", element("div", "titles whole", "Whole run"), this.map),
         this.events.node,
+        keysHelp(),
         this.status,
         others > 0 &&
           element(
@@ -215,6 +309,6 @@ export class Timeline {
   }
 
   hasMemory() {
-    return this.detailed.some(({ lanes }) => this.lanesOf(MEMORY_LANES, lanes).length);
+    return this.detailed.some(({ lanes }) => ofKinds(lanes, MEMORY_LANES).length);
   }
 }

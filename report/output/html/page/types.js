@@ -23,7 +23,10 @@
  * @property {string} evidence
  * @property {Fix[]} fixes the first is the one that `saving_ns` is for
  * @property {?string} range
+ * @property {Figure} saving_per_step_ns
+ * @property {boolean} one_time
  * @property {number} processes
+ * @property {number} process the position of the worst
  * @property {Frame[]} stack
  * @property {?string} source
  * @property {Figure} source_first_line
@@ -46,7 +49,17 @@
  * @property {number} wall_ns
  * @property {Figure} cost_ns
  * @property {Figure} saving_ns
+ * @property {boolean} slow
  * @property {{device: number, gpu: ?string, copies: number, bytes: number}[]} devices
+ *
+ * @typedef {{site: ?Site, label: string, host_ns: number}} HostLine
+ * @typedef {{process: number, device: number, start_ns: number, gap_ns: number, cause: string,
+ *   by_cause: Record<string, number>, previous_label: ?string, next_label: ?string,
+ *   host_line: ?HostLine}} Gap
+ *
+ * @typedef {{count: number, total_ns: number, victim: ?{label: string}}} HoldUp
+ * @typedef {{site: Site, label: string, count: number, wait_ns: number, idle_ns: Figure,
+ *   hidden: boolean, api: ?string, blocked: ?HoldUp, queued: ?HoldUp}} WaitLine
  *
  * @typedef {object} Result
  * @property {string} verdict
@@ -63,7 +76,15 @@
  *   main_cost: ?string}[]} sites
  * @property {TransferClass[]} transfers
  * @property {Process[]} processes
- * @property {{count: number, total_ns: number, by_cause: Record<string, number>}} gaps
+ * @property {{count: number, total_ns: number, by_cause: Record<string, number>, largest: Gap[],
+ *   host_lines: ?HostLine[]}} gaps
+ * @property {{count: number, timed_count: number, wait_ns: number, hidden_ns: number,
+ *   idle_ns: Figure, lines: WaitLine[]}} waits as `memtrace waits` gives them
+ * @property {?{steps: number, start_ns: number, end_ns: number, step_ns: number, gpu_busy: Figure,
+ *   process: number}} steady
+ * @property {{site: Site, label: string, total_ns: number, memory_ns: number,
+ *   loading_ns: number}[]} one_time_costs
+ * @property {{savings: {remedy: string, saving_ns: number, bound: boolean}[]}} boost
  * @property {{sites: {site: Site, kind: string, count: number, peak_bytes: number,
  *   never_freed_bytes: number}[]}} allocations
  * @property {{site: ?Site, bytes: number, cpu_faults: Figure, gpu_fault_groups: Figure,
@@ -80,17 +101,18 @@
  * @property {Record<string, [number, number][]>} curves of the reference: bytes and ns
  * @property {Record<string, string>} causes what each cause of a gap means
  *
- * @typedef {{title: string, detailed: boolean, cost_ns: Figure, lanes: PackedLane[]}} ChartedProcess
+ * @typedef {{index: number, title: string, rank: Figure, slow: boolean, detailed: boolean,
+ *   cost_ns: Figure, lanes: PackedLane[]}} ChartedProcess
  *
  * @typedef {object} PackedLane
- * @property {string} kind one of MT_LANE_KINDS
+ * @property {string} kind one of MT_LANE_KINDS, or "steps"
  * @property {string} title
  * @property {number} [site] of a site's lane: the number of its label
  * @property {number[]} [findings] of a site's lane: their positions
  * @property {{category: string, marks: number[]}[]} series seven numbers to a mark: its start less
  *   the last one's, its length, the part of that which was idle, count, amount, site and name
  *
- * @typedef {object} Mark one event, or `count` merged ones
+ * @typedef {object} Mark one event, or `count` merged ones, copies of a batch or steps
  * @property {number} start
  * @property {number} end
  * @property {number} busy

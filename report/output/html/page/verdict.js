@@ -1,7 +1,8 @@
 // The answer: what the trace lacks, the verdict, and where the run's time went.
-import { element } from "./dom.js";
+import { button, element, richText, sentence } from "./dom.js";
 import { bytesText, costPartText, countText, percentText, timeText } from "./format.js";
 import { swatch } from "./palette.js";
+/** @import { Timeline } from "./timeline.js" */
 /** @import { Result } from "./types.js" */
 
 /** @param {string} name @param {string} value @param {string} remark */
@@ -56,12 +57,40 @@ function headline(verdict) {
   return element(
     "h1",
     "",
-    ...parts.map((part, at) => (at % 2 ? element("span", "figure", part) : part)),
+    ...parts.map((part, at) => (at % 2 ? element("span", "figure", part) : richText(part))),
   );
 }
 
-/** @param {Result} result */
-export function verdictSection({ filter, alerts, verdict, totals, managed, lengths }) {
+/** @param {Result} result @param {Timeline} timeline */
+function steadyLine({ steady, lengths }, timeline) {
+  if (!steady) return null;
+  const { steps, step_ns, start_ns, end_ns, gpu_busy, process } = steady;
+  return element(
+    "p",
+    "costs steady",
+    `Steady state, as traced${lengths.processes > 1 ? ` in ${timeline.nameOf(process)}` : ""}: `,
+    `${countText(steps)} steps of ${timeText(step_ns)} from ${timeText(start_ns)} to ${timeText(end_ns)}`,
+    gpu_busy === null ? ". " : `, with the GPU ${Math.round(100 * gpu_busy)}% busy. `,
+    button("Show the step", () => timeline.show({ kind: "step", position: 0 })),
+  );
+}
+
+/** @param {Timeline} timeline */
+function slowRankLine(timeline) {
+  const slow = timeline.processes.find((process) => process.slow);
+  if (!slow) return null;
+  return element(
+    "p",
+    "costs slow",
+    element("b", "", `Rank ${slow.rank} is the slow one: `),
+    `moving memory held it up for ${timeText(slow.cost_ns)}. `,
+    button(`Show rank ${slow.rank}`, () => timeline.showProcess(slow.index)),
+  );
+}
+
+/** @param {Result} result @param {Timeline} timeline */
+export function verdictSection(result, timeline) {
+  const { filter, alerts, verdict, totals, managed, lengths } = result;
   const { wall_ns, cost_ns, saving_ns, bound_ns } = totals;
   const onlyBound = !saving_ns && !!bound_ns;
   const savingNs = onlyBound ? bound_ns : saving_ns;
@@ -75,7 +104,7 @@ export function verdictSection({ filter, alerts, verdict, totals, managed, lengt
     "section",
     "",
     filter && element("p", "alert filter", filter.text),
-    ...alerts.map((alert) => Object.assign(element("p", "alert", alert), { role: "alert" })),
+    ...alerts.map((alert) => Object.assign(sentence(alert, "alert"), { role: "alert" })),
     headline(verdict),
     element(
       "dl",
@@ -105,6 +134,8 @@ export function verdictSection({ filter, alerts, verdict, totals, managed, lengt
       cost_ns !== null &&
       runBar(wall_ns, cost_ns, saving_ns ?? 0, totals.tracer_ns ?? 0),
     costParts(totals),
+    steadyLine(result, timeline),
+    slowRankLine(timeline),
   );
   node.id = "verdict";
   return node;

@@ -11,8 +11,11 @@ export class View {
     this.whole = { from: whole.from, to: Math.max(whole.to, whole.from + MIN_SPAN_NS) };
     this.from = this.whole.from;
     this.to = this.whole.to;
-    /** The number of the label whose marks stand out; 0 for none. */
-    this.site = 0;
+    /** The numbers of the labels whose marks stand out. @type {Set<number>} */
+    this.sites = new Set();
+    /** A stretch that stands out. @type {Span | undefined} */
+    this.band = undefined;
+    this.onMove = () => {};
     /** @type {(() => void)[]} */
     this.painters = [];
     this.isDue = false;
@@ -38,6 +41,7 @@ export class View {
     const length = Math.min(Math.max(wanted, MIN_SPAN_NS), to - from);
     this.from = Math.min(Math.max((span.from + span.to - length) / 2, from), to - length);
     this.to = this.from + length;
+    this.onMove();
     this.repaint();
   }
 
@@ -77,22 +81,26 @@ export function onDrag(node, move) {
   });
 }
 
+/** @param {HTMLElement} node @param {Record<string, () => void>} actions by key, in lower case */
+export function onKeys(node, actions) {
+  node.tabIndex = 0;
+  node.addEventListener("keydown", (event) => {
+    const key = event.key.toLowerCase();
+    if (!Object.hasOwn(actions, key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    actions[key]();
+  });
+}
+
 /** @param {HTMLElement} node @param {View} view */
 export function addGestures(node, view) {
-  /** @type {Record<string, () => void>} */
-  const keys = {
+  onKeys(node, {
     "+": () => view.zoom(2),
     "=": () => view.zoom(2),
     "-": () => view.zoom(0.5),
     0: () => view.show(view.whole),
-    ArrowLeft: () => view.pan(-KEY_PAN_SHARE),
-    ArrowRight: () => view.pan(KEY_PAN_SHARE),
-  };
-  node.tabIndex = 0;
-  node.addEventListener("keydown", (event) => {
-    if (!Object.hasOwn(keys, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    keys[event.key]();
+    arrowleft: () => view.pan(-KEY_PAN_SHARE),
+    arrowright: () => view.pan(KEY_PAN_SHARE),
   });
   onDrag(node, (_, last, now) => view.pan(last - now));
   node.addEventListener("dblclick", (event) =>
