@@ -1,4 +1,5 @@
 """The files that commands read and write: nothing is lost, and nothing counts twice."""
+import gzip
 import json
 import os
 import resource
@@ -71,6 +72,12 @@ class Output(Case):
                       ("try", "-o", "old", "--", "cat", "old")]:
             self.assertIn("is an input", self.memtrace(*words, status=2).stderr)
         self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
+
+    def test_a_gzipped_trace_is_never_replaced(self):
+        packed = gzip.compress(TRACE.read_bytes())
+        self.old.write_bytes(packed)
+        self.assertIn("is a trace", self.memtrace("gaps", TRACE, "-o", "old", status=2).stderr)
+        self.assertEqual(self.old.read_bytes(), packed)
 
     def test_a_link_and_the_permissions_stay(self):
         (self.folder / "links").mkdir()

@@ -1,5 +1,6 @@
 #include "tools/memtrace/output.h"
 
+#include "report/import/import.h"
 #include "tools/memtrace/draft.h"
 
 #include <errno.h>
@@ -75,7 +76,8 @@ static bool is_trace(const char *path)
     char magic[sizeof MT_MAGIC] = "";
     bool found = fgets(magic, sizeof magic, file) && strcmp(magic, MT_MAGIC) == 0;
     fclose(file);
-    return found;
+    mt_file_header header;
+    return found || mt_input_kind_of(path, &header) == MT_INPUT_GZIPPED_TRACE;
 }
 
 static bool spares(const char *path, const char *input, mt_error *error)
