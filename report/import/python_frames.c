@@ -69,25 +69,24 @@ static bool is_in_name(char letter)
 }
 
 /* Blanks out a line's comment and strings, but for f-strings, which can call. `*quotes` is the
- * triple quote that is open, if any. */
-static void keep_code(char *line, char *quotes)
+ * triple quote that is open, or 0. */
+static void keep_code(char *line, int *quotes)
 {
-    char open = 0;
+    int open = 0;
     bool is_formatted = false;
     for (char *at = line; *at; at++) {
-        bool is_quote = *at == '"' || *at == '\'';
-        if (!open && is_quote && at[1] == *at && at[2] == *at && (!*quotes || *quotes == *at)) {
-            *quotes = *quotes ? '\0' : *at;
+        int letter = (unsigned char)*at;
+        bool is_quote = letter == '"' || letter == '\'';
+        if (!open && is_quote && at[1] == *at && at[2] == *at && (!*quotes || *quotes == letter)) {
+            *quotes = *quotes ? 0 : letter;
             memset(at, ' ', 3);
-        } else if (*quotes) {
-            *at = ' ';
-        } else if (!open && *at == '#') {
+        } else if (!*quotes && !open && letter == '#') {
             *at = '\0';
             return;
-        } else if (is_quote && (!open || (open == *at && at[-1] != '\\'))) {
+        } else if (!*quotes && is_quote && (!open || (open == letter && at[-1] != '\\'))) {
             is_formatted = at > line && at[-1] == 'f';
-            open = open ? '\0' : *at;
-        } else if (open && !is_formatted && *at != '\\') {
+            open = open ? 0 : letter;
+        } else if (*quotes || (open && !is_formatted && letter != '\\')) {
             *at = ' ';
         }
     }
@@ -173,7 +172,7 @@ uint64_t mt_python_calling_line(const mt_python_function *caller, const char *ca
     MT_PUSH(&state.blocks)->has_name = strcmp(caller->function, "<module>") == 0;
     char *line = NULL;
     size_t capacity = 0;
-    char quotes = 0;
+    int quotes = 0;
     for (ssize_t length = 0; (length = getline(&line, &capacity, source)) >= 0; state.line++) {
         char *text = line + (state.line == 1 ? mt_bom_bytes(line, (size_t)length) : 0);
         keep_code(text, &quotes);

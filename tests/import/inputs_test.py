@@ -41,14 +41,15 @@ class Inputs(ImportCase):
     def test_every_command_takes_a_profile_and_leaves_no_file_behind(self):
         (self.folder / "tmp").mkdir()
         self.env["TMPDIR"] = str(self.folder / "tmp")
-        for profile, copies in [(DATA / "pageable.sqlite.gz", 50), (DATA / "loss_item.json.gz", 95)]:
+        for name, copies in [("pageable.sqlite.gz", 50), ("loss_item.json.gz", 95)]:
+            profile = DATA / name
             self.assertEqual(len(self.rows("transfers", profile)), copies)
             for command in ["report", "gaps", "waits", "allocs", "dump"]:
                 self.assertTrue(self.memtrace(command, profile).stdout)
             self.assertIn("could not run", self.memtrace("report", "-f", "html", profile).stdout)
             self.memtrace("export", "-f", "perfetto", "-o", "out.json", profile)
-            self.assertGreater(len(json.loads((self.folder / "out.json").read_text())["traceEvents"]),
-                               copies)
+            events = json.loads((self.folder / "out.json").read_text())["traceEvents"]
+            self.assertGreater(len(events), copies)
             self.memtrace("export", "-f", "sqlite", "-o", "out.db", profile)
             with closing(sqlite3.connect(self.folder / "out.db")) as export:
                 self.assertEqual(export.execute("SELECT count(*) FROM transfers").fetchone(),
@@ -73,7 +74,8 @@ class Inputs(ImportCase):
         for kind in ["perfetto", "sqlite"]:
             self.memtrace("export", "-f", kind, "-o", f"job/{kind}", "job")
         report = self.report("job")
-        self.assertEqual([(each["rank"], each["devices"][0]["copies"]) for each in report["processes"]],
+        self.assertEqual([(each["rank"], each["devices"][0]["copies"])
+                          for each in report["processes"]],
                          [(0, 12), (1, 11), (2, 10)])
         self.assertEqual((report["runs"], report["complete"]), (1, True))
         self.assertEqual(report["findings"][0]["processes"], 3)

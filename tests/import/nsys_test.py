@@ -72,7 +72,8 @@ class NsysExports(ImportCase):
             export.call("cudaMemcpyAsync_ptsz_v7000", start, 8)
             export.copy(start + 5, 1, 256, source=1)
         finding = self.report_of(export)["findings"][0]
-        self.assertEqual((finding["rule"], finding["fixes"][0]["id"]), ("small-copies", "pack-pieces"))
+        self.assertEqual((finding["rule"], finding["fixes"][0]["id"]),
+                         ("small-copies", "pack-pieces"))
         self.assertNotRegex(finding["evidence"], "address|contiguous")
 
     def test_running_out_of_memory_is_told_without_made_up_sizes(self):
@@ -110,7 +111,8 @@ class NsysExports(ImportCase):
     def test_ranges_tell_sites_apart_and_kernels_tell_the_framework(self):
         export = Nsys().uploads(kernel="void at::native::vectorized_elementwise_kernel<4>()")
         for step in range(1, 16):
-            export.on_thread("NVTX_EVENTS", 2000 * step - 5, 1010, eventType=59, text=f"load {step}")
+            export.on_thread("NVTX_EVENTS", 2000 * step - 5, 1010, eventType=59,
+                             text=f"load {step}")
         finding = self.report_of(export)["findings"][0]
         self.assertEqual((finding["count"], finding["label"]), (15, "cudaMemcpy h2d in load #"))
         self.assertIn("pin_memory=True", finding["fixes"][0]["text"])
