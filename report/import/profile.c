@@ -136,10 +136,12 @@ void mt_profiled_stream(mt_profiled *process, uint32_t stream, mt_stream_kind ki
     *(mt_stream_kind *)mt_map_obtain(&process->stream_kinds, stream, sizeof kind) = kind;
 }
 
-void mt_profiled_cover(mt_profiled *process, int64_t start_ns, int64_t end_ns)
+void mt_profile_cover(mt_profile *profile, mt_profiled *process, int64_t start_ns, int64_t end_ns)
 {
     process->first_ns = MT_MIN(process->first_ns, start_ns);
     process->last_ns = MT_MAX(process->last_ns, end_ns);
+    if ((uint64_t)process->last_ns - (uint64_t)process->first_ns > MAX_LIFE_NS)
+        mt_profile_fail(profile, "its times are damaged: they span years");
 }
 
 static bool keep(mt_profile *profile, size_t size_bytes)
@@ -210,11 +212,9 @@ static void add_timed(mt_profile *profile, mt_profiled *process, mt_store_order 
 {
     if (profile->failed)
         return;
-    mt_profiled_cover(process, order.start_ns, order.end_ns);
-    if ((uint64_t)process->last_ns - (uint64_t)process->first_ns > MAX_LIFE_NS) {
-        mt_profile_fail(profile, "its times are damaged: they span years");
-        return;
-    }
+    /* A function or range that was open when the profile began or ended may have any time there. */
+    if (order.kind >= MT_SPAN_CALL)
+        mt_profile_cover(profile, process, order.start_ns, order.end_ns);
     order.group = (int64_t)process->index;
     mt_store_add_timed(profile->parts->store, order, record, size_bytes);
     check_store(profile);

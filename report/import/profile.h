@@ -116,8 +116,8 @@ mt_profiled *mt_profile_process(mt_profile *profile, uint64_t key);
 /* Copies the value, but not the key. NULL and "" are no fact. */
 void mt_profiled_fact(mt_profiled *process, int device, const char *key, const char *value);
 void mt_profiled_stream(mt_profiled *process, uint32_t stream, mt_stream_kind kind);
-/* Extends the process's life. */
-void mt_profiled_cover(mt_profiled *process, int64_t start_ns, int64_t end_ns);
+/* Extends the process's life, as its calls and events do. */
+void mt_profile_cover(mt_profile *profile, mt_profiled *process, int64_t start_ns, int64_t end_ns);
 
 /* Equal texts get the same number, and "" gets 0. */
 uint32_t mt_profile_name(mt_profile *profile, const char *text);

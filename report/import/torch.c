@@ -16,7 +16,7 @@ enum {
     WORD_BYTES = 32,
 };
 
-/* Times, in microseconds, stay below this: the year 2096, where they count from 1970. */
+/* Times, in microseconds, are cut to this: the year 2096, where they count from 1970. */
 #define MAX_US 4e15L
 
 /* The members of one event that matter. Those that it lacks are 0. */
@@ -56,13 +56,9 @@ static uint64_t number_of(const char *text)
 }
 
 /* A long double has the 19 digits that nanoseconds since 1970 need. */
-static int64_t nanoseconds_of(reader *in, const char *microseconds)
+static int64_t nanoseconds_of(const char *microseconds)
 {
-    long double us = strtold(microseconds, NULL);
-    if (fabsl(us) < MAX_US)
-        return llroundl(us * 1000);
-    mt_profile_fail(in->profile, "its times are damaged: one is %.32s microseconds", microseconds);
-    return 0;
+    return llroundl(fmaxl(fminl(strtold(microseconds, NULL), MAX_US), -MAX_US) * 1000);
 }
 
 static void take_member(reader *in, const char *key, const char *text)
@@ -75,9 +71,9 @@ static void take_member(reader *in, const char *key, const char *text)
     else if (is(key, "name"))
         memcpy(in->name, text, strlen(text) + 1);
     else if (is(key, "ts"))
-        event->start_ns = nanoseconds_of(in, text);
+        event->start_ns = nanoseconds_of(text);
     else if (is(key, "dur"))
-        event->duration_ns = nanoseconds_of(in, text);
+        event->duration_ns = nanoseconds_of(text);
     else if (is(key, "pid"))
         event->pid = number_of(text);
     else if (is(key, "tid"))
@@ -184,7 +180,10 @@ static void add_call(reader *in)
                                      "each rank's own file");
     in->process->pid = in->event.pid;
     in->has_pid = true;
-    add_span(in, MT_SPAN_CALL, mt_profile_name(in->profile, in->name));
+    if (in->event.start_ns > 0)
+        add_span(in, MT_SPAN_CALL, mt_profile_name(in->profile, in->name));
+    else
+        in->process->lost_records++;
 }
 
 static void add_operator(reader *in)
@@ -296,7 +295,10 @@ static void add_overhead(reader *in)
 /* It spans the time in which the profiler recorded. */
 static void add_window(reader *in)
 {
-    add_span(in, MT_SPAN_RANGE, 0);
+    const event_members *event = &in->event;
+    if (event->start_ns > 0 && event->duration_ns > 0)
+        mt_profile_cover(in->profile, in->process, event->start_ns,
+                         event->start_ns + event->duration_ns);
 }
 
 /* The names with a capital are those of PyTorch 1.8 and 1.9. */

@@ -180,6 +180,24 @@ static void add_note(mt_run *run, char *note)
         free(note);
 }
 
+/* Other tools' profiles have no id of their run, so only a rank that comes twice shows another. */
+static size_t count_further_runs(const mt_run *run)
+{
+    mt_map counts = {0};
+    size_t most = 1;
+    for (size_t i = 0; i < run->traces.count; i++) {
+        const mt_trace *trace = run->traces.items[i];
+        int64_t rank = mt_trace_fact_number(trace, MT_PROCESS, MT_FACT_RANK, -1);
+        if (rank >= 0 && mt_trace_fact(trace, MT_PROCESS, MT_FACT_IMPORTED)) {
+            size_t *count = mt_map_obtain(&counts, (uint64_t)rank, sizeof *count);
+            ++*count;
+            most = MT_MAX(most, *count);
+        }
+    }
+    mt_map_clear(&counts, free);
+    return most - 1;
+}
+
 static mt_run *open_candidates(const candidate_list *list, mt_error *error)
 {
     mt_run *run = mt_allocate(sizeof *run);
@@ -208,7 +226,7 @@ static mt_run *open_candidates(const candidate_list *list, mt_error *error)
         free(opened.traces.items);
         free(opened.notes.items);
     }
-    run->run_count = run_ids.count;
+    run->run_count = run_ids.count + count_further_runs(run);
     mt_map_clear(&files, NULL);
     mt_map_clear(&run_ids, NULL);
     if (!ok || run->traces.count == 0) {

@@ -80,6 +80,9 @@ class Inputs(ImportCase):
         self.assertEqual((report["runs"], report["complete"]), (1, True))
         self.assertEqual(report["findings"][0]["processes"], 3)
         self.assertEqual(self.report("--rank", "1", "job")["totals"]["copies"], 11)
+        later = Torch(distributedInfo={"rank": 1}, baseTimeNanoseconds=18 * 10**17).uploads()
+        later.write(self.folder / "job/later.json")
+        self.assertEqual(self.report("job")["runs"], 2)
 
     def test_a_folder_with_traces_stands_for_those_alone(self):
         Torch().uploads().write(self.folder / "profile.json")
@@ -108,7 +111,7 @@ class Inputs(ImportCase):
                 (zipped[:-8] + bytes(8), "gzip file is damaged"),
                 (export[:100] + b"\xff" * (len(export) - 100), "malformed"),
                 (text.replace(b'"step"', b'"a"b"', 1), "not valid at byte"),
-                (text.replace(b'"ts": 2000,', b'"ts": 1e300,'), "times are damaged"),
+                (text.replace(b'"ts": 2010,', b'"ts": 1e300,'), "times are damaged"),
                 (b'{"traceEvents": ' + b"[" * 10**6, "nested"),
                 (gzip.compress(b'{"traceEvents": "' + b"x" * (40 * MIB), 1), "more than 32 MiB"),
                 (text.decode().encode("utf-16"), "UTF-16"),

@@ -138,6 +138,15 @@ class TorchProfiles(ImportCase):
         self.assertEqual([row[key] for key in ("start_ns", "duration_ns", "direction", "dst_kind")],
                          ["2003", "1234", "d2h", "pinned"])
 
+    def test_a_function_with_wild_times_does_not_stretch_the_run(self):
+        profile = Torch().uploads()
+        profile.span("Trace", "PyTorch Profiler (0)", 1000, 50000)
+        profile.span("python_function", "train.py(9): main", 0, 2**64 / 1000)
+        profile.span("cpu_op", "aten::add", 1500, -9e15)
+        report = self.report_of(profile)
+        self.assertEqual(report["totals"]["wall_ns"], 50 * 10**6)
+        self.assertEqual(self.top(report)[2], "train.py:9 main (where it calls aten::to)")
+
     def test_a_synchronise_is_for_the_stream_that_it_waited_for(self):
         profile = Torch()
         profile.launch(1000, 50000, stream=20)
