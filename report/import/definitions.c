@@ -38,14 +38,15 @@ static uint64_t define_module(mt_definitions *definitions, const char *path)
 }
 
 /* A frame's meaning is stored as `memtrace pack` would store it, under an offset that is made up
- * from its name, and so is the same in every rank. It counts as the start of its function, which
- * keeps it out of the label. A call is looked up one byte before its offset, and a fault at it. */
+ * from its name, and so is the same in every rank. A call is looked up one byte before its offset,
+ * and a fault at it. */
 static void define_frame(mt_definitions *definitions, const char *module, const char *function,
                          const mt_backtrace_frame *origin, uint64_t frame[2])
 {
     uint64_t in_page = origin->address & ((1U << PAGE_BITS) - 1);
     frame[0] = define_module(definitions, module);
-    frame[1] = ((mt_text_key(function, 0) >> 32 << PAGE_BITS | in_page) << 1) + 2;
+    frame[1] =
+        ((mt_text_key(function, 0) >> 32 << PAGE_BITS | in_page) << 1) + 2 + MT_MADE_UP_OFFSET;
     uint64_t key = mt_key(frame[0], frame[1]);
     if (mt_map_get(&definitions->frames, key))
         return;
@@ -54,8 +55,7 @@ static void define_frame(mt_definitions *definitions, const char *module, const 
         union {
             mt_packed_scope scope;
             uint64_t numbers[sizeof(mt_packed_scope) / sizeof(uint64_t)];
-        } packed = {{MT_PACKED_SCOPE, frame[0], frame[1] - before, .line = origin->line,
-                     .function_start = frame[1]}};
+        } packed = {{MT_PACKED_SCOPE, frame[0], frame[1] - before, .line = origin->line}};
         const char *file = mt_profile_text(definitions->profile, origin->file);
         mt_writer_define(definitions->writer, &(mt_definition){MT_DEFINE_SOURCE,
                                                                MT_COUNT_OF(packed.numbers),

@@ -46,7 +46,7 @@ json_t *mt_json_frame(const mt_frame *frame)
                      frame->line ? mt_json_count(frame->line) : json_null(), "function",
                      mt_json_text(*frame->function ? frame->function : NULL), "module",
                      mt_json_text(*frame->module ? frame->module : NULL), "offset",
-                     *frame->module && !frame->python ? mt_json_count(frame->offset) : json_null());
+                     mt_frame_has_offset(frame) ? mt_json_count(frame->offset) : json_null());
 }
 
 json_t *mt_json_site(const mt_site *site)

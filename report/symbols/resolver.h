@@ -48,6 +48,9 @@ typedef struct {
     uint64_t kind, line, first_line;
 } mt_packed_excerpt;
 
+/* An importer gives offsets from here on to frames that it knows only by name. */
+#define MT_MADE_UP_OFFSET (UINT64_C(1) << 62)
+
 typedef struct mt_resolver mt_resolver;
 
 mt_resolver *mt_resolver_new(void);

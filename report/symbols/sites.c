@@ -91,8 +91,13 @@ static void add_native_frames(mt_sites *sites, const mt_trace *trace, mt_stack s
                        after_call || i > 0 ? offset - 1 : offset);
         for (size_t depth = 0; depth < location->scopes.count; depth++) {
             const mt_scope *scope = &location->scopes.items[depth];
-            mt_frame frame = {scope->file, scope->line, scope->function, location->module->path,
-                              offset,      false};
+            mt_frame frame = {scope->file,
+                              scope->line,
+                              scope->function,
+                              location->module->path,
+                              offset,
+                              false,
+                              offset >= MT_MADE_UP_OFFSET};
             add_frame(sites, frames, frame, location);
         }
     }
@@ -120,12 +125,6 @@ static bool add_python_frames(mt_sites *sites, const mt_trace *trace, mt_stack s
     return borrowed;
 }
 
-/* An imported frame may be a name and nothing more. Its offset is made up, and is no address. */
-static bool is_only_named(const mt_owned_frame *at)
-{
-    return *at->frame.function && at->location->function_start == at->frame.offset;
-}
-
 static char *make_label(const mt_owned_frame *at, bool borrowed)
 {
     const mt_frame *frame = &at->frame;
@@ -133,7 +132,7 @@ static char *make_label(const mt_owned_frame *at, bool borrowed)
         return mt_format("%s:%" PRIu64 "%s%s%s", basename(frame->file), frame->line,
                          *frame->function ? " " : "", frame->function,
                          borrowed ? " (main thread was here)" : "");
-    if (is_only_named(at))
+    if (frame->is_only_named)
         return mt_format("%s", frame->function);
     if (*frame->function && at->location->function_start)
         return mt_format("%s+0x%" PRIx64, frame->function,
@@ -213,7 +212,7 @@ static mt_site *site_of_frames(mt_sites *sites, const mt_trace *trace, const mt_
         site->label = make_label(chosen, borrowed);
         site->source = excerpt->text;
         site->source_first_line = excerpt->first_line;
-        if (frame->line == 0 && chosen->location && !is_only_named(chosen))
+        if (frame->line == 0 && chosen->location && !frame->is_only_named)
             warn_of_no_line(sites, chosen->location);
     }
     /* A sample shows what else the line runs, which need not be how it reaches CUDA. */

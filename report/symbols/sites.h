@@ -15,7 +15,13 @@ typedef struct {
     const char *module;
     uint64_t offset;
     bool python;
+    bool is_only_named; /* by another tool's profile: `offset` is a key, and no address */
 } mt_frame;
+
+static inline bool mt_frame_has_offset(const mt_frame *frame)
+{
+    return *frame->module && !frame->python && !frame->is_only_named;
+}
 
 /* Through what the user's line reached CUDA. A fix is worded for it. */
 typedef enum {

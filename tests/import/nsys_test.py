@@ -158,6 +158,7 @@ class NsysExports(ImportCase):
         os.utime(program, (0, time.time() + 60))
         report = self.report_of(export)
         self.assertEqual(self.top(report)[2], "upload_frame")
+        self.assertEqual([frame["offset"] for frame in report["findings"][0]["stack"]], [None] * 2)
         self.assertIn("is not here as it ran", " ".join(report["notes"]))
 
     def test_an_export_without_what_is_needed_says_what_that_is(self):

@@ -79,7 +79,7 @@ static void write_row(void *context, const mt_transfer *transfer)
     mt_cell_text(rows,
                  site->frame.line || !*site->frame.module ? site->frame.function : site->label);
     mt_cell_text(rows, site->frame.module);
-    mt_cell_number(rows, (int64_t)site->frame.offset, *site->frame.module && !site->frame.python);
+    mt_cell_number(rows, (int64_t)site->frame.offset, mt_frame_has_offset(&site->frame));
     mt_cell_number(rows, state->rank, state->rank >= 0);
     mt_cell_number(rows, (int64_t)call->thread, has_call);
     mt_cell_address(rows, transfer->src);

@@ -90,6 +90,9 @@ static candidate describe(json_t *row, bool is_new)
     result.traits[FUNCTION] = mt_text_key(function, 1);
     result.traits[NAMED] = *function ? mt_text_key(function, 1) : 0;
     result.traits[POSITION] = mt_json_count_at(site, position_key) + 1;
+    /* An imported site may have neither, and is then known by its name. */
+    if (json_is_null(json_object_get(site, position_key)))
+        result.traits[POSITION] = result.traits[FUNCTION];
     result.traits[TRAFFIC] = mt_key(copies, bytes);
     result.traits[VOLUME] = bytes;
     result.traits[COPIES] = copies > 0;

@@ -124,7 +124,7 @@ static cell site_id(database *state, const mt_site *site)
     if (!*is_written)
         INSERT(state, sites, number(site->index + 1), text(site->label), text(frame->file),
                nonzero(frame->line), text(frame->function), text(frame->module),
-               number_if(*frame->module && !frame->python, frame->offset));
+               number_if(mt_frame_has_offset(frame), frame->offset));
     *is_written = true;
     return number(site->index + 1);
 }

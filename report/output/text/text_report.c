@@ -33,6 +33,8 @@ static char *frame_text(const json_t *frame)
 {
     const char *function = mt_json_text_at(frame, "function");
     unsigned long long line = mt_json_count_at(frame, "line");
+    if (!line && json_is_null(json_object_get(frame, "offset")))
+        return mt_format("%s %s", mt_json_text_at(frame, "module"), function);
     return line ? mt_format("%s:%llu %s", mt_json_text_at(frame, "file"), line, function)
                 : mt_format("%s+0x%llx %s", mt_json_text_at(frame, "module"),
                             (unsigned long long)mt_json_count_at(frame, "offset"), function);

@@ -10,12 +10,15 @@ function isSameLine(frame, other) {
   if (!other) return false;
   return frame.line
     ? frame.file === other.file && frame.line === other.line
-    : frame.module === other.module && frame.offset === other.offset;
+    : frame.module === other.module &&
+        frame.offset === other.offset &&
+        (frame.offset !== null || frame.function === other.function);
 }
 
 /** @param {Frame} frame @param {number} position @param {boolean} isOwn */
 function frameItem({ function: name, file, line, module, offset }, position, isOwn) {
-  const place = line ? `${file}:${line}` : `${module ?? "?"}+0x${(offset ?? 0).toString(16)}`;
+  const within = offset === null ? "" : `+0x${offset.toString(16)}`;
+  const place = line ? `${file}:${line}` : `${module ?? "?"}${within}`;
   const item = element("li", isOwn ? "own" : "", name, " ", element("span", "", place));
   item.value = position + 1;
   return item;
