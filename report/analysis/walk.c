@@ -199,7 +199,7 @@ static void extend_outline(mt_outline *outline, const mt_step *step)
         note_coverage(outline, &event->coverage);
 }
 
-/* Runs on the reading thread, which has less to do than the visitors' has. */
+/* It needs nothing from the visitors, so the reading thread can take it over. */
 static MT_HOT_LOOP void measure_steps(void *meter, mt_step *const *steps, size_t count)
 {
     mt_moment op_end = {0};

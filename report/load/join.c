@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -22,13 +23,15 @@ struct mt_join {
     /* The reader's. */
     mt_window *window;
     mt_attribution *attribution;
-    mt_preparer preparer;
     uint32_t skips;
     bool has_sites; /* the caller is waiting for the batch that is being filled */
 
     mt_batch batches[BATCH_COUNT];
     sem_t empty;
     sem_t filled;
+    mt_preparer preparer;
+    pthread_mutex_t preparing;
+    atomic_size_t prepared_batches;
 
     /* The caller's, a cache line away. */
     char gap[MT_CACHE_LINE_BYTES];
@@ -46,8 +49,8 @@ static void wait_for(sem_t *semaphore)
     }
 }
 
-/* Waking a thread would cost the caller a twentieth of its time in a virtual machine. So the reader
- * looks for itself, several times while the filled batches last. */
+/* Waking a thread would cost the other a twentieth of its time in a virtual machine. So each looks
+ * for itself, several times in the time that all the batches last. */
 static void poll_for(sem_t *semaphore)
 {
     const struct timespec pause = {.tv_nsec = 200000};
@@ -93,6 +96,28 @@ static MT_HOT_LOOP void attribute(mt_join *join, mt_batch *batch)
     batch->count = count;
 }
 
+/* Sees to it that the batches up to this one are prepared. */
+static void prepare_through(mt_join *join, size_t number)
+{
+    while (join->preparer.prepare && join->prepared_batches <= number) {
+        pthread_mutex_lock(&join->preparing);
+        size_t next = join->prepared_batches;
+        if (next <= number) {
+            const mt_batch *batch = &join->batches[next % BATCH_COUNT];
+            join->preparer.prepare(join->preparer.context, batch->steps, batch->count);
+            join->prepared_batches++;
+        }
+        pthread_mutex_unlock(&join->preparing);
+    }
+}
+
+static bool is_reader_ahead(mt_join *join)
+{
+    int waiting_batches = 0;
+    sem_getvalue(&join->filled, &waiting_batches);
+    return waiting_batches >= BATCH_COUNT / 4;
+}
+
 static void *read_batches(void *context)
 {
     mt_join *join = context;
@@ -101,8 +126,8 @@ static void *read_batches(void *context)
         poll_for(&join->empty);
         mt_window_fill(join->window, join->skips & ~MT_EVENTS(SAMPLE), batch);
         attribute(join, batch);
-        if (join->preparer.prepare)
-            join->preparer.prepare(join->preparer.context, batch->steps, batch->count);
+        if (is_reader_ahead(join))
+            prepare_through(join, number);
         bool is_last = batch->is_last;
         sem_post(&join->filled);
         if (is_last)
@@ -116,7 +141,8 @@ static MT_RARE bool take_batch(mt_join *join)
     if (join->current && join->current->is_last)
         return false;
     post(&join->empty, join->current ? 1 : BATCH_COUNT);
-    wait_for(&join->filled);
+    poll_for(&join->filled);
+    prepare_through(join, join->taken_batches);
     join->current = &join->batches[join->taken_batches++ % BATCH_COUNT];
     join->taken_steps = 0;
     join->step_count = join->current->count;
@@ -156,6 +182,7 @@ mt_join *mt_join_open(mt_process *process, uint32_t skips, const mt_preparer *pr
     join->attribution = mt_attribution_new(process, claim_sites, join);
     join->preparer = preparer ? *preparer : (mt_preparer){0};
     join->skips = skips;
+    pthread_mutex_init(&join->preparing, NULL);
     sem_init(&join->empty, 0, 0);
     sem_init(&join->filled, 0, 0);
     int failure = pthread_create(&join->reader, NULL, read_batches, join);
@@ -173,6 +200,7 @@ bool mt_join_close(mt_join *join, mt_error *error)
     while (mt_join_next(join)) {
     }
     pthread_join(join->reader, NULL);
+    pthread_mutex_destroy(&join->preparing);
     sem_destroy(&join->empty);
     sem_destroy(&join->filled);
     bool ok = mt_window_close(join->window, error);

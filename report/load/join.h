@@ -7,8 +7,8 @@
 
 typedef struct mt_join mt_join;
 
-/* Work that the reading thread does on the steps, in order, before they are handed out. It may run
- * ahead of the caller, and so may touch nothing that the caller changes. */
+/* Work on the steps, in order, before they are handed out. The reading thread does it while it has
+ * time to spare, and else the caller's. So it may touch nothing that either of them changes. */
 typedef struct {
     void *context;
     void (*prepare)(void *context, mt_step *const *steps, size_t count);

@@ -4,7 +4,7 @@
 
 static void within(uint64_t *value, uint64_t count)
 {
-    if (*value >= count)
+    if (__builtin_expect(*value >= count, 0))
         *value = 0;
 }
 
@@ -17,6 +17,8 @@ static void within_kinds(uint64_t *direction, uint64_t *src_kind, uint64_t *dst_
 
 bool mt_is_known_event(const mt_event *event)
 {
+    if (event->type == MT_EVENT_CALL)
+        return true;
     switch (event->type) {
     case MT_EVENT_PHASE:
         return event->phase.kind < MT_PHASE_COUNT;
@@ -32,20 +34,11 @@ bool mt_is_known_event(const mt_event *event)
     }
 }
 
-void mt_sanitize_event(mt_event *event)
+static MT_RARE void sanitize_other_event(mt_event *event)
 {
     switch (event->type) {
-    case MT_EVENT_CALL:
-        within(&event->call.call_class, MT_CALL_CLASS_COUNT);
-        within(&event->call.device, MT_MAX_DEVICES);
-        within_kinds(&event->call.direction, &event->call.src_kind, &event->call.dst_kind);
-        break;
     case MT_EVENT_PART:
         within_kinds(&event->part.direction, &event->part.src_kind, &event->part.dst_kind);
-        break;
-    case MT_EVENT_OP:
-        within(&event->op.device, MT_MAX_DEVICES);
-        within_kinds(&event->op.direction, &event->op.src_kind, &event->op.dst_kind);
         break;
     case MT_EVENT_PAGING:
         within(&event->paging.device, MT_MAX_DEVICES);
@@ -58,5 +51,19 @@ void mt_sanitize_event(mt_event *event)
         break;
     default:
         break;
+    }
+}
+
+void mt_sanitize_event(mt_event *event)
+{
+    if (event->type == MT_EVENT_CALL) {
+        within(&event->call.call_class, MT_CALL_CLASS_COUNT);
+        within(&event->call.device, MT_MAX_DEVICES);
+        within_kinds(&event->call.direction, &event->call.src_kind, &event->call.dst_kind);
+    } else if (event->type == MT_EVENT_OP) {
+        within(&event->op.device, MT_MAX_DEVICES);
+        within_kinds(&event->op.direction, &event->op.src_kind, &event->op.dst_kind);
+    } else {
+        sanitize_other_event(event);
     }
 }

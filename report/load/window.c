@@ -150,6 +150,20 @@ static void take_sample(mt_window *window, mt_step *step)
     step->paused_since_ns = thread->paused_since_ns;
 }
 
+static MT_RARE void take_other(mt_window *window, mt_step *step)
+{
+    const mt_event *event = &step->event;
+    if (event->type == MT_EVENT_PART)
+        take_detail(window, step, event->part.thread);
+    else if (event->type == MT_EVENT_PHASE)
+        take_detail(window, step, event->phase.thread);
+    else if (event->type == MT_EVENT_SAMPLE)
+        take_sample(window, step);
+    else if (event->type == MT_EVENT_COVERAGE)
+        window->host_timed =
+            !(event->coverage.sees & MT_SEES_GPU) && event->coverage.cause != MT_COVERAGE_SAMPLING;
+}
+
 static void read_event(mt_window *window)
 {
     const mt_event *event = mt_merge_next(window->merge);
@@ -162,15 +176,8 @@ static void read_event(mt_window *window)
         take_call(window, step);
     else if (event->type == MT_EVENT_OP)
         take_op(window, step);
-    else if (event->type == MT_EVENT_PART)
-        take_detail(window, step, event->part.thread);
-    else if (event->type == MT_EVENT_PHASE)
-        take_detail(window, step, event->phase.thread);
-    else if (event->type == MT_EVENT_SAMPLE)
-        take_sample(window, step);
-    else if (event->type == MT_EVENT_COVERAGE)
-        window->host_timed =
-            !(event->coverage.sees & MT_SEES_GPU) && event->coverage.cause != MT_COVERAGE_SAMPLING;
+    else
+        take_other(window, step);
     step->host_timed = window->host_timed;
 
     *(window->first ? &mt_slot_of(window->last)->queued_next : &window->first) = step;
