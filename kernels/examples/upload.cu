@@ -1,7 +1,7 @@
 // Five 4 MiB uploads, then two 16 KiB copies to __constant__ symbols, and no final synchronise.
 // The three variants move the same bytes, and each leaves a different kind of gap between them.
 //
-//     upload pageable | pinned | pinned-async
+//     upload [pageable | pinned | pinned-async] [wait]      (`wait` adds the final synchronise)
 #include "kernels/check.h"
 
 #include <string.h>
@@ -47,8 +47,9 @@ int main(int argc, char **argv)
     const char *variant = argc > 1 ? argv[1] : "pageable";
     const bool async = strcmp(variant, "pinned-async") == 0;
     const bool pinned = async || strcmp(variant, "pinned") == 0;
-    if (argc > 2 || (!pinned && strcmp(variant, "pageable") != 0)) {
-        fprintf(stderr, "usage: %s pageable | pinned | pinned-async\n", argv[0]);
+    const bool waits = argc == 3 && strcmp(argv[2], "wait") == 0;
+    if ((argc > 2 && !waits) || (!pinned && strcmp(variant, "pageable") != 0)) {
+        fprintf(stderr, "usage: %s [pageable | pinned | pinned-async] [wait]\n", argv[0]);
         return 2;
     }
 
@@ -63,5 +64,7 @@ int main(int argc, char **argv)
         upload_async(device, host, table);
     else
         upload(device, host, table);
+    if (waits)
+        CHECK(cudaDeviceSynchronize());
     return 0;
 }

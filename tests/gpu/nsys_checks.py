@@ -102,9 +102,10 @@ CHECKS = [
     copies_check("torch", "torch_copies.py"),
     copies_check("jax", "jax_copies.py"),
     copies_check("cupy", "cupy_copies.py"),
-    copies_check("upload-static", "upload", "pageable"),
-    copies_check("upload-shared", "upload-shared", "pinned"),
-    copies_check("upload-per-thread", "upload-per-thread", "pinned-async"),
+    # nsys can miss a copy that is still in flight when the program ends.
+    copies_check("upload-static", "upload", "pageable", "wait"),
+    copies_check("upload-shared", "upload-shared", "pinned", "wait"),
+    copies_check("upload-per-thread", "upload-per-thread", "pinned-async", "wait"),
     copies_check("driver-api", "driver-api"),
     copies_check("graph", "graph"),
     copies_check("variants", "copy-variants"),
