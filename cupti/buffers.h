@@ -1,5 +1,9 @@
 /* The buffers that CUPTI fills with activity records. CUPTI asks for them on the program's threads
- * and returns them on any thread. Flush from one thread at a time. */
+ * and returns them on any thread. Flush from one thread at a time.
+ *
+ * CUPTI also keeps records on the GPU. It starts with 3 MB there, enough for 100,000 operations,
+ * and takes more as it needs it. On a GPU with no memory free it cannot; that case has not been
+ * run. */
 #ifndef MEMTRACE_CUPTI_BUFFERS_H
 #define MEMTRACE_CUPTI_BUFFERS_H
 

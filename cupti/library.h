@@ -1,4 +1,14 @@
-/* Finds and opens libcupti. The injection sets this up once; after that any thread may read it. */
+/* Finds and opens libcupti. The injection sets this up once; after that any thread may read it.
+ *
+ * The first of these that starts is used, and none newer than the driver is tried:
+ *
+ *   1. MEMTRACE_CUPTI, and then nowhere else.
+ *   2. A libcupti that the process has already loaded, and then nowhere else.
+ *   3. The nvidia packages of the Python environment.
+ *   4. Beside the program's libcudart, then the loader's path.
+ *   5. CONDA_PREFIX, CUDA_HOME, CUDA_PATH, /usr/local/cuda* and /opt/cuda*.
+ *   6. The toolkit that memtrace was built with, then lib/memtrace/ of the installation.
+ */
 #ifndef MEMTRACE_CUPTI_LIBRARY_H
 #define MEMTRACE_CUPTI_LIBRARY_H
 

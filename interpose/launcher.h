@@ -1,5 +1,8 @@
 /* What the environment says about the job that the process belongs to. Stateless, apart from the
- * one variable that mt_launcher_start sets. */
+ * one variable that mt_launcher_start sets.
+ *
+ * The rank comes from RANK (with WORLD_SIZE), OMPI_COMM_WORLD_RANK, PMI_RANK, SLURM_PROCID or
+ * PMIX_RANK, in that order. Children share their parent's run id through MEMTRACE_PARENT_RUN_ID. */
 #ifndef MEMTRACE_INTERPOSE_LAUNCHER_H
 #define MEMTRACE_INTERPOSE_LAUNCHER_H
 

@@ -1,5 +1,5 @@
-/* The layout of a trace file: a header block, then chunks of records. docs/trace-format.md
- * describes it in full. Numbers are little-endian; times are CLOCK_MONOTONIC nanoseconds. */
+/* The layout of a trace file: a header block, then chunks of records. See also
+ * docs/contributing/trace-format.md. Numbers are little-endian; times are CLOCK_MONOTONIC ns. */
 #ifndef MEMTRACE_TRACE_FORMAT_H
 #define MEMTRACE_TRACE_FORMAT_H
 

@@ -2,7 +2,12 @@
  * untrusted, and its process may still be writing it. trace/merge.h reads the events.
  *
  * One thread at a time. Whatever a lookup returns lives until mt_trace_close. No descriptor stays
- * open but a stand-in's, so a run may have any number of files. */
+ * open but a stand-in's, so a run may have any number of files.
+ *
+ * A reader takes no lock and never delays the program. It lists the chunks, and starts again if
+ * the checkpoint changed meanwhile. If the file is more than half full, it reads the oldest
+ * chunks at once, to get ahead of their reuse. Later ones are checked by checksum, or by
+ * sequence if they are not sealed. A reader that is overtaken stops with a message. */
 #ifndef MEMTRACE_TRACE_READER_H
 #define MEMTRACE_TRACE_READER_H
 

@@ -1,9 +1,24 @@
 /* The span of a trace whose detail the size limit removed, as a reader needs to know it.
- * trace/retention.h writes it, and docs/size-limit.md tells how the two fit together.
+ * trace/retention.h writes it. One thread at a time.
  *
- * A checkpoint is a set of chunks that share a sequence number, its generation. SUMMARY chunks hold
- * the events that stand for the span. REMOVAL chunks hold the notes below, which say what those
- * events replace. One thread at a time. */
+ * A checkpoint is a set of chunks that share a sequence number, its generation; readers ignore
+ * other generations. SUMMARY chunks hold ordinary events that stand for the span, and are merged
+ * with the rest by time:
+ *
+ * - At its start, a coverage with the cause REMOVED, and totals of the successful calls by
+ *   stack, function, direction, kinds and device. Each item of a batch and each copy of a graph
+ *   counts as one copy.
+ * - At their own times, overcommits and calls flagged CARRIED: allocations, mappings and streams
+ *   that outlive the span, and the frees of those from the start. The totals already count them.
+ * - At its end, coverages: the failures from inside the span, then what is collected from there
+ *   on.
+ *
+ * REMOVAL chunks hold the notes below, which say what those events replace. By SPAN, a reader
+ * drops later GPU operations up to that id, unless it has their call. By FOLDED, it skips the
+ * events within that length that start in the span. By LAUNCH, it counts a dropped copy of that
+ * graph as a total of its site. Removal goes by position as well as by time because a call is
+ * written when it returns: one that was blocked meanwhile is read as an ordinary call until the
+ * next checkpoint takes it in. */
 #ifndef MEMTRACE_TRACE_REMOVAL_H
 #define MEMTRACE_TRACE_REMOVAL_H
 

@@ -1,5 +1,9 @@
 /* The remedies device-cache and pinned-cache: a freed block is kept for the next allocation of the
- * same size and flags. Any thread. */
+ * same size and flags. Any thread.
+ *
+ * A free still waits for the GPU, and a double free still fails. A block is never reused after
+ * it was exported by IPC or given a pointer attribute, and none is kept while the process has a
+ * second context. */
 #ifndef MEMTRACE_INTERPOSE_BOOST_CACHE_H
 #define MEMTRACE_INTERPOSE_BOOST_CACHE_H
 

@@ -1,4 +1,7 @@
-/* How many CPUs this process may keep busy. Any thread. */
+/* How many CPUs this process may keep busy. Any thread.
+ *
+ * The count stays within the CPU set, the container's quota and the rank's share of the node, as
+ * torchrun, mpirun or Slurm announce it. */
 #ifndef MEMTRACE_INTERPOSE_BOOST_CPUS_H
 #define MEMTRACE_INTERPOSE_BOOST_CPUS_H
 

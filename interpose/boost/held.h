@@ -1,4 +1,6 @@
-/* The memory that the caches and the kept pools hold, taken together. Any thread. */
+/* The memory that the caches and the kept pools hold, taken together. Any thread.
+ *
+ * cuMemGetInfo counts it as free, and all of it is given back before an allocation fails. */
 #ifndef MEMTRACE_INTERPOSE_BOOST_HELD_H
 #define MEMTRACE_INTERPOSE_BOOST_HELD_H
 

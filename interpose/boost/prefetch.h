@@ -1,5 +1,9 @@
 /* The remedy prefetch: managed memory that is mostly on the host is sent to the device before a
- * kernel whose arguments point into it. Any thread. */
+ * kernel whose arguments point into it. Any thread.
+ *
+ * It needs a driver of CUDA 12.4. It leaves alone small allocations, memory that the program
+ * prefetches or advises itself, launches inside graphs, processes with several contexts, and
+ * allocations that together exceed half of the card. */
 #ifndef MEMTRACE_INTERPOSE_BOOST_PREFETCH_H
 #define MEMTRACE_INTERPOSE_BOOST_PREFETCH_H
 

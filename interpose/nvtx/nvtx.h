@@ -1,6 +1,10 @@
 /* Follows the NVTX ranges that each thread pushes and pops. NVTX loads this library by itself and
  * calls its InitializeInjectionNvtx2. Nothing here touches the trace, so a
- * process that uses NVTX without CUDA still writes nothing. Any thread. */
+ * process that uses NVTX without CUDA still writes nothing. Any thread.
+ *
+ * The range pushed last wins, whatever its domain. nvtxRangeStart and nvtxRangeEnd are ignored,
+ * since such ranges belong to no thread. If another tool has set NVTX_INJECTION64_PATH or
+ * CUDA_INJECTION64_PATH, it keeps the ranges. */
 #ifndef MEMTRACE_INTERPOSE_NVTX_NVTX_H
 #define MEMTRACE_INTERPOSE_NVTX_NVTX_H
 

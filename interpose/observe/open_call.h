@@ -1,4 +1,10 @@
-/* Builds and writes the record of a thread's outermost call. Each thread calls for itself. */
+/* Builds and writes the record of a thread's outermost call. Each thread calls for itself.
+ *
+ * Every call gets a stack, except launches, memsets, event records, stream waits, stream memory
+ * operations and queries. Those get one if they fail or are slow. So do the first few launches
+ * of each kernel, the first few memsets of each size, and launches with a pinned argument. A
+ * loop of queries is one wait, from its first query to the ready one; work between two queries
+ * starts it afresh. */
 #ifndef MEMTRACE_INTERPOSE_OBSERVE_OPEN_CALL_H
 #define MEMTRACE_INTERPOSE_OBSERVE_OPEN_CALL_H
 

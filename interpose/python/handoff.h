@@ -2,7 +2,10 @@
  * script has moved on. On the script's thread JAX first asks the driver whether the array is
  * pinned; the worker then copies from a staging buffer that begins with the same bytes.
  *
- * Any thread, while it holds no lock. */
+ * Any thread, while it holds no lock.
+ *
+ * The main thread's line stands in for uploads of under 32 bytes, when two lines upload arrays
+ * that begin alike at the same time, and when JAX is imported after CUDA has started. */
 #ifndef MEMTRACE_INTERPOSE_PYTHON_HANDOFF_H
 #define MEMTRACE_INTERPOSE_PYTHON_HANDOFF_H
 

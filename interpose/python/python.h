@@ -1,6 +1,11 @@
 /* The Python stack behind a CUDA call, read from the interpreter's own structures. Capturing takes
  * no lock, allocates nothing and works with the GIL held or released. Any thread; a captured stack
- * is described by the same thread, before it goes back to Python. errno may change. */
+ * is described by the same thread, before it goes back to Python. errno may change.
+ *
+ * The process's first thread reads its own frames with plain loads. Other threads have the
+ * kernel copy them (interpose/peek.h), because the interpreter may free them at any moment as it
+ * exits. Names and lines are decoded only the first time that a stack is seen.
+ * tests/labels/python_cost.py measures the cost. */
 #ifndef MEMTRACE_INTERPOSE_PYTHON_PYTHON_H
 #define MEMTRACE_INTERPOSE_PYTHON_PYTHON_H
 

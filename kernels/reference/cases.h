@@ -1,5 +1,5 @@
-/* The table of reference cases: each gives one curve of time against size. docs/reference.md says
- * what each curve means. Main thread only. */
+/* The table of reference cases: each gives one curve of time against size.
+ * report/reference/reference.h says what each curve means. Main thread only. */
 #ifndef MEMTRACE_KERNELS_REFERENCE_CASES_H
 #define MEMTRACE_KERNELS_REFERENCE_CASES_H
 

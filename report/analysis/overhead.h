@@ -1,4 +1,9 @@
-/* Takes the tracer's cost per call out of a timing. One thread at a time. */
+/* Takes the tracer's cost per call out of a timing. One thread at a time.
+ *
+ * Stretches that memtrace or CUPTI mark as their own are taken out as measured. The small cost
+ * of each call comes from the reference, which times the same loops with and without the tracer.
+ * That cost varies, so a copy that is still slower than the reference is relieved of a few times
+ * as much, by the factors in report/policy.h. */
 #ifndef MEMTRACE_REPORT_ANALYSIS_OVERHEAD_H
 #define MEMTRACE_REPORT_ANALYSIS_OVERHEAD_H
 

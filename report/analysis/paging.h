@@ -1,6 +1,11 @@
 /* What happened to a process's managed memory, by the place that allocated it. It follows the first
  * pass over the process; rules, the estimator and the result read it after mt_paging_conclude. It
- * does next to nothing until it sees managed memory. One thread at a time. */
+ * does next to nothing until it sees managed memory. One thread at a time.
+ *
+ * An event goes to the allocation that held its address at that time. Small allocations can
+ * share a page, and then share its bytes. A CPU fault comes with its instruction but no stack,
+ * so one inside memset names memset. Where detail was skipped, figures are scaled: the opening
+ * window counts once, and skipped time goes at the rate of the later samples. */
 #ifndef MEMTRACE_REPORT_ANALYSIS_PAGING_H
 #define MEMTRACE_REPORT_ANALYSIS_PAGING_H
 

@@ -2,7 +2,15 @@
  * stack, or its launches of one kernel from there. Each marker's longest run at an even pace is a
  * candidate for the steady stretch, and the step on which most markers agree wins.
  *
- * It follows the first pass over a process, in bounded memory. One thread at a time. */
+ * It follows the first pass over a process, in bounded memory. One thread at a time.
+ *
+ * A call counts when its GPU work ends, so a host that runs ahead has the GPU's step. A step
+ * that loads code is warm-up. No step is given if the run:
+ *
+ * - has fewer than four steps, or under half of its marker's calls, as with a few epochs;
+ * - has many steps at another pace around it, as when another thread disturbs the loop;
+ * - is followed by more work than it holds, as an even set-up is;
+ * - is a short phase among others, by the shares in report/policy.h. */
 #ifndef MEMTRACE_REPORT_ANALYSIS_PERIOD_H
 #define MEMTRACE_REPORT_ANALYSIS_PERIOD_H
 

@@ -1,7 +1,14 @@
 /* Turns unified-memory events into the time that they held up each call: a launch, whose kernel
  * stalled, or the call that the CPU made next after it faulted. The events come after their launch,
  * so the first pass over a process lists the stalls and the second looks them up. One thread at a
- * time. */
+ * time.
+ *
+ * A kernel's stall is the time in which the driver served its faults, with the short pauses
+ * between. Warps that did not fault may compute meanwhile, so it can be too high for a kernel
+ * that computes much. A CPU fault has no recorded end: its stall is what the reference took for
+ * as many faults and bytes, plus any throttling, and at most the time until the next call. The
+ * first touch of fresh pages is no stall. Stalls are reduced by the reference's ratio of
+ * untraced to traced faults. */
 #ifndef MEMTRACE_REPORT_ANALYSIS_STALLS_H
 #define MEMTRACE_REPORT_ANALYSIS_STALLS_H
 

@@ -2,7 +2,22 @@
  * for the calls, to see when each would have ended. No call ever starts later for another being
  * shorter, which is what keeps savings and costs in order. One thread at a time.
  *
- * Give every step to mt_replay_measure in order, and each call then to one of the two after it. */
+ * Give every step to mt_replay_measure in order, and each call then to one of the two after it.
+ *
+ * The replay keeps what the trace shows and what CUDA guarantees:
+ *
+ * - A thread takes as long between two calls as it did.
+ * - An operation starts when its call has issued it, and its stream, the default stream's rules,
+ *   its events and its engine allow. Kernels take turns, except those that were seen to run at
+ *   once.
+ * - A copy that started much later than that was held up by something unseen: a host callback,
+ *   another process, or a kernel from before a window opened. That wait stays.
+ * - A host function, or a wait for a value or a semaphore, takes its turn in the stream. Its
+ *   length is not recorded, so the delay of the next copy or synchronise counts as a wait, which
+ *   stays.
+ * - A blocking copy, a synchronise and a free return when the work that they wait for ends. So
+ *   do an async copy between host buffers and a memset of pinned memory.
+ * - A call that waited for the driver's lock waits for as long as the other call still holds it. */
 #ifndef MEMTRACE_REPORT_MODEL_REPLAY_H
 #define MEMTRACE_REPORT_MODEL_REPLAY_H
 

@@ -1,6 +1,19 @@
-/* What the reference kernels measured on one machine: named curves of time against size.
- * docs/reference.md describes the file. A reference does not change once it is loaded; the caller
- * frees it. */
+/* What the reference kernels measured on one machine: named curves of time against size. A
+ * reference does not change once it is loaded; the caller frees it.
+ *
+ * The file is JSON of at most 1 MiB. A point is [bytes, median_ns, spread_ns], and sizes rise.
+ * Any curve may be missing, and unknown keys are ignored. "traced" repeats some curves under the
+ * tracer.
+ *
+ *   { "memtrace_reference": 1,
+ *     "machine": { "gpu": "...", "cpu": "...", "driver_version": 13000, "shared_memory": false,
+ *                  "link_generation": 5, "link_width": 16,
+ *                  "max_link_generation": 5, "max_link_width": 16 },
+ *     "curves": { "h2d.pinned.async": [[4, 2600.0, 30.0], ...], ... },
+ *     "traced": { "h2d.pinned.async": [[4, 3900.0, 45.0], ...], ... } }
+ *
+ * "busy": true marks a result from a busy GPU. To bundle a reference, add "bundled": true and
+ * put the file in report/reference/bundled/. */
 #ifndef MEMTRACE_REPORT_REFERENCE_REFERENCE_H
 #define MEMTRACE_REPORT_REFERENCE_REFERENCE_H
 

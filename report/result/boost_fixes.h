@@ -1,6 +1,9 @@
 /* Gives a selection the fixes that libmemtrace-boost.so offers. They are priced in the same reading
  * of the trace as the others, but added only once the selection stands, so that they change no
- * finding that has a fix of its own. One thread at a time. */
+ * finding that has a fix of its own. One thread at a time.
+ *
+ * Where no other fix pays, as for large buffers that are copied once, a firm remedy that gains
+ * enough makes a finding by itself. */
 #ifndef MEMTRACE_REPORT_RESULT_BOOST_FIXES_H
 #define MEMTRACE_REPORT_RESULT_BOOST_FIXES_H
 

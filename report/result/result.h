@@ -1,5 +1,5 @@
-/* The one result of analysing a run: the JSON document that docs/report.md describes. Renderers
- * read it and compute nothing. */
+/* The one result of analysing a run: the JSON document that docs/result.schema.json describes.
+ * Renderers read it and compute nothing. */
 #ifndef MEMTRACE_REPORT_RESULT_RESULT_H
 #define MEMTRACE_REPORT_RESULT_RESULT_H
 

@@ -1,5 +1,10 @@
 /* The steady state in the result: the step, what a finding saves in each, and the one-time costs.
- * One thread at a time. */
+ * One thread at a time.
+ *
+ * A finding has a saving per step only if most of its calls lie in the stretch. In light mode
+ * nearly all must, and the figure is their share of the whole saving. What a warm-up step costs
+ * like any other step is no one-time cost. Processes whose steps differ by over a quarter have
+ * no steady state. */
 #ifndef MEMTRACE_REPORT_RESULT_STEADY_H
 #define MEMTRACE_REPORT_RESULT_STEADY_H
 

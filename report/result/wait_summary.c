@@ -1,4 +1,20 @@
-/* Where threads waited and whom their calls held up, by line, summed over a run's processes. */
+/* Where threads waited and whom their calls held up, by line, summed over a run's processes.
+ *
+ * The JSON of `memtrace waits` has the totals count, timed_count, wait_ns, hidden_ns and
+ * idle_ns, and `lines` with these fields. Its CSV has the same for each process, with the
+ * victims in columns.
+ *
+ *   site, library, label   The line; `processes` is how many have it.
+ *   count, timed_count     Its calls that found earlier work unfinished; those with GPU times.
+ *   wait_ns                Until that work ended. hidden_ns is the part in memory calls, and
+ *                          on_others_ns the part for other threads' work.
+ *   idle_ns                From the end of the awaited kernels to the start of the next, less any
+ *                          loading of code; null without GPU times. If several lines wait before
+ *                          the next launch, the first gets it.
+ *   longest_ns             The longest wait, which hidden, api and kernel describe.
+ *   blocked, queued        Null, or count, total_ns and the victim that the line held up longest:
+ *                          at the driver's lock, or at a copy engine.
+ */
 #include "report/analysis/waits.h"
 #include "report/result/result.h"
 #include "report/result/values.h"

@@ -1,5 +1,8 @@
 /* blocking-chain: blocking copies from pinned memory, one after another. The link stands idle while
- * each returns and the next is issued. A framework's async copy with its synchronise is one too. */
+ * each returns and the next is issued. A framework's async copy with its synchronise is one too.
+ *
+ * Two copies are a chain if their host buffers differ, and either both are uploads or the host
+ * had no time for work between them. A chain on several lines is one finding, at the first. */
 #include "report/rules/rule.h"
 
 #include <math.h>

@@ -1,5 +1,10 @@
 /* Works out the life of a line's pageable buffers, and which are worth pinning. Host ranges that
- * overlap or touch are one buffer, and lines that share a buffer share the cost of pinning it. */
+ * overlap or touch are one buffer, and lines that share a buffer share the cost of pinning it.
+ *
+ * The same address and size mean a buffer that is kept or refilled. Changing sizes at one
+ * address, or fresh pages before each copy, mean one that is made anew. The stack tells a
+ * model's weights, and shared memory a batch from DataLoader workers. For PyTorch and CuPy, the
+ * price of pinning includes copying the data into a pinned block. */
 #ifndef MEMTRACE_REPORT_RULES_BUFFERS_H
 #define MEMTRACE_REPORT_RULES_BUFFERS_H
 

@@ -1,5 +1,8 @@
 /* duplicate: a copy of the same bytes as the last one over the same device range, which no other
- * copy or memset has touched since. Needs MEMTRACE_HASH=1. */
+ * copy or memset has touched since. Needs MEMTRACE_HASH=1.
+ *
+ * The trace cannot show what kernels write, so after a kernel, dropping the copy is only a
+ * bound. */
 #include "report/rules/rule.h"
 
 #include <math.h>

@@ -1,6 +1,12 @@
 /* hidden-sync: a small memory call that makes the host wait for all earlier GPU work. The GPU then
  * idles while the host prepares more. The saving is the run without that wait. It is firm where the
- * host cannot need the wait, and a bound for downloads, whose value the loop may need. */
+ * host cannot need the wait, and a bound for downloads, whose value the loop may need.
+ *
+ * Such calls are a blocking copy, a framework's async copy with its synchronise, a copy from
+ * host to host and a memset of pinned memory. An upload's saving is a bound too if its buffer is
+ * pinned or a library makes it, and so is any saving where earlier work on pinned or managed
+ * memory may rely on the wait. In C++, a call after which the host hardly works was only
+ * waiting, and is no finding. */
 #include "report/analysis/waits.h"
 #include "report/rules/pinning.h"
 

@@ -1,6 +1,10 @@
 /* no-overlap: large copies and kernels take turns although the GPU could run them at once. Whether
  * the data allows that is not in the trace, so the saving is a bound. Only pinned memory can be
- * copied beside a kernel, so pageable copies are left to their own rule. */
+ * copied beside a kernel, so pageable copies are left to their own rule.
+ *
+ * The rule is silent if the program already uses several streams, and on a recurrence, where
+ * each upload sends back the buffer of the last download. The pipeline is taken to last as long
+ * as its busiest engine, plus one round to fill. */
 #include "report/analysis/graphs.h"
 #include "report/rules/rule.h"
 

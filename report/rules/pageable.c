@@ -1,5 +1,9 @@
 /* pageable: copies that the driver has to stage through a pinned buffer of its own. How to pin
- * depends on the life of the host buffer. */
+ * depends on the life of the host buffer.
+ *
+ * A pinned copy can be truly asynchronous, so the host must not refill its buffer too soon.
+ * Unless the program already waits between two uses of a buffer, the pinned copy is priced as
+ * blocking. Lines that share a buffer, or follow each other in a loop, are one finding. */
 #include "report/rules/buffers.h"
 #include "report/rules/pinning.h"
 #include "report/rules/staging.h"

@@ -1,6 +1,9 @@
 /* small-copies: so many copies, each so small, that their fixed cost is all their cost. Copies in a
  * run, with no kernel between them, can become one. Lone ones between kernels can only leave the
- * loop if the program allows, so their saving is a bound. */
+ * loop if the program allows, so their saving is a bound.
+ *
+ * Lines that each copy one piece, one after another and the same way, count together at the
+ * first. Packing only two or three reads is a bound, since one may decide the next. */
 #include "report/rules/pinning.h"
 
 #include <math.h>

@@ -1,4 +1,8 @@
-/* The fix that libmemtrace-boost.so's staging gives to the findings about pageable copies. */
+/* The fix that libmemtrace-boost.so's staging gives to the findings about pageable copies.
+ *
+ * It is priced as the library works: large copies take the reference's staged time, or that of
+ * fresh pages if they faulted. Staging starts once they add up to enough, and its set-up is paid
+ * once. Without the reference's boost curves, no saving is claimed. */
 #ifndef MEMTRACE_REPORT_RULES_STAGING_H
 #define MEMTRACE_REPORT_RULES_STAGING_H
 

@@ -2,7 +2,14 @@
  * that an argument points there, but not how often the kernel follows it, so the saving is a bound.
  *
  * Mapped memory is the right choice for data that crosses once. It loses when the same data is used
- * by launch after launch, or read many times within one. */
+ * by launch after launch, or read many times within one.
+ *
+ * So each launch's time is held against one pass over the bus, from the pointer to the end of
+ * its allocation. A launch of a few passes at most is a finding if an earlier one had the same
+ * pointer, unless that is output which the host waited for in between. A longer launch is a
+ * finding without a figure if the pointer is a large const parameter: the kernel may read it
+ * many times, or only compute. A long kernel that reads again through any other parameter is
+ * listed as checked. */
 #include "report/analysis/sampling.h"
 #include "report/rules/rule.h"
 #include "report/symbols/signature.h"

@@ -1,4 +1,10 @@
-/* The site rule: which frame of a stack is the user's own call. Any thread. */
+/* The site rule: which frame of a stack is the user's own call. Any thread.
+ *
+ * In a stripped binary, the static runtime and the toolkit's templates are told from the user's
+ * code by their place in the stack and the shape of their return. So an unoptimised wrapper that
+ * only returns a CUDA call's result is passed over too, and Thrust is not. If no Python frame is
+ * outside site-packages, the site is the innermost that is not a GPU framework's. A frame in the
+ * user's own extension module wins over the Python line if it has line data. */
 #ifndef MEMTRACE_REPORT_SYMBOLS_CHOICE_H
 #define MEMTRACE_REPORT_SYMBOLS_CHOICE_H
 

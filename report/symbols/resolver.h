@@ -3,7 +3,12 @@
  * line is looked up again, as a debug file may have come since. Traces of one binary share the
  * work.
  *
- * One thread at a time. Everything returned lives until mt_resolver_free. */
+ * One thread at a time. Everything returned lives until mt_resolver_free.
+ *
+ * A binary counts only if its build id is the one recorded, or, without one, if it is older than
+ * the run. One that has moved is also found beside the trace. Debug files are found by
+ * .gnu_debuglink and under /usr/lib/debug, and .dwo files where the compiler left them; no
+ * debuginfod server is asked. Source that was edited after the run began is not quoted. */
 #ifndef MEMTRACE_REPORT_SYMBOLS_RESOLVER_H
 #define MEMTRACE_REPORT_SYMBOLS_RESOLVER_H
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    /* docs/capture.md promises these. */
+    /* docs/limits.md promises these. */
     MAX_STACK_BYTES = 4096,
     MAX_THREAD_KIB = 64,
 };

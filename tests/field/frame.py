@@ -3,6 +3,8 @@
 The case's top level is its set-up. Its `case(run)` is called once for each FORM, and returns a list
 of numbers as the checksum: integers must be equal in all forms, and floats close. Each form is
 first run briefly to warm up. Every other run prints "run FORM START_NS END_NS CHECKSUM...".
+
+The case torch_managed.py also needs FIELD_EXAMPLES set to the folder of the example programs.
 """
 import contextlib
 import ctypes

@@ -1,5 +1,13 @@
 /* Runs the reference kernels and keeps their result in the cache. Progress goes to stderr. Main
- * thread only. */
+ * thread only.
+ *
+ * There are three processes. The first measures every curve. The second repeats small copies,
+ * launches and managed faults under libmemtrace.so, which gives the tracer's cost. The third
+ * repeats large pageable copies under libmemtrace-boost.so, on the cores that the command was
+ * given.
+ *
+ * The GPU counts as busy if other programs hold it for over 10% of the time, or if its link
+ * carries over 100 MB/s while the kernels are idle. Such a result is not cached. */
 #ifndef MEMTRACE_TOOLS_MEMTRACE_CALIBRATION_H
 #define MEMTRACE_TOOLS_MEMTRACE_CALIBRATION_H
 

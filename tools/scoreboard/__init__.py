@@ -1,1 +1,1 @@
-"""The parts of tools/field. docs/scoreboard.md describes the cases and how they are scored."""
+"""The parts of tools/field. docs/contributing/testing.md says how they are used."""

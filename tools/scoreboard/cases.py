@@ -1,4 +1,29 @@
-"""Finds the scoreboard's cases, and reads what each one's header expects of the report."""
+"""Finds the scoreboard's cases, and reads what each one's header expects of the report.
+
+A header line is a comment "expect KEY: VALUE" at the start of a line, and keys may repeat. A
+mark is a comment "site: MARK" at the end of a line. Patterns are regular expressions, and
+ignore case.
+
+  rule: RULE...             One of these is the top finding, at the mark "cause".
+  gain: FORM                The finding's saving is held against this form's gain.
+  fix: ID FORM              The finding offers this fix, and the form applies it.
+  also: RULE MARK FORM      Another finding is at that mark, and the form applies its first fix.
+  forms: FORM...            These are timed and must have equal results, but need not be faster.
+  says: PATTERN             The finding or a note says this.
+  names: MARK...            The finding names that line.
+  alert: PATTERN            An alert says this.
+  silent: RULE...           These rules have no finding.
+  never-firm: RULE...       Their findings are only bounds.
+  once: RULE...             Each has at most one finding.
+  never-says: PATTERN       No finding, note, alert or verdict says this.
+  never-advises: PATTERN    No fix says this.
+  settings: NAME=VALUE...   The environment of every run.
+  form-settings: FORM NAME=VALUE   The environment of one form. It implies "runs: apart".
+  runs: apart               Each run has a process of its own.
+
+Let the slow form last 30 to 150 ms. Time what a fix costs once, such as pinning, along with
+the loop. Choose a checksum that changes if the caution's guard is left out.
+"""
 import re
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,5 +1,9 @@
 /* Which parts of the memory cost two results can be compared on. Version 0.1.0 counted fewer, so
- * against a report that it saved, an upgrade would look like a slower program. */
+ * against a report that it saved, an upgrade would look like a slower program.
+ *
+ * Such a report lacks wait_cost_ns, and is compared on copy, allocation and paging. It has no
+ * active_ns, so the whole run's time stands in. Copy and allocation are left out too where that
+ * version saw less of them, if they grew while their calls and bytes stayed the same. */
 #ifndef MEMTRACE_REPORT_OUTPUT_DIFF_BASIS_H
 #define MEMTRACE_REPORT_OUTPUT_DIFF_BASIS_H
 

@@ -1,4 +1,16 @@
-/* Finds which site of a new run is which site of an old one, after edits and rebuilds. */
+/* Finds which site of a new run is which site of an old one, after edits and rebuilds.
+ *
+ * Folders and white space are ignored. Each test takes the sites that those before it left:
+ *
+ *   source      the same text on their line, and file name or function
+ *   neighbours  the same lines around them, in one function: the line itself was edited
+ *   traffic     the same bytes in one function; as a last resort, copies and bytes anywhere
+ *   order       the same place among a function's remaining sites, if both runs have as many
+ *   position    the same line number or, without line data, offset
+ *
+ * Within a site, findings of one rule match by the library's file name, function and line, and
+ * then without the line, so the library may have been upgraded. Totals do not depend on
+ * matching. */
 #ifndef MEMTRACE_REPORT_OUTPUT_DIFF_MATCH_H
 #define MEMTRACE_REPORT_OUTPUT_DIFF_MATCH_H
 

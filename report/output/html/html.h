@@ -1,4 +1,11 @@
-/* The report as one self-contained page. Its source files are in page/. Main thread only. */
+/* The report as one self-contained page. Its source files are in page/. Main thread only.
+ *
+ * The page has no third-party code; package.json holds only checkers and test tools.
+ * page/types.js describes its data. tools/screenshot.js makes docs/report.png.
+ *
+ * The page stays under 10 MB. Beyond the budgets in html.c, charts.c and lanes.c, lists are cut,
+ * short events are merged, further threads and streams share a lane, and only the processes that
+ * spent longest in copies and allocations get detail. */
 #ifndef MEMTRACE_REPORT_OUTPUT_HTML_HTML_H
 #define MEMTRACE_REPORT_OUTPUT_HTML_HTML_H
 

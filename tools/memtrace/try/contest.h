@@ -1,6 +1,11 @@
 /* Has a program run in turns, plainly and with each entry's remedies, until each entry has its
  * verdict. This module decides what runs next and what the times mean; its caller does the
- * running. Main thread only. */
+ * running. Main thread only.
+ *
+ * A saving is the mean difference from the plain run of the same turn. Student's interval is
+ * widened for the number of looks and of entries, so stopping early costs no certainty: noise is
+ * recommended in about one contest in 200 at most. With under five turns, that holds only for
+ * bell-shaped noise. */
 #ifndef MEMTRACE_TOOLS_MEMTRACE_TRY_CONTEST_H
 #define MEMTRACE_TOOLS_MEMTRACE_TRY_CONTEST_H
 

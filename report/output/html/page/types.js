@@ -1,5 +1,5 @@
 /**
- * The parts of the result that the page reads. docs/report.md describes all but Charts.
+ * The parts of the result that the page reads. docs/result.schema.json describes all but Charts.
  *
  * @typedef {number | null} Figure null if it was not collected
  * @typedef {{file: ?string, line: Figure, function: ?string, module: ?string, offset: Figure}} Frame
