@@ -1,5 +1,5 @@
 # The memtrace command as a user meets it. A sanitized tracer cannot be preloaded into a shell.
-set(scripts frame files width)
+set(scripts frame files manual width)
 if(MEMTRACE_HAVE_CUDA AND NOT MEMTRACE_SANITIZE)
   list(APPEND scripts run try)
   add_library(scripted_clock MODULE scripted_clock.c)

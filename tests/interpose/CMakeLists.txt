@@ -17,7 +17,7 @@ target_link_libraries(interpose_table_test PRIVATE PkgConfig::LIBELF)
 target_compile_definitions(interpose_table_test PRIVATE
   CUPTI_HEADERS="${MEMTRACE_CUPTI_INCLUDE_DIR}"
   LIBCUDART="${CUDA_CUDART}" LIBMEMTRACE="$<TARGET_FILE:memtrace_preload>"
-  MANUAL="${PROJECT_SOURCE_DIR}/docs/capture.md")
+  MANUAL="${PROJECT_SOURCE_DIR}/docs/commands.md")
 
 # The same test against the newest toolkit of conda-forge, which .ci/run installs. Without it, ctest
 # lists the test as disabled.
@@ -32,7 +32,7 @@ if(EXISTS ${newest}/include/cupti.h)
     PkgConfig::LIBELF ${CMAKE_DL_LIBS})
   target_compile_definitions(interpose_newest_table_test PRIVATE CUPTI_HEADERS="${newest}/include"
     LIBCUDART="${newest}/lib/libcudart.so" LIBMEMTRACE="$<TARGET_FILE:memtrace_preload>"
-    MANUAL="${PROJECT_SOURCE_DIR}/docs/capture.md")
+    MANUAL="${PROJECT_SOURCE_DIR}/docs/commands.md")
 else()
   set_tests_properties(interpose.table_test.newest PROPERTIES DISABLED ON)
 endif()
