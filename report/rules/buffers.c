@@ -79,24 +79,33 @@ static int compare_uses(const void *left, const void *right)
     return (a_index > b_index) - (a_index < b_index);
 }
 
+/* A buffer's cost is shared in proportion to the gains. A use that gains nothing, or loses, counts
+ * as gaining a nanosecond, so that no share is negative or undefined. */
+static double weight_of(const use *range)
+{
+    return fmax(range->gain_ns, 1);
+}
+
 static void plan_buffer(use **uses, size_t count, uint64_t number, uint64_t bytes, double cost_ns)
 {
     mt_buffer_plan *first = uses[0]->plan;
     double gain_ns = 0;
     double usual_gain_ns = 0;
+    double weight_sum = 0;
     bool reused = false;
     for (size_t i = 0; i < count; i++) {
         if (uses[i]->plan->tally->place->index < first->tally->place->index)
             first = uses[i]->plan;
         gain_ns += uses[i]->gain_ns;
         usual_gain_ns += uses[i]->usual_gain_ns;
+        weight_sum += weight_of(uses[i]);
         reused = reused || uses[i]->count > 1 || (i > 0 && uses[i]->address < uses[i - 1]->end);
     }
     for (size_t i = 0; i < count; i++) {
         use *range = uses[i];
         mt_buffer_plan *plan = range->plan;
         bool is_new = plan->last_buffer != number;
-        double share_ns = cost_ns * range->gain_ns / gain_ns;
+        double share_ns = cost_ns * weight_of(range) / weight_sum;
         plan->last_buffer = number;
         plan->buffers += is_new;
         plan->all_cost_ns += share_ns;

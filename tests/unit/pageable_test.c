@@ -107,6 +107,29 @@ static void test_sites_share_the_cost_of_pinning_one_buffer(void **state)
     json_decref(result);
 }
 
+/* The upload would lose more than the download gains, so the buffer's gain is negative. */
+static void test_a_line_that_loses_takes_no_share_of_the_cost_of_pinning(void **state)
+{
+    (void)state;
+    builder b = begin_program("t.mtrace");
+    for (int i = 0; i < ROUNDS; i++) {
+        COPY(&b, 1, 8 * MIB, .down = true);
+        b.now_ns += 2 * host_copy_ns(8 * MIB);
+        COPY(&b, 2, 8 * MIB);
+    }
+    end_program(&b);
+    json_t *reference = model_reference();
+    add_point(json_object_get(reference, "curves"), "h2d.pinned.in_use", MIB, 10 * MS);
+    json_t *result = analyse_with(
+        "t.mtrace", (mt_walk_options){.reference_path = save_reference(reference)}, NULL);
+    assert_int_equal(json_array_size(value_at(result, "findings")), 0);
+    char expected[64];
+    snprintf(expected, sizeof expected, "but cost %s.",
+             mt_duration_text((double)register_ns(8 * MIB)).text);
+    assert_holds(text_at(row_of_rule(result, "checked", "pageable"), "text"), expected);
+    json_decref(result);
+}
+
 static void test_no_link_advice_where_memory_is_shared(void **state)
 {
     (void)state;
@@ -265,6 +288,7 @@ int main(void)
         IN_SCRATCH(test_pinning_loses_for_a_buffer_used_once),
         IN_SCRATCH(test_pinning_gains_less_if_the_host_had_time_to_work_on_the_buffer),
         IN_SCRATCH(test_sites_share_the_cost_of_pinning_one_buffer),
+        IN_SCRATCH(test_a_line_that_loses_takes_no_share_of_the_cost_of_pinning),
         IN_SCRATCH(test_no_link_advice_where_memory_is_shared),
         IN_SCRATCH(test_pinning_does_not_save_the_first_touch_of_a_result),
         IN_SCRATCH(test_a_frameworks_blocking_copy_is_not_called_async),
