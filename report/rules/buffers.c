@@ -109,6 +109,7 @@ static void plan_buffer(use **uses, size_t count, uint64_t number, uint64_t byte
         plan->last_buffer = number;
         plan->buffers += is_new;
         plan->all_cost_ns += share_ns;
+        plan->has_single_use |= !reused;
         range->pinned = reused ? gain_ns > cost_ns : usual_gain_ns > MT_SINGLE_USE_MARGIN * cost_ns;
         if (range->pinned) {
             plan->sharer = plan->sharer || plan == first ? plan->sharer : first;

@@ -32,6 +32,7 @@ struct mt_buffer_plan {
     uint64_t buffers;
     double all_gain_ns;
     double all_cost_ns;
+    bool has_single_use; /* a buffer of the line's was copied only once */
     /* Of the buffers that gain more than they cost. */
     uint64_t pinned_buffers;
     uint64_t pinned_uses;

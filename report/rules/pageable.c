@@ -377,6 +377,15 @@ static void report_for_staging(mt_check *check, site_state *site)
     mt_staging_offer(finding);
 }
 
+/* Why a line is not told to pin although it would gain more than it pays. */
+static const char *further_objection(const mt_buffer_plan *plan)
+{
+    if (!(plan->all_gain_ns > plan->all_cost_ns))
+        return "";
+    return plan->has_single_use ? ", and one copy is too little to go by"
+                                : ", and other copies of that memory would lose the difference";
+}
+
 static void judge(mt_check *check, void *site_state_pointer)
 {
     site_state *site = site_state_pointer;
@@ -398,13 +407,11 @@ static void judge(mt_check *check, void *site_state_pointer)
     if (is_ours && plan->all_gain_ns > 0)
         mt_check_dismiss(
             check, tally,
-            mt_format(
-                "%s from pageable memory at %s: pinning would gain %s but cost %s%s.",
-                mt_tally_phrase(tally).text,
-                mt_rate_text((double)tally->bytes, mt_tally_ns(tally)).text,
-                mt_duration_text(plan->all_gain_ns).text, mt_duration_text(plan->all_cost_ns).text,
-                plan->all_gain_ns > plan->all_cost_ns ? ", and one copy is too little to go by"
-                                                      : ""));
+            mt_format("%s from pageable memory at %s: pinning would gain %s but cost %s%s.",
+                      mt_tally_phrase(tally).text,
+                      mt_rate_text((double)tally->bytes, mt_tally_ns(tally)).text,
+                      mt_duration_text(plan->all_gain_ns).text,
+                      mt_duration_text(plan->all_cost_ns).text, further_objection(plan)));
 }
 
 static void release(mt_check *check)

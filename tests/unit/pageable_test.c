@@ -1,4 +1,5 @@
 /* The pageable rule: when pinning pays, and which way to pin suits the life of a buffer. */
+#include "report/text.h"
 #include "tests/unit/frameworks.h"
 #include "tests/unit/pairs.h"
 
@@ -123,8 +124,8 @@ static void test_a_line_that_loses_takes_no_share_of_the_cost_of_pinning(void **
     json_t *result = analyse_with(
         "t.mtrace", (mt_walk_options){.reference_path = save_reference(reference)}, NULL);
     assert_int_equal(json_array_size(value_at(result, "findings")), 0);
-    char expected[64];
-    snprintf(expected, sizeof expected, "but cost %s.",
+    char expected[96];
+    snprintf(expected, sizeof expected, "but cost %s, and other copies",
              mt_duration_text((double)register_ns(8 * MIB)).text);
     assert_holds(text_at(row_of_rule(result, "checked", "pageable"), "text"), expected);
     json_decref(result);
