@@ -1,7 +1,5 @@
 #include "report/load/attribution.h"
 
-#include "report/load/line_times.h"
-
 #include <stdlib.h>
 
 enum {
@@ -33,10 +31,6 @@ struct mt_attribution {
     uint64_t last_id;
     const known_stack *last_stack; /* of a call */
     mt_map allocations;            /* address -> those not yet freed */
-    /* The samples of the latest pause that had any, and which pause that was. */
-    mt_line_times pause_lines;
-    size_t paused_thread;
-    uint64_t paused_since_ns;
 };
 
 mt_attribution *mt_attribution_new(mt_process *process, void (*claim_sites)(void *context),
@@ -61,7 +55,6 @@ void mt_attribution_free(mt_attribution *attribution)
 {
     mt_map_clear(&attribution->stacks, free);
     mt_map_clear(&attribution->allocations, free_allocations);
-    mt_line_times_release(&attribution->pause_lines);
     free(attribution);
 }
 
@@ -159,12 +152,6 @@ static void place_call(mt_attribution *attribution, mt_step *step)
         end_allocation(attribution, step);
 }
 
-static bool is_of_sampled_pause(const mt_attribution *attribution, const mt_step *step)
-{
-    return step->paused_since_ns == attribution->paused_since_ns &&
-           step->thread == attribution->paused_thread;
-}
-
 static MT_RARE void take_sample(mt_attribution *attribution, mt_step *step)
 {
     const mt_process *process = attribution->process;
@@ -175,22 +162,7 @@ static MT_RARE void take_sample(mt_attribution *attribution, mt_step *step)
         stack->origin = mt_sites_origin(process->sites, process->trace, sample->stack, 0);
         stack->has_origin = true;
     }
-    if (!is_of_sampled_pause(attribution, step))
-        attribution->pause_lines.lines.count = 0;
-    attribution->paused_thread = step->thread;
-    attribution->paused_since_ns = step->paused_since_ns;
     step->sampled_origin = stack->origin;
-    mt_line_times_add(&attribution->pause_lines, stack->origin, sample->period_ns);
-}
-
-/* The first sample's period may reach back before the pause, so the sum is cut to its length. */
-static MT_RARE void end_sampled_pause(const mt_attribution *attribution, mt_step *step)
-{
-    const mt_call *call = &step->event.call;
-    if (mt_call_is_a_note(call) || call->start_ns < step->paused_since_ns)
-        return;
-    uint64_t sampled_ns = mt_line_times_get(&attribution->pause_lines, step->place->origin);
-    step->own_line_ns = MT_MIN(sampled_ns, call->start_ns - step->paused_since_ns);
 }
 
 void mt_attribution_step(mt_attribution *attribution, mt_step *step)
@@ -200,7 +172,4 @@ void mt_attribution_step(mt_attribution *attribution, mt_step *step)
         place_call(attribution, call);
     if (step->event.type == MT_EVENT_SAMPLE)
         take_sample(attribution, step);
-    else if (step == call && attribution->pause_lines.lines.count &&
-             is_of_sampled_pause(attribution, step))
-        end_sampled_pause(attribution, step);
 }

@@ -37,15 +37,8 @@ struct mt_step {
             mt_step *moved;
             mt_step *next_moved;
         };
-        struct {
-            /* Calls and samples: when the thread's previous call ended; 0 if it had none. */
-            uint64_t paused_since_ns;
-            /* Calls: how much of that pause samples place at the call's own origin. For a copy,
-             * this is the host's work on the data first, or whatever else the line does. */
-            uint64_t own_line_ns;
-            /* Samples: the Python line, as mt_sites_origin gives it. */
-            size_t sampled_origin;
-        };
+        /* Samples: the Python line, as mt_sites_origin gives it. */
+        size_t sampled_origin;
     };
 
     /* For a free, `bytes` and `dst_kind` are those of the allocation, if it was seen. */

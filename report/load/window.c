@@ -25,7 +25,6 @@ enum {
 typedef struct {
     size_t index;
     mt_step *last_call; /* until it is finished */
-    uint64_t paused_since_ns;
     uint64_t launches;
 } thread_state;
 
@@ -104,11 +103,8 @@ static void take_call(mt_window *window, mt_step *step)
 {
     const mt_call *call = &step->event.call;
     thread_state *thread = thread_of(window, call->thread);
-    step->paused_since_ns = thread->paused_since_ns;
-    if (!mt_call_is_a_note(call)) {
+    if (!mt_call_is_a_note(call))
         thread->last_call = step;
-        thread->paused_since_ns = MT_END_NS(call);
-    }
     step->thread = thread->index - 1;
     step->ordinal = window->call_count++;
     mt_family_begin(step);
@@ -147,7 +143,6 @@ static void take_sample(mt_window *window, mt_step *step)
 {
     const thread_state *thread = thread_of(window, step->event.sample.thread);
     step->thread = thread->index - 1;
-    step->paused_since_ns = thread->paused_since_ns;
 }
 
 static MT_RARE void take_other(mt_window *window, mt_step *step)
