@@ -91,8 +91,9 @@ void mt_calls_close(mt_calls *calls)
                       profile->path, mt_count_text(count).text, count == 1 ? "y" : "ies");
     if (calls->allocation_count && (calls->process->lacks & MT_NEEDS(ALLOCATIONS)))
         *MT_PUSH(&profile->notes) =
-            mt_format("the profile has no sizes of allocations, so they are timed but not "
-                      "listed; Nsight Systems records them with --cuda-memory-usage=true");
+            mt_format("%s has no sizes of allocations, so they are timed but not listed. "
+                      "`memtrace run` records them, as does nsys with --cuda-memory-usage=true",
+                      profile->path);
     mt_map_clear(&calls->apis, free);
     mt_map_clear(&calls->threads, free);
     mt_map_clear(&calls->declared_streams, NULL);

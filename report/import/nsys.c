@@ -323,8 +323,9 @@ static void tell_limits(reader *in)
         mt_bytes_text(in->unplaced_bytes).text);
     if (in->whole_graphs)
         *MT_PUSH(&profile->notes) =
-            mt_format("graphs were recorded whole, so any copies in them are not counted. To "
-                      "see those, give nsys profile --cuda-graph-trace=node");
+            mt_format("%s records graphs whole, so any copies in them are not counted. To "
+                      "see those, give nsys profile --cuda-graph-trace=node",
+                      profile->path);
     bool has_ops = false;
     bool has_calls = false;
     for (size_t i = 0; i < profile->processes.count; i++) {
