@@ -21,7 +21,7 @@ static int boost(const mt_arguments *arguments)
     return status;
 }
 
-#define DESCRIBE(identifier, name, description) " " name ": " description
+#define DESCRIBE(identifier, name, description) "\n" name ": " description
 
 const mt_command mt_command_boost = {
     .name = "boost",

@@ -4,6 +4,7 @@
 #include "report/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     OPTION_COLUMNS = 32,
@@ -34,6 +35,18 @@ static const mt_example first_steps[] = {
 static void put_prose(FILE *out, const char *text, size_t indent)
 {
     mt_put_wrapped(out, text, indent, indent, MT_MIN(mt_columns_of(out), MT_PAGE_COLUMNS));
+}
+
+/* Each line of the text is a paragraph. */
+static void put_paragraphs(FILE *out, const char *text)
+{
+    for (size_t length = 0; *text; text += length + (text[length] == '\n')) {
+        length = strcspn(text, "\n");
+        char *paragraph = mt_format("%.*s", (int)length, text);
+        put_prose(out, paragraph, 0);
+        free(paragraph);
+        fputc('\n', out);
+    }
 }
 
 static void print_examples(FILE *out, const mt_example *examples)
@@ -90,8 +103,8 @@ void mt_print_command_help(FILE *out, const mt_command *command)
 {
     fprintf(out, "Usage: memtrace %s [OPTIONS]%s%s\n\n", command->name,
             *command->operands ? " " : "", command->operands);
-    put_prose(out, command->description, 0);
-    fputs("\nOptions:\n", out);
+    put_paragraphs(out, command->description);
+    fputs("Options:\n", out);
     for (const mt_option *option = command->options; option->name; option++)
         print_option(out, option);
     print_option(out, &(mt_option){"help", 'h', MT_OPTION_FLAG, NULL, "Show this help."});
@@ -111,6 +124,8 @@ static void print_roff(FILE *out, const char *markup, const char *text)
             fputs("\\(aq", out);
         else if (*text == '"')
             fputs("\\(dq", out);
+        else if (*text == '\n')
+            fputs("\n.PP\n\\&", out);
         else
             fputc(*text, out);
     }
