@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(memtrace VERSION 0.1.0 LANGUAGES C)
+project(memtrace VERSION 0.2.0 LANGUAGES C)
 
 include(cmake/options.cmake)
 include(cmake/cuda.cmake)
