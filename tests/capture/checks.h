@@ -67,6 +67,6 @@ const recording *clean_trace(const outcome *run);
 void assert_expected_calls(const recording *trace, const char *expectations_path);
 
 /* The interpreter, in the tests that CMake gives one; "" if there is none. */
-#define PYTHON (getenv("MEMTRACE_TEST_PYTHON") ? getenv("MEMTRACE_TEST_PYTHON") : DEFAULT_PYTHON)
+#define PYTHON (getenv("MEMTRACE_TEST_PYTHON") ?: DEFAULT_PYTHON)
 
 #endif

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const names[MT_REMEDY_COUNT] = {[MT_REMEDY_HUGE_PAGES] = "huge-pages",
                                                    [MT_REMEDY_KEEP_HEAP] = "keep-heap",
