@@ -165,13 +165,15 @@ static bool follows_hold(const mt_meter *meter, const mt_call *call)
            work->observed_ns > meter->released_ns[call->device];
 }
 
-/* How long a copy itself needs before its operation starts; infinite if the trace cannot tell that
+/* How long a call itself needs before its operation starts; infinite if the trace cannot tell that
  * from a wait, as when the driver may be staging, faulting or migrating. */
 static double own_latency_ns(mt_meter *meter, const mt_step *step)
 {
     const mt_call *call = &step->event.call;
     if (call->call_class != MT_CALL_COPY)
-        return INFINITY;
+        return mt_blocks_on_host_memory(call) && follows_hold(meter, call)
+                   ? meter->machine->latency_ns
+                   : INFINITY;
     bool has_pageable = call->src_kind == MT_KIND_PAGEABLE || call->dst_kind == MT_KIND_PAGEABLE;
     bool prepares = (has_pageable && call->bytes > MT_SMALL_COPY_BYTES) || call->row_bytes ||
                     (call->flags & MT_FLAG_BATCH) || call->src_kind == MT_KIND_MANAGED ||

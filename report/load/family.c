@@ -34,6 +34,10 @@ static void add_op(mt_step *call, mt_step *step)
 {
     const mt_op *op = &step->event.op;
     append(&call->ops, &mt_joining_of(call)->last_op, step);
+    /* The CPU makes a copy between host buffers. Its record spans the whole call, with the wait for
+     * earlier GPU work, so it says no more than the call's own times do. */
+    if (op->direction == MT_DIR_H2H && mt_blocks_on_host_memory(&call->event.call))
+        step->event.op.flags |= MT_OP_UNTIMED;
     if (mt_step_is_timed_op(step)) {
         call->gpu_start_ns = call->timed ? MT_MIN(call->gpu_start_ns, op->start_ns) : op->start_ns;
         call->gpu_end_ns = MT_MAX(call->gpu_end_ns, MT_END_NS(op));

@@ -61,6 +61,48 @@ static void test_a_copy_is_not_charged_with_the_host_function_before_it(void **s
     assert_near(wait_in_ns("slow.mtrace", LINE), HOLD_NS * (double)ROUNDS, 0.01);
 }
 
+/* CUPTI's record of such a copy starts with the call, before the work that it waits for is over. */
+static void copy_between_pinned_buffers(builder *b)
+{
+    uint64_t duration_ns = gpu_idle_ns(b) - b->now_ns + RETURN_NS;
+    add_event(b, (mt_event){MT_EVENT_OP,
+                            .op = {b->now_ns + US, duration_ns - US, .bytes = KIB,
+                                   .correlation = b->correlation + 1, .direction = MT_DIR_H2H,
+                                   .src_kind = MT_KIND_PINNED, .dst_kind = MT_KIND_PINNED}});
+    make_call(b, WAIT_LINE,
+              (mt_call){0, duration_ns, .call_class = MT_CALL_COPY, .bytes = KIB,
+                        .direction = MT_DIR_H2H, .src_kind = MT_KIND_PINNED,
+                        .dst_kind = MT_KIND_PINNED, .stream = MT_STREAM_LEGACY,
+                        .flags = MT_FLAG_ASYNC});
+}
+
+static void set_pinned_buffer(builder *b)
+{
+    uint64_t end_ns = queue_op(b,
+                               (mt_op){0, US, .kind = MT_OP_MEMSET, .bytes = KIB,
+                                       .dst_kind = MT_KIND_PINNED, .stream = MT_STREAM_LEGACY},
+                               LATENCY_NS);
+    make_call(b, WAIT_LINE,
+              (mt_call){0, end_ns - b->now_ns + RETURN_NS, .call_class = MT_CALL_MEMSET,
+                        .bytes = KIB, .dst_kind = MT_KIND_PINNED, .stream = MT_STREAM_LEGACY});
+}
+
+static void test_calls_on_host_memory_wait_for_kernels_and_host_functions(void **state)
+{
+    (void)state;
+    for (int form = 0; form < 4; form++) {
+        builder b = begin_program("t.mtrace");
+        for (int i = 0; i < ROUNDS; i++) {
+            if (form & 1)
+                hold(&b, MT_STREAM_LEGACY);
+            else
+                launch(&b, 2, HOLD_NS, 0);
+            (form & 2 ? set_pinned_buffer : copy_between_pinned_buffers)(&b);
+        }
+        assert_near(wait_at_end_ns(&b), HOLD_NS * (double)ROUNDS, 0.01);
+    }
+}
+
 static void test_a_synchronise_waits_for_a_held_stream(void **state)
 {
     (void)state;
@@ -180,6 +222,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(test_a_copy_is_not_charged_with_the_host_function_before_it),
+        IN_SCRATCH(test_calls_on_host_memory_wait_for_kernels_and_host_functions),
         IN_SCRATCH(test_a_synchronise_waits_for_a_held_stream),
         IN_SCRATCH(test_a_hold_that_is_over_changes_nothing),
         IN_SCRATCH(test_a_context_is_synchronised_without_the_others),
