@@ -226,15 +226,10 @@ static void a_packed_fallback_keeps_its_label_and_yields_to_the_cache(void **sta
     assert_ns(chosen_ns(NULL, "this machine"), 1);
 }
 
-/* One GPU cannot measure the peer curves, and the first release did not measure the others. */
+/* One GPU cannot measure the peer curves. */
 static bool is_optional(mt_curve curve)
 {
-    return curve == MT_CURVE_H2D_PINNED_IN_USE || curve == MT_CURVE_D2H_PINNED_IN_USE ||
-           curve == MT_CURVE_PEER_DIRECT || curve == MT_CURVE_PEER_STAGED ||
-           curve == MT_CURVE_HOST_HUGE_TOUCH || curve == MT_CURVE_D2H_HUGE ||
-           curve == MT_CURVE_HOST_COPY_HUGE || curve == MT_CURVE_SYNC ||
-           curve == MT_CURVE_MANAGED_ROUND_DEMAND || curve == MT_CURVE_MANAGED_ROUND_PREFETCH ||
-           strncmp(mt_curve_name(curve), "boost.", strlen("boost.")) == 0;
+    return curve == MT_CURVE_PEER_DIRECT || curve == MT_CURVE_PEER_STAGED;
 }
 
 static void bundled_references_are_whole_and_found_by_gpu_model(void **state)

@@ -5,6 +5,7 @@
 // expect gain: memcpy
 // expect fix: copy-on-cpu memcpy
 // expect says: \bmemcpy
+// expect says: waited [\d.]+ m?s for earlier work
 #include "tests/field/words.cuh"
 
 constexpr size_t BYTES = 128 * KIB;
