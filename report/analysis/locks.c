@@ -89,6 +89,7 @@ MT_RARE void mt_locks_measure_pause(const mt_locks *locks, const mt_step *call)
             mt_ns(locks->holders[i].start_ns) < woke_ns - sleep_ns + MT_LOCK_HANDOVER_NS &&
             mt_ns(locks->holders[i].end_ns) > woke_ns - MT_LOCK_HANDOVER_NS) {
             measured->waits_for_lock = measured->lock_is_unsure = true;
+            measured->slept_on_lock = true;
             measured->blocked_ns = sleep_ns;
             measured->blocked_by = locks->holders[i].place;
             measured->blocker = locks->holders[i].thread;

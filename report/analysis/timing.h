@@ -47,6 +47,7 @@ struct mt_measured {
     bool completes_copy; /* an async copy with its synchronise is a blocking copy in two calls */
     bool waits_for_lock; /* blocked_ns passed on the host, and not in the copy engine's queue */
     bool lock_is_unsure; /* the thread that held the lock is known, but not when it let go */
+    bool slept_on_lock;  /* that wait was the sleep before the call, and not part of the call */
     /* Earlier work of the thread may still have been using host memory, so the program may rely on
      * this call's wait. */
     bool guards_host;

@@ -29,7 +29,7 @@ void mt_replay_measure(mt_replay *replay, mt_step *step)
 static bool slept(const thread_state *thread, const mt_step *call, double start_ns)
 {
     return 2 * mt_ns(call->event.call.idle_ns) > start_ns - thread->end.observed_ns &&
-           !call->measured->lock_is_unsure;
+           !call->measured->slept_on_lock;
 }
 
 /* The trace does not show locks or joins between threads. A thread that is new, or that slept while
