@@ -371,6 +371,7 @@ static void report_for_staging(mt_check *check, site_state *site)
     mt_tally *tally = &site->tally;
     mt_finding *finding = mt_check_report(check, tally);
     finding->is_only_for_boost = true;
+    finding->is_one_time = tally->count == 1;
     finding->evidence = mt_format(
         "%s at %s, from pageable memory, which the driver stages on one thread.",
         mt_tally_phrase(tally).text, mt_rate_text((double)tally->bytes, finding->busy_ns).text);
