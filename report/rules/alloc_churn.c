@@ -138,6 +138,13 @@ static bool only_default_pool_shrinks(const mt_check *check, const mt_tally *tal
            !strstr(mt_trace_string(check->process->trace, tally->api), "FromPool");
 }
 
+/* Neither a pool nor the boost library's cache hands out pitched memory. */
+static bool is_pitched(const mt_check *check, const mt_tally *tally)
+{
+    const char *api = mt_trace_string(check->process->trace, tally->api);
+    return strstr(api, "Pitch") || strstr(api, "Malloc3D");
+}
+
 static void report_emptying(mt_check *check, site_state *site)
 {
     mt_tally *tally = &site->churn.tally;
@@ -180,16 +187,19 @@ static void judge(mt_check *check, void *site_state_pointer)
         /* Threads cannot share one buffer, and Thrust's scratch memory is not its user's to keep.
          */
         bool orders_first = 2 * churn->frees_on_others > churn->frees || framework == MT_VIA_THRUST;
-        if (orders_first)
+        bool has_pitch = is_pitched(check, &churn->tally);
+        bool suits_pool = !churn->has_unpoolable && !has_pitch;
+        if (orders_first && suits_pool)
             mt_finding_offer(finding, ordered);
-        /* PyTorch frees only when the card is full, which a setting may not change. */
-        mt_finding_offer(finding, (mt_offer){"allocate-once", edit_kept,
-                                             .is_bound = framework == MT_VIA_TORCH ||
-                                                         framework == MT_VIA_THRUST});
-        if (!orders_first && !(churn->flags & MT_FLAG_PHYSICAL))
+        /* PyTorch frees only when the card is full, which a setting may not change. Managed pages
+         * that are kept stay on the GPU, and the CPU may then have to fault them back. */
+        bool is_bound =
+            framework == MT_VIA_TORCH || framework == MT_VIA_THRUST || churn->has_managed;
+        mt_finding_offer(finding, (mt_offer){"allocate-once", edit_kept, .is_bound = is_bound});
+        if (!orders_first && suits_pool)
             mt_finding_offer(finding, ordered);
         /* On a full card the cache has to give its blocks back too. */
-        if (framework != MT_VIA_TORCH)
+        if (framework != MT_VIA_TORCH && !has_pitch)
             offer_cache(finding, site);
     }
 }

@@ -18,7 +18,7 @@ static bool is_cacheable(const mt_call *allocation)
 {
     return allocation->bytes > 0 &&
            (allocation->dst_kind == MT_KIND_DEVICE || allocation->dst_kind == MT_KIND_PINNED) &&
-           !(allocation->flags & (MT_FLAG_ASYNC | MT_FLAG_PHYSICAL)) && !allocation->row_bytes;
+           !(allocation->flags & (MT_FLAG_ASYNC | MT_FLAG_PHYSICAL));
 }
 
 void mt_block_cache_observe(mt_check *check, mt_block_cache *cache, const mt_step *step)

@@ -14,7 +14,10 @@ void mt_churn_count(mt_churn *churn, const mt_step *step)
         return;
     }
     mt_tally_add(&churn->tally, step);
-    churn->flags |= step->event.call.flags;
+    const mt_call *call = &step->event.call;
+    churn->flags |= call->flags;
+    churn->has_managed |= call->dst_kind == MT_KIND_MANAGED;
+    churn->has_unpoolable |= call->dst_kind != MT_KIND_DEVICE || (call->flags & MT_FLAG_PHYSICAL);
     churn->live++;
     churn->peak_live = MT_MAX(churn->peak_live, churn->live);
 }

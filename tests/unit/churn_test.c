@@ -27,6 +27,66 @@ static void pinned_churn(builder *b, bool fixed)
 }
 PAIR_TEST(pinned_churn, "pin-churn", 0.02, "100 pinned allocations of 1 MiB")
 
+/* The CPU cannot touch what cudaMallocAsync gives, and it has no pitch and makes no array. */
+static void test_a_pool_or_cache_is_offered_only_for_plain_device_memory(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *api;
+        uint64_t kind;
+        uint64_t flags;
+    } forms[] = {
+        {"cudaMalloc", MT_KIND_DEVICE, 0},     {"cudaMallocManaged", MT_KIND_MANAGED, 0},
+        {"cudaMallocArray", MT_KIND_ARRAY, 0}, {"cudaMallocPitch", MT_KIND_DEVICE, 0},
+        {"cudaMalloc3D", MT_KIND_DEVICE, 0},   {"cuMemCreate", MT_KIND_DEVICE, MT_FLAG_PHYSICAL}};
+    for (size_t form = 0; form < MT_COUNT_OF(forms); form++) {
+        mt_call call = {.dst_kind = forms[form].kind, .flags = forms[form].flags};
+        call.call_class = MT_CALL_ALLOC;
+        call.duration_ns = ALLOCATE_NS;
+        call.dst = 0x1000;
+        call.bytes = MIB;
+        builder b = begin_program("t.mtrace");
+        b.api = mt_writer_string(b.writer, forms[form].api);
+        for (int i = 0; i < ROUNDS; i++) {
+            make_call(&b, LINE, call);
+            release(&b, 12, call.dst);
+        }
+        json_t *result = report_on(&b);
+        char *fixes = json_dumps(value_at(result, "findings/0/fixes"), 0);
+        assert_int_equal(strstr(fixes, "cudaMallocAsync") != NULL, form == 0);
+        assert_int_equal(strstr(fixes, "device-cache") != NULL, form == 0);
+        free(fixes);
+        check_fix(result, "allocate-once", call.dst_kind == MT_KIND_MANAGED);
+    }
+}
+
+/* Two threads take turns, as PyTorch's forward and backward passes do. The second one's first
+ * launch is slow, and looks as if it had waited for the lock of the allocation just before. */
+static void churn_between_turns(builder *b, bool fixed)
+{
+    uint64_t asleep_since_ns[2] = {b->now_ns, b->now_ns};
+    for (int i = 0; i < ROUNDS; i++) {
+        b->thread = 1;
+        b->idle_ns = b->now_ns - asleep_since_ns[0];
+        launch(b, 11, US, 0);
+        b->now_ns += MS;
+        if (!fixed && i > 0)
+            release(b, 12, 0x1000);
+        if (!fixed || i == 0)
+            allocate(b, LINE, MT_KIND_DEVICE, 0x1000, MIB);
+        asleep_since_ns[0] = b->now_ns;
+        b->now_ns += 200 * US;
+        b->thread = 2;
+        b->idle_ns = b->now_ns - asleep_since_ns[1];
+        queue_op(b, (mt_op){0, US, .kind = MT_OP_KERNEL, .stream = MT_STREAM_LEGACY}, 60 * US);
+        make_call(b, 13,
+                  (mt_call){0, 60 * US, .call_class = MT_CALL_LAUNCH, .stream = MT_STREAM_LEGACY});
+        asleep_since_ns[1] = b->now_ns;
+        b->now_ns += 20 * US;
+    }
+}
+FIX_TEST(churn_between_turns, "alloc-churn", 0.1, "allocate-once", false)
+
 static void trimmed_pool(builder *b, bool fixed)
 {
     for (int i = 0; i < ROUNDS; i++) {
@@ -100,6 +160,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(test_device_churn),
         IN_SCRATCH(test_pinned_churn),
+        IN_SCRATCH(test_a_pool_or_cache_is_offered_only_for_plain_device_memory),
+        IN_SCRATCH(test_churn_between_turns),
         IN_SCRATCH(test_trimmed_pool),
         IN_SCRATCH(test_a_pools_release_is_part_of_the_cost),
         IN_SCRATCH(test_churn_from_emptying_a_cache_is_one_finding_at_that_call),
