@@ -14,7 +14,9 @@
 /* CUPTI gives its whole cost back only the first time that timing is switched off. After a second
  * window, every launch stays about 0.7 us slower. So a program that mostly launches keeps its first
  * window until it has been steady for STEADY_CALLS, and then gets no more while it stays the same.
- */
+ * Only cuptiFinalize would undo a second window, and it is not safe while other threads use CUDA.
+ * Launch callbacks stay on between windows: switching them off during a launch freezes that
+ * thread's correlation ids, which a later window needs. */
 enum {
     STEADY_CALLS = 5 * MT_CALLS_PER_WINDOW,
     MAX_OPENING_CALLS = 50 * MT_CALLS_PER_WINDOW,
