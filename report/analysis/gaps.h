@@ -5,7 +5,7 @@
 #ifndef MEMTRACE_REPORT_ANALYSIS_GAPS_H
 #define MEMTRACE_REPORT_ANALYSIS_GAPS_H
 
-#include "report/load/line_times.h"
+#include "report/analysis/line_times.h"
 #include "report/load/step.h"
 
 #define MT_GAP_CAUSES(X)                                                                           \

@@ -1,7 +1,7 @@
 /* host-staging: a framework repacks, converts or copies the data on the CPU before CUDA sees it.
  * The trace shows that only as a pause beside the copy. Samples of the Python line say what share
  * of the pause was this line's, and the reference says how much such work can take at most. */
-#include "report/load/line_times.h"
+#include "report/analysis/line_times.h"
 #include "report/rules/rule.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "report/load/line_times.h"
+#include "report/analysis/line_times.h"
 
 #include "trace/format.h"
 

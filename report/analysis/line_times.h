@@ -1,7 +1,7 @@
 /* Adds up the time that samples place at each Python line. A line is given as its origin: see
  * report/symbols/sites.h. One thread at a time. */
-#ifndef MEMTRACE_REPORT_LOAD_LINE_TIMES_H
-#define MEMTRACE_REPORT_LOAD_LINE_TIMES_H
+#ifndef MEMTRACE_REPORT_ANALYSIS_LINE_TIMES_H
+#define MEMTRACE_REPORT_ANALYSIS_LINE_TIMES_H
 
 #include "report/containers.h"
 
