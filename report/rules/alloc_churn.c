@@ -145,6 +145,13 @@ static bool is_pitched(const mt_check *check, const mt_tally *tally)
     return strstr(api, "Pitch") || strstr(api, "Malloc3D");
 }
 
+/* cudaMallocAsync gives only plain device memory: not managed, pitched, physical or an array. */
+static bool suits_pool(const mt_check *check, const mt_churn *churn)
+{
+    return churn->kinds == 1U << MT_KIND_DEVICE && !(churn->flags & MT_FLAG_PHYSICAL) &&
+           !is_pitched(check, &churn->tally);
+}
+
 static void report_emptying(mt_check *check, site_state *site)
 {
     mt_tally *tally = &site->churn.tally;
@@ -187,19 +194,17 @@ static void judge(mt_check *check, void *site_state_pointer)
         /* Threads cannot share one buffer, and Thrust's scratch memory is not its user's to keep.
          */
         bool orders_first = 2 * churn->frees_on_others > churn->frees || framework == MT_VIA_THRUST;
-        bool has_pitch = is_pitched(check, &churn->tally);
-        bool suits_pool = !churn->has_unpoolable && !has_pitch;
-        if (orders_first && suits_pool)
+        if (orders_first && suits_pool(check, churn))
             mt_finding_offer(finding, ordered);
         /* PyTorch frees only when the card is full, which a setting may not change. Managed pages
          * that are kept stay on the GPU, and the CPU may then have to fault them back. */
-        bool is_bound =
-            framework == MT_VIA_TORCH || framework == MT_VIA_THRUST || churn->has_managed;
+        bool is_bound = framework == MT_VIA_TORCH || framework == MT_VIA_THRUST ||
+                        (churn->kinds >> MT_KIND_MANAGED & 1);
         mt_finding_offer(finding, (mt_offer){"allocate-once", edit_kept, .is_bound = is_bound});
-        if (!orders_first && suits_pool)
+        if (!orders_first && suits_pool(check, churn))
             mt_finding_offer(finding, ordered);
         /* On a full card the cache has to give its blocks back too. */
-        if (framework != MT_VIA_TORCH && !has_pitch)
+        if (framework != MT_VIA_TORCH && !is_pitched(check, &churn->tally))
             offer_cache(finding, site);
     }
 }

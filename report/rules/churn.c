@@ -14,10 +14,8 @@ void mt_churn_count(mt_churn *churn, const mt_step *step)
         return;
     }
     mt_tally_add(&churn->tally, step);
-    const mt_call *call = &step->event.call;
-    churn->flags |= call->flags;
-    churn->has_managed |= call->dst_kind == MT_KIND_MANAGED;
-    churn->has_unpoolable |= call->dst_kind != MT_KIND_DEVICE || (call->flags & MT_FLAG_PHYSICAL);
+    churn->flags |= step->event.call.flags;
+    churn->kinds |= UINT64_C(1) << step->event.call.dst_kind;
     churn->live++;
     churn->peak_live = MT_MAX(churn->peak_live, churn->live);
 }

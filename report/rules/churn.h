@@ -13,8 +13,7 @@ typedef struct {
     uint64_t waiting_frees;   /* that waited for the GPU */
     uint64_t frees_on_others; /* of those, for another thread's work */
     uint64_t flags;           /* of any of the allocations */
-    bool has_managed;
-    bool has_unpoolable; /* memory that cudaMallocAsync cannot give, such as managed or an array */
+    uint64_t kinds;           /* a bit for the kind of memory of each */
     /* Frees that no allocation has followed yet, oldest first, from `next_free` on. */
     MT_ARRAY(uint64_t) last_frees;
     size_t next_free;
