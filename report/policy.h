@@ -109,6 +109,9 @@
 #define MT_MIN_UNCALIBRATED_BYTES (1 << 20)
 /* The driver's one-time work in a line's first copy is taken to last up to this long. */
 #define MT_MAX_SETUP_NS 1e6
+/* After a staged upload, an interpreter spends this share of its time on getting back into the
+ * CPU's cache. It is the median over four small PyTorch models, with uploads of 2 to 32 MiB. */
+#define MT_REFILL_SHARE (1.0 / 3)
 
 /* A line whose only fix is a remedy of libmemtrace-boost.so has to gain this share, since
  * `memtrace try` cannot tell less from noise. */

@@ -27,9 +27,7 @@ static uint64_t key_of(const mt_buffer_plan *plan, const mt_call *copy)
     return mt_key((uintptr_t)plan, mt_host_address(copy));
 }
 
-/* A clock that stops during the program's calls. Threads that wait side by side can turn it back,
- * and the difference then wraps round to a long time. */
-static uint64_t outside_ns(const mt_buffers *buffers, const mt_call *call)
+uint64_t mt_buffers_outside_ns(const mt_buffers *buffers, const mt_call *call)
 {
     return call->start_ns - buffers->in_calls_ns;
 }
@@ -38,7 +36,9 @@ bool mt_buffers_had_time(const mt_buffers *buffers, const mt_buffer_plan *plan, 
                          double work_ns)
 {
     const use *range = mt_map_get(&buffers->uses, key_of(plan, copy));
-    return !range || (double)(outside_ns(buffers, copy) - range->last_outside_ns) >= work_ns;
+    /* If the clock was turned back, the difference wraps round to a long time. */
+    return !range ||
+           (double)(mt_buffers_outside_ns(buffers, copy) - range->last_outside_ns) >= work_ns;
 }
 
 void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *copy, double gain_ns,
@@ -58,7 +58,7 @@ void mt_buffers_add(mt_buffers *buffers, mt_buffer_plan *plan, const mt_call *co
     }
     range->last_bytes = copy->bytes;
     range->last_syncs = buffers->syncs;
-    range->last_outside_ns = outside_ns(buffers, copy);
+    range->last_outside_ns = mt_buffers_outside_ns(buffers, copy);
     range->plan = plan;
     range->address = mt_host_address(copy);
     range->end = MT_MAX(range->end, range->address + span_bytes);

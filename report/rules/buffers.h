@@ -45,6 +45,10 @@ struct mt_buffer_plan {
 /* What it costs to pin one buffer of a line's. */
 typedef double mt_pin_price(const mt_check *check, const mt_buffer_plan *plan, uint64_t bytes);
 
+/* A clock that stops during the program's calls. Threads that wait side by side can turn it back.
+ */
+uint64_t mt_buffers_outside_ns(const mt_buffers *buffers, const mt_call *call);
+
 /* Whether the host has had `work_ns` outside CUDA since this line last copied the buffer. */
 bool mt_buffers_had_time(const mt_buffers *buffers, const mt_buffer_plan *plan, const mt_call *copy,
                          double work_ns);

@@ -80,17 +80,23 @@ static bool edit_reused(const mt_finding *finding, const mt_step *step, mt_timin
            (edit_release(finding, step, timing) && edit_warm(finding, step, timing));
 }
 
+static bool pin(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const mt_call *copy = &step->event.call;
+    return mt_pin_copy(finding->check, step, timing, false,
+                       mt_in_use_ns(finding->check, copy->direction, copy->bytes));
+}
+
 static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
-    return edit_release(finding, step, timing) &&
-           mt_pin_copy(finding->check, step, timing, false, true);
+    return edit_release(finding, step, timing) && pin(finding, step, timing);
 }
 
 /* The host's copy out follows the download, and so counts as a part of that call. */
 static bool edit_copied_out(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
     double copy_ns = mt_check_ns(finding->check, MT_CURVE_HOST_COPY_HUGE, step->event.call.bytes);
-    if (isnan(copy_ns) || !mt_pin_copy(finding->check, step, timing, false, true))
+    if (isnan(copy_ns) || !pin(finding, step, timing))
         return false;
     *(timing->blocks ? &timing->return_ns : &timing->own_ns) += copy_ns;
     return true;

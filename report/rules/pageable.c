@@ -5,6 +5,7 @@
  * Unless the program already waits between two uses of a buffer, the pinned copy is priced as
  * blocking. Lines that share a buffer, or follow each other in a loop, are one finding. */
 #include "report/rules/buffers.h"
+#include "report/rules/cpu_cache.h"
 #include "report/rules/pinning.h"
 #include "report/rules/staging.h"
 
@@ -23,6 +24,7 @@ typedef enum {
 typedef struct {
     mt_tally tally;
     mt_buffer_plan plan;
+    mt_cache_effects cache;
     life life;
     uint64_t first_ordinal;
     uint64_t largest_bytes;
@@ -33,6 +35,7 @@ typedef struct {
 
 typedef struct {
     mt_buffers buffers;
+    mt_cpu_cache cache;
     site_state *last; /* that made the last pageable copy */
     uint64_t last_launches;
     site_state *just_blocked; /* in an async copy that was the last copy or synchronise */
@@ -101,7 +104,8 @@ static void observe_copy(mt_check *check, const mt_step *step)
                                          mt_check_ns(check, MT_CURVE_HOST_COPY, call->bytes));
     mt_copy_time pinned = mt_pinned_time(check, call);
     double pinned_ns = (async ? pinned.async_ns : pinned.blocking_ns) +
-                       (is_in_use ? mt_in_use_ns(check, call) : 0);
+                       mt_cpu_cache_add(&state->cache, &site->cache, check, step,
+                                        mt_buffers_outside_ns(&state->buffers, call), is_in_use);
     double gain_ns = mt_busy_ns(step) - one_time_ns(check, step, timing, is_first) - pinned_ns;
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
     if (async && timing->blocks)
@@ -255,6 +259,19 @@ static bool edit_fresh_pages(const mt_finding *finding, const mt_step *step, mt_
     return true;
 }
 
+/* Only of weights is it known that the CPU does not pass them through its cache itself.
+ *
+ * The refill is spread over the calls that follow a copy, which are not this rule's. Ending the
+ * wait for the copy that much sooner gains the same, and is hidden likewise by a busy GPU. */
+static bool edit_refill(const mt_finding *finding, const mt_step *step, mt_timing *timing)
+{
+    const site_state *site = (const site_state *)finding->check->sites.items[step->owner->index];
+    if (site->life == WEIGHTS)
+        *(timing->blocks ? &timing->return_ns : &timing->own_ns) -=
+            mt_cache_refill_ns(&site->cache);
+    return true;
+}
+
 static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timing *timing)
 {
     const mt_check *check = finding->check;
@@ -267,7 +284,9 @@ static bool edit_pinned(const mt_finding *finding, const mt_step *step, mt_timin
     mt_timing_add_host(timing,
                        one_time_ns(check, step, timing, step->ordinal == site->first_ordinal));
     bool is_in_use = site->life != WEIGHTS && 2 * site->plan.untouched <= site->plan.repeats;
-    return mt_pin_copy(check, step, timing, site->plan.unguarded == 0, is_in_use);
+    double in_use_ns = is_in_use ? mt_cache_in_use_ns(&site->cache, check, &step->event.call) : 0;
+    return mt_pin_copy(check, step, timing, site->plan.unguarded == 0, in_use_ns) &&
+           (!timing->blocks || edit_refill(finding, step, timing));
 }
 
 static const char *advice_for(const site_state *site)
@@ -357,7 +376,7 @@ static void report(mt_check *check, site_state *site)
         mt_finding_hide(finding, MT_COST_HOST, edit_fresh_pages);
     /* The loader's own thread pins, which is free only while that thread keeps up. */
     mt_finding_offer(finding,
-                     (mt_offer){advice_for(site), edit_pinned, .once_ns = once_ns,
+                     (mt_offer){advice_for(site), edit_pinned, edit_refill, .once_ns = once_ns,
                                 .is_bound = site->life == FROM_WORKERS, .setup_ns = setup_ns});
     if (finding->fix_count == 0)
         mt_finding_offer(finding, (mt_offer){"keep-on-device", mt_edit_drop, .is_bound = true});

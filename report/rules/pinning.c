@@ -14,9 +14,9 @@ mt_copy_time mt_pinned_time(const mt_check *check, const mt_call *copy)
     return time;
 }
 
-double mt_in_use_ns(const mt_check *check, const mt_call *copy)
+double mt_in_use_ns(const mt_check *check, uint64_t direction, uint64_t bytes)
 {
-    bool downloads = copy->direction == MT_DIR_D2H;
+    bool downloads = direction == MT_DIR_D2H;
     mt_curve curve = downloads ? MT_CURVE_D2H_PINNED_IN_USE : MT_CURVE_H2D_PINNED_IN_USE;
     size_t count = 0;
     const mt_reference_point *points =
@@ -24,7 +24,7 @@ double mt_in_use_ns(const mt_check *check, const mt_call *copy)
     if (!count)
         return 0;
     /* The curve reaches past the cache's size, so a larger buffer has no more of itself there. */
-    uint64_t bytes = MT_MIN(copy->bytes, points[count - 1].bytes);
+    bytes = MT_MIN(bytes, points[count - 1].bytes);
     return fmax(mt_check_ns(check, curve, bytes) -
                     mt_check_ns(check, mt_blocking_curve(downloads, true), bytes),
                 0);
@@ -40,12 +40,11 @@ double mt_pinned_allocation_ns(const mt_check *check, const mt_place *place, uin
 }
 
 bool mt_pin_copy(const mt_check *check, const mt_step *copy, mt_timing *timing, bool may_run_on,
-                 bool is_in_use)
+                 double in_use_ns)
 {
     mt_copy_time pinned = mt_pinned_time(check, &copy->event.call);
     if (!mt_copy_time_is_known(pinned))
         return false;
-    double in_use_ns = is_in_use ? mt_in_use_ns(check, &copy->event.call) : 0;
     pinned.blocking_ns += in_use_ns;
     pinned.async_ns += in_use_ns;
     bool is_async = copy->event.call.flags & MT_FLAG_ASYNC;

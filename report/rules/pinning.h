@@ -10,9 +10,9 @@ enum {
 
 mt_copy_time mt_pinned_time(const mt_check *check, const mt_call *copy);
 
-/* What a pinned copy takes beyond that when the CPU works on the buffer between copies: the GPU has
- * to take each line out of the CPU's cache. 0 if the reference does not say. */
-double mt_in_use_ns(const mt_check *check, const mt_call *copy);
+/* What a pinned copy takes beyond that when its buffer is in use; see cpu_cache.h. 0 if the
+ * reference does not say. */
+double mt_in_use_ns(const mt_check *check, uint64_t direction, uint64_t bytes);
 
 /* What allocating a pinned buffer costs at this place; NAN without a reference. */
 double mt_pinned_allocation_ns(const mt_check *check, const mt_place *place, uint64_t bytes);
@@ -21,7 +21,7 @@ double mt_pinned_allocation_ns(const mt_check *check, const mt_place *place, uin
  * copy that blocked goes on blocking unless `may_run_on`, since the host may touch its buffer next.
  */
 bool mt_pin_copy(const mt_check *check, const mt_step *copy, mt_timing *timing, bool may_run_on,
-                 bool is_in_use);
+                 double in_use_ns);
 
 /* Whether these faults are enough to have brought all the bytes in, one small page at a time. */
 static inline bool mt_faults_cover(uint64_t faults, uint64_t bytes)

@@ -44,14 +44,18 @@ static void slow_first_copy(builder *b, bool fixed)
 }
 PAIR_TEST(slow_first_copy, "pageable", 0.01, "used 10 times")
 
-/* What the report says that pinning saves, if a buffer in use makes a pinned copy this much slower.
- */
-static double saving_with_host_work(uint64_t host_work_ns, double in_use_ns)
+/* What the report says that pinning saves, if a cache full of buffers in use makes pinned copies
+ * this much slower. Each buffer is larger than the cache. */
+static double saving_of_buffers(uint64_t buffers, uint64_t work_ns, uint64_t pause_ns,
+                                double in_use_ns)
 {
     builder b = begin_program("t.mtrace");
     for (int i = 0; i < ROUNDS; i++) {
-        COPY(&b, LINE, 8 * MIB);
-        b.now_ns += host_work_ns;
+        for (uint64_t buffer = 0; buffer < buffers; buffer++) {
+            COPY(&b, LINE, 8 * MIB, .host_offset = buffer * 16 * MIB);
+            b.now_ns += pause_ns;
+        }
+        b.now_ns += work_ns;
     }
     end_program(&b);
     json_t *reference = model_reference();
@@ -65,13 +69,25 @@ static double saving_with_host_work(uint64_t host_work_ns, double in_use_ns)
     return saving_ns;
 }
 
+static double loss_to_being_in_use(uint64_t buffers, uint64_t work_ns, uint64_t pause_ns)
+{
+    return saving_of_buffers(buffers, work_ns, pause_ns, 0) -
+           saving_of_buffers(buffers, work_ns, pause_ns, 50 * US);
+}
+
 static void test_pinning_gains_less_if_the_host_had_time_to_work_on_the_buffer(void **state)
 {
     (void)state;
-    uint64_t refill_ns = 2 * host_copy_ns(8 * MIB);
-    assert_near(saving_with_host_work(refill_ns, 0) - saving_with_host_work(refill_ns, 50 * US),
-                ROUNDS * 50 * US, 0.01);
-    assert_near(saving_with_host_work(US, 50 * US), saving_with_host_work(US, 0), 0);
+    assert_near(loss_to_being_in_use(1, 2 * host_copy_ns(8 * MIB), 0), ROUNDS * 50 * US, 0.01);
+    assert_near(loss_to_being_in_use(1, US, 0), 0, 0);
+}
+
+static void test_buffers_that_are_copied_in_a_row_share_one_cache(void **state)
+{
+    (void)state;
+    uint64_t work_ns = 2 * host_copy_ns(8 * MIB);
+    assert_near(loss_to_being_in_use(6, work_ns, US), ROUNDS * 50 * US, 0.01);
+    assert_near(loss_to_being_in_use(6, 0, work_ns), 6 * ROUNDS * 50 * US, 0.01);
 }
 
 static void test_pinning_loses_for_a_buffer_used_once(void **state)
@@ -217,17 +233,43 @@ static void several_kept_buffers(builder *b, bool fixed)
 }
 FIX_TEST(several_kept_buffers, "pageable", 0.01, "pin-each-buffer", false)
 
-/* PyTorch pins a tensor by copying it into a new block. */
-static void offloaded_weights(builder *b, bool fixed)
+/* Python takes `warm_ns` for a layer, and `refill_ns` more after a staged copy. PyTorch pins a
+ * tensor by copying it into a new block. */
+static void offload_layers(builder *b, bool fixed, uint64_t warm_ns, uint64_t refill_ns,
+                           uint64_t kernel_ns)
 {
     route_line(b, LINE, VIA_TORCH_WEIGHTS);
     b->now_ns += fixed ? 10 * (register_ns(8 * MIB) + host_copy_ns(8 * MIB)) : 0;
     for (uint64_t i = 0; i < ROUNDS; i++) {
         PAIRED_COPY(b, LINE, 8 * MIB, .pinned = fixed, .host_offset = i % 10 * 16 * MIB);
-        launch(b, 11, 10 * US, 0);
+        launch(b, 11, kernel_ns, 0);
+        b->now_ns += warm_ns + (fixed ? 0 : refill_ns);
     }
 }
+
+static void offloaded_weights(builder *b, bool fixed)
+{
+    offload_layers(b, fixed, 0, 0, 10 * US);
+}
 FIX_TEST(offloaded_weights, "pageable", 0.02, "pin-weights", false)
+
+static void python_refills_the_cache(builder *b, bool fixed)
+{
+    offload_layers(b, fixed, 200 * US, 100 * US, 10 * US);
+}
+FIX_TEST(python_refills_the_cache, "pageable", 0.02, "pin-weights", false)
+
+static void a_long_layer_refills_it_only_once(builder *b, bool fixed)
+{
+    offload_layers(b, fixed, 10 * MS, link_ns(MT_KIND_PINNED, 8 * MIB), 10 * US);
+}
+FIX_TEST(a_long_layer_refills_it_only_once, "pageable", 0.02, "pin-weights", false)
+
+static void a_kernel_hides_the_refill(builder *b, bool fixed)
+{
+    offload_layers(b, fixed, 200 * US, 100 * US, 2 * MS);
+}
+FIX_TEST(a_kernel_hides_the_refill, "pageable", 0.02, "pin-weights", false)
 
 static json_t *report_on_batches(bool from_workers)
 {
@@ -288,6 +330,7 @@ int main(void)
         IN_SCRATCH(test_slow_first_copy),
         IN_SCRATCH(test_pinning_loses_for_a_buffer_used_once),
         IN_SCRATCH(test_pinning_gains_less_if_the_host_had_time_to_work_on_the_buffer),
+        IN_SCRATCH(test_buffers_that_are_copied_in_a_row_share_one_cache),
         IN_SCRATCH(test_sites_share_the_cost_of_pinning_one_buffer),
         IN_SCRATCH(test_a_line_that_loses_takes_no_share_of_the_cost_of_pinning),
         IN_SCRATCH(test_no_link_advice_where_memory_is_shared),
@@ -298,6 +341,9 @@ int main(void)
         IN_SCRATCH(test_resized_each_time),
         IN_SCRATCH(test_several_kept_buffers),
         IN_SCRATCH(test_offloaded_weights),
+        IN_SCRATCH(test_python_refills_the_cache),
+        IN_SCRATCH(test_a_long_layer_refills_it_only_once),
+        IN_SCRATCH(test_a_kernel_hides_the_refill),
         IN_SCRATCH(test_a_loader_is_told_to_pin_only_if_it_has_workers),
         IN_SCRATCH(test_buffers_that_go_straight_back_suggest_hashing),
         IN_SCRATCH(test_copy_in_a_graph),

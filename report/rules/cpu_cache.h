@@ -1,0 +1,43 @@
+/* How the CPU's cache changes what pinning gains. It works in two opposite ways:
+ *
+ * In use.  If the CPU works on a buffer between its copies, a pinned copy is slower than the
+ *          reference's, because the GPU has to take each line out of the cache. The cache holds
+ * only so much, so copies that follow each other with no work between them share that cost. Refill.
+ * If the CPU never touches the buffer, only the driver's staging drags it through the cache. That
+ * drives an interpreter out, which then runs slowly until it is back. A pinned copy leaves it in
+ * place.
+ *
+ * The caller owns the states, which are zeroed at first. One thread at a time. */
+#ifndef MEMTRACE_REPORT_RULES_CPU_CACHE_H
+#define MEMTRACE_REPORT_RULES_CPU_CACHE_H
+
+#include "report/rules/rule.h"
+
+/* Sums over one line's pageable copies. */
+typedef struct {
+    uint64_t copies;
+    double alone_ns;  /* the cost of being in use, if each copy had the cache to itself */
+    double shared_ns; /* the same, with the cache shared */
+    double refill_ns;
+} mt_cache_effects;
+
+/* Of a process: its last pageable copy. */
+typedef struct {
+    mt_cache_effects *line;
+    size_t thread;
+    uint64_t outside_ns;
+    double most_refill_ns;
+    uint64_t bytes_in_use; /* copied since the host last had time for work, that copy included */
+} mt_cpu_cache;
+
+/* Takes the process's pageable copies in order. `outside_ns` is a clock that stops during copies
+ * and waits. Returns what this copy would lose to its buffer's being in use. */
+double mt_cpu_cache_add(mt_cpu_cache *cache, mt_cache_effects *line, const mt_check *check,
+                        const mt_step *copy, uint64_t outside_ns, bool is_in_use);
+
+/* One copy's part of its line's sums, if its buffer is in use; or if it is not, and the caller
+ * is an interpreter. */
+double mt_cache_in_use_ns(const mt_cache_effects *line, const mt_check *check, const mt_call *copy);
+double mt_cache_refill_ns(const mt_cache_effects *line);
+
+#endif
