@@ -81,7 +81,9 @@ const mt_advice mt_pinning_advice[] = {
     {"pin-in-loader", MT_TORCH,
      "Give the DataLoader pin_memory=True, so that its own thread pins each batch.",
      "That thread copies every batch once more. It gains only while it and the workers keep up "
-     "with the loop.",
+     "with the loop, and the first epochs can be slower while it pins new blocks. With "
+     "persistent_workers=True, `del` the loader when you are done, or PyTorch waits 5 s for each "
+     "worker at exit.",
      false},
     {"pin-for-graph", MT_NATIVE,
      "Allocate the host buffer with cudaMallocHost before you build the graph.",

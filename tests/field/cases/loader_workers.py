@@ -1,11 +1,12 @@
 # ResNet-18 is trained from a DataLoader with workers. `pin_memory` has the loader's own thread pin
 # each batch, and leaves the copy blocking. The timed epoch is a later one: the workers are running,
-# and PyTorch already holds the pinned blocks that it reuses.
+# and PyTorch holds some of the pinned blocks that it reuses.
 #
 # expect rule: pageable
 # expect gain: pin_memory
 # expect fix: pin-in-loader pin_memory
 # expect says: DataLoader
+# expect says: persistent_workers
 import torch
 from torch.utils.data import DataLoader
 
