@@ -5,24 +5,24 @@
 #include <math.h>
 
 /* The refill is a share of the host's time up to the next staged copy. Over four small PyTorch
- * models and uploads of 1 to 32 MiB, it levelled off near the time of the pinned copy. That limit
- * also keeps a saving within the copy's cost. */
-static double most_refill_ns(const mt_check *check, const mt_call *call)
+ * models and uploads of 1 to 32 MiB, its median was within a factor of two of the pinned copy's
+ * time. That limit also keeps a saving within the copy's cost. */
+static double most_refill_ns(mt_cache_copy copy)
 {
-    return call->direction == MT_DIR_H2D ? fmax(mt_pinned_time(check, call).async_ns, 0) : 0;
+    return copy.step->event.call.direction == MT_DIR_H2D ? fmax(copy.pinned_ns, 0) : 0;
 }
 
 double mt_cpu_cache_add(mt_cpu_cache *cache, mt_cache_effects *line, const mt_check *check,
-                        const mt_step *copy, uint64_t outside_ns, bool is_in_use)
+                        mt_cache_copy copy)
 {
-    const mt_call *call = &copy->event.call;
-    bool follows = cache->line && cache->thread == copy->thread;
+    const mt_call *call = &copy.step->event.call;
+    bool follows = cache->line && cache->thread == copy.step->thread;
     /* Threads that wait side by side can turn the clock back. */
-    double host_ns = fmax(mt_ns(outside_ns - cache->outside_ns), 0);
+    double host_ns = fmax(mt_ns(copy.outside_ns - cache->outside_ns), 0);
     if (follows)
         cache->line->refill_ns += fmin(MT_REFILL_SHARE * host_ns, cache->most_refill_ns);
 
-    bool had_time = !follows || host_ns >= mt_check_ns(check, MT_CURVE_HOST_COPY, call->bytes);
+    bool had_time = !follows || host_ns >= copy.work_ns;
     uint64_t earlier_bytes = had_time ? 0 : cache->bytes_in_use;
     double alone_ns = mt_in_use_ns(check, call->direction, call->bytes);
     double shared_ns = alone_ns;
@@ -34,9 +34,9 @@ double mt_cpu_cache_add(mt_cpu_cache *cache, mt_cache_effects *line, const mt_ch
     line->copies++;
     line->alone_ns += alone_ns;
     line->shared_ns += shared_ns;
-    *cache = (mt_cpu_cache){line, copy->thread, outside_ns, most_refill_ns(check, call),
-                            earlier_bytes + (is_in_use ? call->bytes : 0)};
-    return is_in_use ? shared_ns : 0;
+    *cache = (mt_cpu_cache){line, copy.step->thread, copy.outside_ns, most_refill_ns(copy),
+                            earlier_bytes + (copy.is_in_use ? call->bytes : 0)};
+    return copy.is_in_use ? shared_ns : 0;
 }
 
 double mt_cache_in_use_ns(const mt_cache_effects *line, const mt_check *check, const mt_call *copy)

@@ -100,12 +100,13 @@ static void observe_copy(mt_check *check, const mt_step *step)
     bool is_first = !*MT_AT(&check->sites, step->place->index);
     site_state *site = mt_check_site(check, step->place);
     /* The trace cannot show the CPU at work on a buffer, only whether there was time for that. */
-    bool is_in_use = mt_buffers_had_time(&state->buffers, &site->plan, call,
-                                         mt_check_ns(check, MT_CURVE_HOST_COPY, call->bytes));
+    double work_ns = mt_check_ns(check, MT_CURVE_HOST_COPY, call->bytes);
+    bool is_in_use = mt_buffers_had_time(&state->buffers, &site->plan, call, work_ns);
     mt_copy_time pinned = mt_pinned_time(check, call);
-    double pinned_ns = (async ? pinned.async_ns : pinned.blocking_ns) +
-                       mt_cpu_cache_add(&state->cache, &site->cache, check, step,
-                                        mt_buffers_outside_ns(&state->buffers, call), is_in_use);
+    mt_cache_copy copy = {step, mt_buffers_outside_ns(&state->buffers, call), work_ns,
+                          pinned.async_ns, is_in_use};
+    double in_use_ns = mt_cpu_cache_add(&state->cache, &site->cache, check, copy);
+    double pinned_ns = (async ? pinned.async_ns : pinned.blocking_ns) + in_use_ns;
     double gain_ns = mt_busy_ns(step) - one_time_ns(check, step, timing, is_first) - pinned_ns;
     /* An async copy that blocks also costs whatever the thread could have done meanwhile. */
     if (async && timing->blocks)
